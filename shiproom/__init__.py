@@ -1,0 +1,1 @@
+"""A workbench for moving services to post-quantum cryptography from chat."""

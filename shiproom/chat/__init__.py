@@ -1,0 +1,1 @@
+"""What every layer shares about chat: posts, the protocol, mentions and the order grammar."""

@@ -1,0 +1,89 @@
+"""The `shiproom` command. A subcommand's module is imported only when it is needed."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from shiproom.errors import ShiproomError
+
+# Command name: the module in this package, and its function or Typer group.
+COMMANDS = {
+    "demo": "demo:demo",
+    "init": "init:init",
+    "repo": "repo:app",
+    "gate": "gate:app",
+    "up": "up:up",
+    "say": "say:say",
+    "chat": "say:chat",
+    "status": "status:status",
+    "log": "status:log",
+    "doctor": "doctor:doctor",
+    "scan": "scan:scan",
+    "judge": "judge:judge",
+    "audit": "audit:audit",
+    "board": "board:board",
+    "report": "report:report",
+    "keys": "keys:app",
+    "signer": "signer:signer",
+    "backup": "backup:backup",
+    "restore": "backup:restore",
+    "eval": "evaluate:evaluate",
+    "schemas": "schemas:schemas",
+}
+
+
+def show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"shiproom {version('shiproom')}")
+        raise typer.Exit
+
+
+def options(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Option("-C", metavar="DIR", help="The workspace to use.")] = Path(),
+    _version: Annotated[
+        bool, typer.Option("--version", callback=show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Move services to post-quantum cryptography from chat, with merges that anyone can re-check.
+
+    Example: shiproom demo
+    """
+    context.obj = folder
+
+
+def build_app(names: list[str]) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(options)
+    for name in names:
+        module, attribute = COMMANDS[name].split(":")
+        command = getattr(import_module(f"shiproom.cli.{module}"), attribute)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def split_folder_option(words: list[str]) -> tuple[list[str], list[str]]:
+    """`-C DIR` may stand before or after the subcommand."""
+    end = words.index("--") if "--" in words else len(words)
+    if "-C" not in words[:end]:
+        return [], words
+    at = words.index("-C")
+    return words[at : at + 2], words[:at] + words[at + 2 :]
+
+
+def main() -> None:
+    folder, words = split_folder_option(sys.argv[1:])
+    names = words[:1] if words and words[0] in COMMANDS else list(COMMANDS)
+    try:
+        build_app(names)(folder + words, prog_name="shiproom")
+    except (ShiproomError, OSError) as error:
+        print(f"shiproom: {error}", file=sys.stderr)
+        sys.exit(2)

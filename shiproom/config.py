@@ -1,0 +1,198 @@
+"""A workspace folder and its `shiproom.toml`."""
+
+import os
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import tomlkit
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, SecretStr, StringConstraints, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from shiproom.errors import ShiproomError
+
+CONFIG_NAME = "shiproom.toml"
+Text = Annotated[str, StringConstraints(min_length=1)]
+RepoName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+
+class Repository(Section):
+    url: Text
+    test: Text
+    branch: Text = "main"
+    engineer: str = ""
+    # Overrides the migrator's provider for this repository.
+    provider: str = ""
+    pin: str = ""
+    gate: Literal["none", "enforced", "audited"] = "none"
+    # Runs on main, in the sandbox but with the network, to fetch dependencies.
+    setup: str = ""
+    read_only: tuple[Path, ...] = ()
+    # Where the test command leaves JUnit XML, relative to the checkout.
+    junit: str = ""
+    # These add to the built-in patterns, in .gitignore syntax.
+    test_files: tuple[str, ...] = ()
+    protected: tuple[str, ...] = ()
+    test_seconds: PositiveInt = 900
+    test_memory_mb: PositiveInt = 4096
+
+
+class Mattermost(Section):
+    url: Text
+    team: Text
+    team_id: Text
+    prefix: str = ""
+    ca_file: Path | None = None
+
+
+class Limits(Section):
+    findings_in_progress: PositiveInt = 3
+    parallel_jobs: PositiveInt = 3
+    mentions_per_minute: PositiveInt = 60
+    review_rounds: PositiveInt = 3
+    lease_seconds: PositiveInt = 1200
+    model_seconds: PositiveInt = 300
+    git_seconds: PositiveInt = 600
+    worker_silence_seconds: PositiveInt = 30
+    audit_hunters: PositiveInt = 2
+
+
+class Budgets(Section):
+    finding_tokens: PositiveInt = 2_000_000
+    day_tokens: PositiveInt = 10_000_000
+
+
+class Scanning(Section):
+    profile: Literal["nist", "cnsa2"] = "nist"
+    migration_years: int = Field(default=3, ge=0)
+    quantum_year: int = Field(default=2035, ge=2000, le=2200)
+
+
+class SignerLink(Section):
+    """Left empty, the workspace runs its own signer."""
+
+    socket: Path | None = None
+    address: str = ""
+    ca_file: Path | None = None
+    certificate_file: Path | None = None
+    key_file: Path | None = None
+
+
+class Config(Section):
+    format: Literal[1]
+    id: Text
+    lead: Text
+    lead_id: Text
+    # Posts older than the workspace are never read.
+    created_ms: int
+    params: dict[str, str] = {}
+    mattermost: Mattermost | None = None
+    signer: SignerLink = SignerLink()
+    limits: Limits = Limits()
+    budgets: Budgets = Budgets()
+    scanning: Scanning = Scanning()
+    repos: dict[RepoName, Repository] = {}
+
+
+class Environment(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SHIPROOM_", env_ignore_empty=True)
+
+    database_url: SecretStr | None = None
+    worker: str = ""
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def find(cls, start: Path) -> "Workspace":
+        start = start.resolve()
+        for folder in (start, *start.parents):
+            if (folder / CONFIG_NAME).is_file():
+                return cls(folder)
+        raise ShiproomError(
+            f"No workspace at or above {start}. Name one with -C DIR, "
+            "or make one with `shiproom init DIR --lead NAME`."
+        )
+
+    @property
+    def config_file(self) -> Path:
+        return self.root / CONFIG_NAME
+
+    @property
+    def template_file(self) -> Path:
+        return self.root / "template.yaml"
+
+    @property
+    def database_file(self) -> Path:
+        return self.root / "shiproom.db"
+
+    @property
+    def secrets_dir(self) -> Path:
+        return self.root / "secrets"
+
+    @property
+    def signer_dir(self) -> Path:
+        return self.root / "signer"
+
+    @property
+    def cache_dir(self) -> Path:
+        """Mirrors and fetched dependencies. All of it can be rebuilt."""
+        return self.root / "cache"
+
+    def mirror_dir(self, repo: str) -> Path:
+        return self.cache_dir / "mirrors" / f"{repo}.git"
+
+    def load(self) -> Config:
+        return parse_config(read_text(self.config_file), self.config_file)
+
+    @contextmanager
+    def editing(self) -> Iterator[Any]:
+        """The file as a mapping that keeps comments. It is saved only if the result is valid."""
+        exists = self.config_file.exists()
+        if exists:
+            self.load()
+        document = tomlkit.parse(read_text(self.config_file) if exists else "")
+        yield document
+        text = tomlkit.dumps(document)
+        parse_config(text, self.config_file)
+        write_private(self.config_file, text.encode())
+
+
+def parse_config(text: str, source: Path) -> Config:
+    try:
+        return Config.model_validate(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise ShiproomError(f"{source} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        lines = [f"  {'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors()]
+        raise ShiproomError("\n".join([f"{source} has mistakes:", *lines])) from None
+
+
+def read_text(path: Path) -> str:
+    """A file that a user wrote."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ShiproomError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise ShiproomError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def write_private(path: Path, content: bytes) -> None:
+    """Replace the file in one step, readable by its owner alone."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)

@@ -1,0 +1,1 @@
+"""The verifier, the pre-receive hook, its installer and judge."""

@@ -1,0 +1,1 @@
+"""The four agents, their life cycle, their contracts and their tools."""

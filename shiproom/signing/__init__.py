@@ -1,0 +1,1 @@
+"""Keys, envelopes, change digests, records, the trust policy and the signer."""

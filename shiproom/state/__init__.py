@@ -1,0 +1,1 @@
+"""The database, the job engine, the inbox, leases and events."""

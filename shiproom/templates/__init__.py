@@ -1,0 +1,1 @@
+"""The template reader, and the default template, prompts, messages and example as data."""
