@@ -1,1 +1,19 @@
-"""Model providers and budgets."""
+"""Providers and budgets. Importing this package loads no model SDK."""
+
+from shiproom.models.budget import BudgetDecision, decide_budget
+from shiproom.models.failures import FailureKind, ModelFailure
+from shiproom.models.host import Host
+from shiproom.models.spec import ProviderSpec
+from shiproom.models.usage import Usage, format_cost, total_cost
+
+__all__ = [
+    "BudgetDecision",
+    "FailureKind",
+    "Host",
+    "ModelFailure",
+    "ProviderSpec",
+    "Usage",
+    "decide_budget",
+    "format_cost",
+    "total_cost",
+]
