@@ -1,0 +1,22 @@
+"""Git access: a bare mirror per repository, and throw-away checkouts of it."""
+
+from shiproom.repo.mirror import Mirror
+from shiproom.repo.remote import Remote, probe, public_url
+from shiproom.repo.scratch import remove_folder, scratch_folder, sweep_scratch
+from shiproom.repo.values import Change, Commit, Edits, Entry, Person, check_path
+
+__all__ = [
+    "Change",
+    "Commit",
+    "Edits",
+    "Entry",
+    "Mirror",
+    "Person",
+    "Remote",
+    "check_path",
+    "probe",
+    "public_url",
+    "remove_folder",
+    "scratch_folder",
+    "sweep_scratch",
+]

@@ -1,0 +1,120 @@
+"""Our bare copy of a repository, and what moves between it, the remote and the disk."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from shiproom.errors import Refused, Unavailable
+from shiproom.repo.process import Reply
+from shiproom.repo.remote import contact, local_path, unreachable
+from shiproom.repo.scratch import scratch_folder
+from shiproom.repo.store import object_id
+from shiproom.repo.values import (
+    EXECUTABLE,
+    SUBMODULE,
+    SYMLINK,
+    Edits,
+    Entry,
+    branch_ref,
+    check_path,
+    clashes,
+)
+from shiproom.repo.writer import Writer
+
+MAX_CHECKOUT_BYTES = 8 * 2**30
+_BAD_NAME = (errno.EEXIST, errno.ENAMETOOLONG, errno.ENOENT, errno.EILSEQ)
+_PASSING_TROUBLE = (
+    "unpacker error",
+    "failed to update ref",
+    "cannot lock",
+    "failed to lock",
+    "unable to migrate",
+)
+
+
+class Mirror(Writer):
+    def __init__(self, path: Path, url: str, seconds: float = 600) -> None:
+        super().__init__(path, seconds)
+        self.url = url
+
+    @property
+    def local_remote(self) -> Path | None:
+        return local_path(self.url)
+
+    def fetch(self) -> None:
+        options = ("--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
+        with self.exclusive():
+            reply = self._contact("fetch", *options, "origin", "+refs/heads/*:refs/heads/*")
+        if reply.status:
+            raise unreachable(self.url, reply)
+
+    def push_branch(self, commit: str, branch: str, force: bool = False) -> None:
+        ref = branch_ref(branch)
+        with self.exclusive():
+            self._push(f"{'+' if force else ''}{object_id(commit)}:{ref}", branch)
+            self.git("update-ref", ref, commit)
+
+    def delete_branch(self, branch: str) -> None:
+        ref = branch_ref(branch)
+        with self.exclusive():
+            self._push(f":{ref}", branch)
+            self.git("update-ref", "-d", ref)
+
+    def bundle(self, branch: str, target: Path) -> None:
+        """The branch's whole history as one file that `git clone` and `judge` accept."""
+        ref = branch_ref(branch)
+        with self.exclusive():
+            self.git("symbolic-ref", "HEAD", ref)
+            self.git("bundle", "create", "--quiet", str(target.absolute()), "HEAD", ref)
+
+    @contextmanager
+    def checkout(self, treeish: str, edits: Edits | None = None) -> Iterator[Path]:
+        """The tree's exact bytes: no filter or line-ending rule is applied, and there is no `.git`."""
+        entries = self.entries(self.write_tree(treeish, edits) if edits else treeish)
+        for path in entries:
+            check_path(path)
+        if both := clashes(entries):
+            raise Refused("BAD_PATH", f"{both[0]!r} is both a file and a folder in {treeish[:12]}.")
+        if sum(entry.size for entry in entries.values()) > MAX_CHECKOUT_BYTES:
+            raise Refused("TOO_LARGE", f"The checkout would be over {MAX_CHECKOUT_BYTES >> 30} GB.")
+        with scratch_folder() as folder:
+            try:
+                self._write_out(entries, folder)
+            except OSError as error:
+                kind = Refused("BAD_PATH", f"Cannot check out {error.filename!r}: {error.strerror}.")
+                raise kind if error.errno in _BAD_NAME else Unavailable(str(kind)) from None
+            yield folder
+
+    def _write_out(self, entries: dict[str, Entry], folder: Path) -> None:
+        # Every folder exists before any link does, so nothing is written through a link.
+        for name in {p if e.mode == SUBMODULE else p.rpartition("/")[0] for p, e in entries.items()}:
+            (folder / name).mkdir(parents=True, exist_ok=True)
+        for path, content in self.contents({p: e for p, e in entries.items() if e.mode != SUBMODULE}):
+            target = folder / path
+            if entries[path].mode == SYMLINK:
+                os.symlink(content.partition(b"\0")[0], target)  # noqa: PTH211  (Path would tidy the text)
+                continue
+            with target.open("xb") as file:
+                file.write(content)
+            if entries[path].mode == EXECUTABLE:
+                target.chmod(0o755)
+
+    def _push(self, refspec: str, branch: str) -> None:
+        reply = self._contact("push", "--porcelain", "--no-verify", "origin", refspec)
+        if not reply.status:
+            return
+        verdicts = [
+            line for line in reply.output.decode(errors="replace").splitlines() if line.startswith("!")
+        ]
+        verdict = verdicts[0].rpartition("\t")[2] if verdicts else ""
+        if "rejected]" not in verdict or any(sign in verdict for sign in _PASSING_TROUBLE):
+            raise unreachable(self.url, reply)
+        said = [line[7:].strip() for line in reply.complaint.splitlines() if line.startswith("remote:")]
+        raise Refused(
+            "PUSH_REJECTED", " ".join([f"The remote refused the push to {branch}: {verdict}", *said])
+        )
+
+    def _contact(self, *words: str) -> Reply:
+        return contact(self.url, [f"--git-dir={self.path}", *words], self.seconds)

@@ -1,0 +1,186 @@
+"""Reading the objects of a bare repository."""
+
+import fcntl
+import os
+import re
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from shiproom.errors import Refused, ShiproomError, Unavailable
+from shiproom.repo.process import Reply, run_git
+from shiproom.repo.scratch import remove_folder
+from shiproom.repo.values import SUBMODULE, Change, Commit, Entry, Person, branch_ref, compare
+
+_BATCH_BYTES = 16 * 2**20
+_MISSING = re.compile(
+    r"not a (valid|tree) object|bad (object|revision)|invalid (revision|object)", re.IGNORECASE
+)
+
+
+class Store:
+    def __init__(self, path: Path, seconds: float) -> None:
+        self.path = path.absolute()
+        self.seconds = seconds
+
+    def branches(self) -> dict[str, str]:
+        listing = self.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads/")
+        return dict(line.split(" ") for line in os.fsdecode(listing).split("\n") if line)
+
+    def head(self, branch: str) -> str | None:
+        # Unlike rev-parse, this never falls back on a ref with a similar name.
+        reply = self.attempt("show-ref", "--verify", "--hash", branch_ref(branch))
+        return None if reply.status else reply.output.decode().strip()
+
+    def has(self, commit: str) -> bool:
+        return self.attempt("cat-file", "-t", object_id(commit)).output == b"commit\n"
+
+    def tree(self, treeish: str) -> str:
+        reply = self.attempt("rev-parse", "--verify", f"{object_id(treeish)}^{{tree}}")
+        if reply.status:
+            raise ShiproomError(f"The repository has no commit {treeish}.")
+        return reply.output.decode().strip()
+
+    def describe(self, commit: str) -> Commit:
+        text = self.git(
+            "log", "-1", "--format=format:%H%x00%T%x00%P%x00%an%x00%ae%x00%at%x00%B", object_id(commit)
+        )
+        sha, tree, parents, name, email, stamp, message = text.decode(errors="replace").split("\0", 6)
+        when = datetime.fromtimestamp(min(int(stamp or 0), 2**37), UTC)
+        return Commit(sha, tree, tuple(parents.split()), Person(name, email), when, message)
+
+    def authors(self, base: str, tip: str) -> tuple[Person, ...]:
+        """Who wrote the commits that `tip` has and `base` lacks, oldest first."""
+        span = f"{object_id(base)}..{object_id(tip)}"
+        text = self.git("log", "--reverse", "--no-merges", "--format=%an%x00%ae", span).decode(
+            errors="replace"
+        )
+        return tuple(Person(*line.split("\0")) for line in dict.fromkeys(text.split("\n")) if line)
+
+    def first_parents(self, tip: str, limit: int | None = None) -> list[str]:
+        return (
+            self.git("rev-list", "--first-parent", f"--max-count={limit or -1}", object_id(tip))
+            .decode()
+            .split()
+        )
+
+    def on_first_parent_line(self, commit: str, tip: str) -> bool:
+        return commit in self.first_parents(tip)
+
+    def entries(self, treeish: str, path: str | None = None) -> dict[str, Entry]:
+        only = [] if path is None else ["--", path]
+        entries = {}
+        for record in self.git("ls-tree", "-r", "-l", "-z", object_id(treeish), *only).split(b"\0")[:-1]:
+            facts, _, raw_name = record.partition(b"\t")
+            mode, _, sha, size = facts.decode().split()
+            name = os.fsdecode(raw_name)
+            if name in entries:
+                raise Refused("BAD_PATH", f"Commit {treeish[:12]} holds {name!r} twice.")
+            entries[name] = Entry(mode, sha, 0 if mode == SUBMODULE else int(size))
+        return entries
+
+    def read(self, treeish: str, path: str) -> bytes | None:
+        if "\0" in path or {"", ".", ".."} & set(path.split("/")):
+            return None
+        entry = self.entries(treeish, path).get(path)
+        return self.git("cat-file", "blob", entry.id) if entry and entry.is_file else None
+
+    def read_many(self, treeish: str, paths: Iterable[str]) -> dict[str, bytes]:
+        entries = self.entries(treeish)
+        return dict(self.contents({p: entries[p] for p in paths if p in entries and entries[p].is_file}))
+
+    def contents(self, entries: Mapping[str, Entry]) -> Iterator[tuple[str, bytes]]:
+        for batch in _batches(entries):
+            output = self.git(
+                "cat-file", "--batch", stdin="".join(f"{e.id}\n" for e in batch.values()).encode()
+            )
+            position = 0
+            for path, entry in batch.items():
+                start = output.index(b"\n", position) + 1
+                position = start + entry.size + 1
+                yield path, output[start : position - 1]
+
+    def changed(self, base: str, treeish: str) -> tuple[Change, ...]:
+        return compare(self.entries(base), self.entries(treeish))
+
+    def diff(self, base: str, treeish: str) -> str:
+        options = ("-p", "-r", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+        # Newer versions of Git read attributes from HEAD, and one attribute hides a file's content.
+        no_attributes = {"GIT_ATTR_SOURCE": "4b825dc642cb6eb9a060e54bf8d69288fbee4904"}
+        patch = self.git("diff-tree", *options, object_id(base), object_id(treeish), env=no_attributes)
+        return patch.decode(errors="replace")
+
+    def git(self, *words: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        reply = self.attempt(*words, stdin=stdin, env=env)
+        if reply.status:
+            kind = ShiproomError if _MISSING.search(reply.complaint) else Unavailable
+            raise kind(f"git {words[0]} failed in {self.path}: {reply.complaint}")
+        return reply.output
+
+    def attempt(self, *words: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> Reply:
+        self._create()
+        return run_git([f"--git-dir={self.path}", *words], self.seconds, stdin=stdin, env=env)
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """Held by every thread and process while it moves refs, so any lock file found then is stale."""
+        self._create()
+        handle = os.open(self.path, os.O_RDONLY)
+        try:
+            self._lock(handle)
+            for stale in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
+                stale.unlink(missing_ok=True)
+            yield
+        finally:
+            os.close(handle)
+
+    def _lock(self, handle: int) -> None:
+        deadline = time.monotonic() + self.seconds
+        while time.monotonic() < deadline:
+            try:
+                return fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                time.sleep(0.02)
+        raise Unavailable(f"Another job has kept {self.path} busy for {self.seconds:g} seconds.")
+
+    def _create(self) -> None:
+        if (self.path / "HEAD").exists():
+            return
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            draft = Path(tempfile.mkdtemp(prefix=".new-", dir=self.path.parent))
+            try:
+                reply = run_git(
+                    ["init", "--bare", "--template=", "--object-format=sha1", str(draft)], self.seconds
+                )
+                if reply.status:
+                    raise Unavailable(f"Cannot create {self.path}: {reply.complaint}")
+                draft.rename(self.path)
+            finally:
+                remove_folder(draft)
+        except OSError as error:
+            if not (self.path / "HEAD").exists():
+                raise Unavailable(f"Cannot create {self.path}: {error.strerror}.") from None
+
+
+def object_id(text: str) -> str:
+    """Names never stand in for ids: one could be read as an option, or shadowed by a tag."""
+    if not re.fullmatch(r"[0-9a-f]{40}", text):
+        raise ShiproomError(f"{text!r} is not a full commit id.")
+    return text
+
+
+def _batches(entries: Mapping[str, Entry]) -> Iterator[dict[str, Entry]]:
+    batch: dict[str, Entry] = {}
+    size = 0
+    for path, entry in entries.items():
+        if batch and size + entry.size > _BATCH_BYTES:
+            yield batch
+            batch, size = {}, 0
+        batch[path] = entry
+        size += entry.size
+    if batch:
+        yield batch

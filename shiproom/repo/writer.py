@@ -1,0 +1,140 @@
+"""Making trees and commits. The same inputs always give the same ids, so a job can run twice."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+
+from shiproom.errors import Refused, Unavailable
+from shiproom.repo.scratch import scratch_folder
+from shiproom.repo.store import Store, object_id
+from shiproom.repo.values import FILE, Change, Edits, Entry, Person, apply, check_path, clashes
+
+
+class Writer(Store):
+    def write_tree(self, base: str, edits: Edits) -> str:
+        if not edits:
+            return self.tree(base)
+        entries = self.entries(base)
+        updates: dict[str, Entry | None] = {}
+        for path, content in edits.items():
+            check_path(path)
+            old = entries.get(path)
+            if content is not None and old and not old.is_file:
+                raise Refused("BAD_PATH", f"{path!r} is a link or a submodule, not a file.")
+            updates[path] = None if content is None else self._blob(content, old.mode if old else FILE)
+        result = apply(entries, updates)
+        if both := clashes(result):
+            raise Refused("BAD_PATH", f"{both[0]!r} cannot be both a file and a folder.")
+        return self.store_tree(result)
+
+    def commit(self, base: str, edits: Edits, message: str, author: Person, when: datetime) -> str:
+        return self.commit_tree(self.write_tree(base, edits), base, message, author, when)
+
+    def commit_tree(
+        self,
+        tree: str,
+        parent: str,
+        message: str,
+        author: Person,
+        when: datetime,
+        committer: Person | None = None,
+    ) -> str:
+        if tree == self.tree(parent):
+            raise Refused("EMPTY_CHANGE", "That changes nothing: the branch already has this content.")
+        stamp = f"{int(when.timestamp())} +0000"
+        text = (
+            f"tree {object_id(tree)}\nparent {object_id(parent)}\nauthor {_identity(author)} {stamp}\n"
+            f"committer {_identity(committer or author)} {stamp}\n\n{message.strip()}\n"
+        )
+        raw = text.replace("\0", "").encode(errors="replace")
+        return self.git("hash-object", "-w", "-t", "commit", "--stdin", stdin=raw).decode().strip()
+
+    def carry(self, candidate: str, onto: str) -> str:
+        """The tree that the candidate's change gives on a newer commit. Nothing is merged."""
+        entries = self.entries(onto)
+        changes = self._own_changes(candidate)
+        result = apply(entries, {change.path: change.new for change in changes})
+        if moved := [c.path for c in changes if entries.get(c.path) != c.old] or clashes(result):
+            raise Refused("MAIN_MOVED", f"The branch has changed {_some(moved)} since this fix was written.")
+        return self.store_tree(result)
+
+    def edits(self, candidate: str) -> dict[str, bytes | None]:
+        changes = self._own_changes(candidate)
+        if odd := [change.path for change in changes if not change.is_edit]:
+            raise Refused("NOT_EDITS", f"The commit changes the mode, link or submodule {_some(odd)}.")
+        contents = dict(self.contents({change.path: change.new for change in changes if change.new}))
+        return {change.path: contents.get(change.path) for change in changes}
+
+    def squash(self, base: str, tip: str, message: str, committer: Person, when: datetime) -> str:
+        """A person's branch as one commit on `base`, with them as its author."""
+        fork = self.attempt("merge-base", object_id(base), object_id(tip)).output.decode().strip()
+        if not fork:
+            raise Refused("UNRELATED", "That branch shares no history with the protected branch.")
+        entries = self.entries(base)
+        updates = {c.path: self._merge(c, entries.get(c.path)) for c in self.changed(fork, tip)}
+        result = apply(entries, updates)
+        if both := clashes(result):
+            raise _conflict(both[0])
+        author, *others = self.authors(base, tip) or (committer,)
+        credits = "".join(f"\nCo-authored-by: {_identity(person)}" for person in others)
+        return self.commit_tree(
+            self.store_tree(result), base, f"{message.strip()}\n{credits}", author, when, committer
+        )
+
+    def store_tree(self, entries: Mapping[str, Entry]) -> str:
+        for path in entries:
+            check_path(path)
+        listing = b"".join(os.fsencode(f"{e.mode} {e.id}\t{path}\0") for path, e in entries.items())
+        with scratch_folder() as folder:
+            env = {"GIT_INDEX_FILE": str(folder / "index")}
+            reply = self.attempt("update-index", "-z", "--index-info", stdin=listing, env=env)
+            # Git skips a path that it dislikes with no more than a remark.
+            if "Ignoring path" in reply.complaint:
+                raise Refused("BAD_PATH", f"Git does not accept a path. {reply.complaint}")
+            if reply.status:
+                raise Unavailable(f"Cannot write a tree in {self.path}: {reply.complaint}")
+            return self.git("write-tree", env=env).decode().strip()
+
+    def _own_changes(self, candidate: str) -> tuple[Change, ...]:
+        parents = self.describe(candidate).parents
+        if len(parents) != 1:
+            raise Refused("NOT_A_CANDIDATE", f"Commit {candidate[:12]} does not have exactly one parent.")
+        return self.changed(parents[0], candidate)
+
+    def _merge(self, change: Change, current: Entry | None) -> Entry | None:
+        """Line by line within one file: no rename guessing, attribute or driver has a say."""
+        old, new = change.old, change.new
+        if current in (old, new):
+            return new
+        if not (old and new and current and old.is_file and new.is_file and current.is_file):
+            raise _conflict(change.path)
+        with scratch_folder() as folder:
+            sides = {"ours": current, "base": old, "theirs": new}
+            for name, content in self.contents(sides):
+                (folder / name).write_bytes(content)
+            reply = self.attempt("merge-file", "-p", *(str(folder / name) for name in sides))
+        if reply.status:
+            raise _conflict(change.path)
+        return self._blob(reply.output, current.mode if new.mode == old.mode else new.mode)
+
+    def _blob(self, content: bytes, mode: str) -> Entry:
+        sha = self.git("hash-object", "-w", "--no-filters", "--stdin", stdin=content).decode().strip()
+        return Entry(mode, sha, len(content))
+
+
+def _identity(person: Person) -> str:
+    name, email = (re.sub(r"[<>\x00-\x1f]", "", text).strip() for text in (person.name, person.email))
+    return f"{name or 'unknown'} <{email}>"
+
+
+def _some(paths: Iterable[str]) -> str:
+    first, *rest = paths
+    return ", ".join(map(repr, [first, *rest[:4]])) + (f" and {len(rest) - 4} more" if len(rest) > 4 else "")
+
+
+def _conflict(path: str) -> Refused:
+    return Refused(
+        "CONFLICT",
+        f"The branch conflicts with the protected branch in {path!r}. Rebase it and submit it again.",
+    )
