@@ -1,0 +1,34 @@
+"""What the work on a finding or an audit produced: plans, candidates, checks, verdicts, hand-offs."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, insert, select
+
+from shiproom.state.schema import artifacts
+
+
+@dataclass(frozen=True, slots=True)
+class Artifact:
+    subject: str
+    kind: str
+    time_ms: int
+    body: Mapping[str, Any]
+
+
+_SELECT = select(*artifacts.c[*Artifact.__slots__])
+
+
+def add(db: Connection, artifact: Artifact) -> None:
+    db.execute(insert(artifacts), {name: getattr(artifact, name) for name in Artifact.__slots__})
+
+
+def read(db: Connection, **equal: str) -> Iterator[Artifact]:
+    return (Artifact(*row) for row in db.execute(_SELECT.filter_by(**equal).order_by(artifacts.c.seq)))
+
+
+def latest(db: Connection, subject: str, kind: str) -> Artifact | None:
+    query = _SELECT.filter_by(subject=subject, kind=kind).order_by(artifacts.c.seq.desc()).limit(1)
+    row = db.execute(query).first()
+    return Artifact(*row) if row else None

@@ -1,0 +1,44 @@
+"""What engineers told the migrator, numbered within each finding."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, func, insert, select, update
+
+from shiproom.chat.model import Person
+from shiproom.state.schema import constraints
+
+
+@dataclass(frozen=True, slots=True)
+class Constraint:
+    number: int
+    text: str
+    author: str
+    author_id: str
+    post_id: str
+    active: bool
+
+    @property
+    def id(self) -> str:
+        return f"C{self.number}"
+
+
+def add(db: Connection, finding: str, text: str, author: Person, post_id: str) -> Constraint:
+    highest = db.scalar(select(func.max(constraints.c.number)).where(constraints.c.finding == finding))
+    constraint = Constraint((highest or 0) + 1, text, author.name, author.id, post_id, True)
+    row = {name: getattr(constraint, name) for name in Constraint.__slots__}
+    db.execute(insert(constraints), {**row, "finding": finding})
+    return constraint
+
+
+def every(db: Connection, finding: str) -> list[Constraint]:
+    query = select(*constraints.c[*Constraint.__slots__]).where(constraints.c.finding == finding)
+    return [Constraint(*row) for row in db.execute(query.order_by(constraints.c.number))]
+
+
+def active(db: Connection, finding: str) -> list[Constraint]:
+    return [constraint for constraint in every(db, finding) if constraint.active]
+
+
+def retire(db: Connection, finding: str, number: int) -> None:
+    which = (constraints.c.finding == finding) & (constraints.c.number == number)
+    db.execute(update(constraints).where(which).values(active=False))

@@ -1,0 +1,114 @@
+"""The workspace database: a SQLite file, or PostgreSQL for several machines."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError, OperationalError
+
+from shiproom.config import Environment, Workspace
+from shiproom.errors import ShiproomError, Unavailable
+
+REVISION = "0001"
+WRITE_LOCK = 0x73686970
+CLOCK_MS = {
+    "sqlite": "SELECT CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)",
+    "postgresql": "SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)",
+}
+
+
+def database_url(workspace: Workspace) -> sa.URL:
+    given = Environment().database_url
+    if given is None:
+        return sa.URL.create("sqlite", database=str(workspace.database_file))
+    try:
+        url = sa.make_url(given.get_secret_value())
+        if url.get_backend_name() in ("postgres", "postgresql"):
+            return url.set(drivername="postgresql+psycopg")
+    except (ArgumentError, ValueError):
+        pass
+    raise ShiproomError("SHIPROOM_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/DATABASE.")
+
+
+def clock_ms(db: sa.Connection) -> int:
+    """The database's time, which is the one clock that all workers share."""
+    return int(db.exec_driver_sql(CLOCK_MS[db.dialect.name]).scalar_one())
+
+
+def _prepare_sqlite(connection: Any, _record: Any) -> None:
+    connection.isolation_level = None
+    for pragma in ("busy_timeout=30000", "journal_mode=WAL"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+class Database:
+    """Writers take turns on both databases, so a transaction may read, decide and write without races."""
+
+    def __init__(self, url: sa.URL) -> None:
+        self.url = url
+        self.embedded = url.get_backend_name() == "sqlite"
+        # SQLite's own lock is waited for by sleeping and retrying, which is slow under load.
+        self._turn = threading.Lock()
+        self._engine = sa.create_engine(
+            url, pool_pre_ping=not self.embedded, max_overflow=50, hide_parameters=True
+        )
+        if self.embedded:
+            path = Path(str(url.database))
+            # Closing any descriptor of a database drops the process's locks on it, so only a new one is opened.
+            if not path.exists():
+                path.touch(mode=0o600)
+            sa.event.listen(self._engine, "connect", _prepare_sqlite)
+
+    @classmethod
+    def open(cls, workspace: Workspace) -> "Database":
+        database = cls(database_url(workspace))
+        database.migrate()
+        return database
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.connect() as db:
+                yield db
+        except (OperationalError, InterfaceError) as error:
+            raise Unavailable(f"The database is not working: {str(error.orig).splitlines()[0]}") from error
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        with self._turn, self.reading() as db:
+            lock = "BEGIN IMMEDIATE" if self.embedded else f"SELECT pg_advisory_xact_lock({WRITE_LOCK})"
+            db.exec_driver_sql(lock)
+            yield db
+            db.commit()
+
+    def revision(self) -> str:
+        try:
+            with self.reading() as db:
+                if not sa.inspect(db).has_table("alembic_version"):
+                    return ""
+                return str(db.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() or "")
+        except DatabaseError as error:
+            raise ShiproomError(
+                f"The database is damaged ({error.orig}). Use `shiproom restore`, or move the file away: "
+                "ships and risks are rebuilt from Git."
+            ) from None
+
+    def migrate(self) -> None:
+        found = self.revision()
+        if found > REVISION:
+            raise ShiproomError(f"A newer shiproom wrote this database (format {found}). Upgrade shiproom.")
+        if found == REVISION:
+            return
+        from alembic import command
+        from alembic.config import Config
+
+        with self.writing() as db:
+            config = Config(attributes={"connection": db})
+            config.set_main_option("script_location", "shiproom.state:migrations")
+            command.upgrade(config, "head")
+
+    def close(self) -> None:
+        self._engine.dispose()

@@ -1,0 +1,54 @@
+"""The record of every decision, in order."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Connection, func, insert, select
+
+from shiproom.state.schema import events
+
+_ADD = insert(events)
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    time_ms: int
+    event: str
+    trace: str
+    finding: str
+    fields: Mapping[str, Any]
+
+    @property
+    def time(self) -> datetime:
+        return datetime.fromtimestamp(self.time_ms / 1000, UTC)
+
+    def to_json(self) -> dict[str, Any]:
+        head = {
+            "time": self.time.isoformat(timespec="milliseconds"),
+            "event": self.event,
+            "trace": self.trace,
+        }
+        return {**self.fields, **head, "finding": self.finding or None}
+
+
+def add(db: Connection, event: Event) -> None:
+    db.execute(_ADD, {name: getattr(event, name) for name in Event.__slots__})
+
+
+def read(db: Connection, *, finding: str = "", name: str = "") -> Iterator[Event]:
+    query = select(*events.c[*Event.__slots__]).order_by(events.c.seq)
+    if finding:
+        query = query.where(events.c.finding == finding)
+    if name:
+        query = query.where(events.c.event == name)
+    return (Event(*row) for row in db.execute(query, execution_options={"yield_per": 1000}))
+
+
+def latest_seq(db: Connection) -> int:
+    return db.scalar(select(func.max(events.c.seq))) or 0
+
+
+def counts(db: Connection) -> dict[str, int]:
+    return {name: count for name, count in db.execute(select(events.c.event, func.count()).group_by("event"))}

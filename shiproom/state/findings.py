@@ -1,0 +1,106 @@
+"""Findings, as the workspace knows them. Numbers are never reused."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from sqlalchemy import Connection, func, insert, select, update
+
+from shiproom.state.schema import findings
+
+State = Literal["open", "asking", "fixing", "in-review", "approved", "shipped", "stuck", "dismissed"]
+Origin = Literal["scan", "hand", "audit", "branch", "history"]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    number: int
+    repo: str
+    origin: Origin
+    title: str
+    path: str = ""
+    family: str = ""
+    priority: str = ""
+    # Sorts the inventory: the lowest is the most urgent.
+    rank: int = 0
+    years_late: float | None = None
+    lifetime: str = ""
+    # Whether the last scan of main still saw it as open.
+    present: bool = True
+    # Set while the old algorithm is kept on purpose.
+    kept_until: str = ""
+    state: State = "open"
+    # Why it is stuck or was dismissed.
+    reason: str = ""
+    # Who can get it unstuck, or who dismissed it.
+    helper: str = ""
+    # The kind of job that `retry` runs.
+    resume: str = ""
+    # When it was started, while it waits for a free place.
+    queued: int = 0
+    room_id: str = ""
+    base: str = ""
+    candidate: str = ""
+    rounds: int = 0
+    extensions: int = 0
+    ship: str = ""
+    risk: str = ""
+    risk_review_on: str = ""
+    created_ms: int = 0
+    changed_ms: int = 0
+
+    @property
+    def id(self) -> str:
+        return f"F{self.number}"
+
+    @property
+    def branch(self) -> str:
+        return f"shiproom/{self.id}"
+
+
+_SELECT = select(*findings.c[*Finding.__slots__]).order_by(findings.c.rank, findings.c.number)
+
+
+def get(db: Connection, finding_id: str) -> Finding | None:
+    if not re.fullmatch(r"F[0-9]{1,9}", finding_id):
+        return None
+    row = db.execute(_SELECT.where(findings.c.number == int(finding_id[1:]))).first()
+    return Finding(*row) if row else None
+
+
+def ranked(db: Connection, *states: State, repo: str = "") -> list[Finding]:
+    query = _SELECT.where(findings.c.state.in_(states)) if states else _SELECT
+    if repo:
+        query = query.where(findings.c.repo == repo)
+    return [Finding(*row) for row in db.execute(query)]
+
+
+def queued(db: Connection) -> list[Finding]:
+    query = _SELECT.where(findings.c.queued > 0).order_by(None).order_by(findings.c.queued)
+    return [Finding(*row) for row in db.execute(query)]
+
+
+def highest_number(db: Connection) -> int:
+    return db.scalar(select(func.max(findings.c.number))) or 0
+
+
+def add(db: Connection, finding: Finding, detail: dict[str, Any]) -> Finding:
+    row = {name: getattr(finding, name) for name in Finding.__slots__}
+    db.execute(insert(findings), {**row, "detail": detail})
+    return finding
+
+
+def change(db: Connection, finding: Finding, **values: Any) -> Finding:
+    db.execute(update(findings).where(findings.c.number == finding.number).values(**values))
+    values.pop("detail", None)
+    return replace(finding, **values)
+
+
+def detail(db: Connection, finding: Finding) -> dict[str, Any]:
+    """The scanner's own account of it. Empty when a person or an audit raised it."""
+    return dict(db.execute(select(findings.c.detail).where(findings.c.number == finding.number)).scalar_one())
+
+
+def details(db: Connection, repo: str) -> dict[int, dict[str, Any]]:
+    query = select(findings.c.number, findings.c.detail).where(findings.c.repo == repo)
+    return {number: found for number, found in db.execute(query) if found}

@@ -1,0 +1,62 @@
+"""Slow work, waiting or running. The engine runs a job; this table says whether it is still wanted."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+
+from shiproom.state.schema import jobs
+
+Queue = Literal["rooms", "work", "ship"]
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    id: str
+    kind: str
+    queue: Queue
+    # Jobs of one lane run one at a time, in order.
+    lane: str
+    finding: str
+    payload: dict[str, Any]
+    trace: str
+    attempt: int = 0
+    due_ms: int = 0
+    # Why it is waiting, when it was put off.
+    note: str = ""
+
+
+_PENDING = jobs.c.status == "pending"
+_SELECT = select(*jobs.c[*Job.__slots__]).where(_PENDING).order_by(jobs.c.seq)
+
+
+def add(db: Connection, job: Job) -> int:
+    """Returns its place in line."""
+    row = {name: getattr(job, name) for name in Job.__slots__}
+    return int(db.execute(insert(jobs).returning(jobs.c.seq), {**row, "status": "pending"}).scalar_one())
+
+
+def wanted(db: Connection, job_id: str) -> Job | None:
+    row = db.execute(_SELECT.where(jobs.c.id == job_id)).first()
+    return Job(*row) if row else None
+
+
+def pending(db: Connection, **equal: str) -> list[Job]:
+    return [Job(*row) for row in db.execute(_SELECT.filter_by(**equal))]
+
+
+def finish(db: Connection, job_id: str) -> bool:
+    """True for exactly one caller, and for none once the job is cancelled."""
+    return _close(db, jobs.c.id == job_id, "done") == 1
+
+
+def cancel(db: Connection, finding: str, kinds: tuple[str, ...]) -> int:
+    return _close(db, (jobs.c.finding == finding) & jobs.c.kind.in_(kinds), "cancelled")
+
+
+def prune(db: Connection, before_ms: int) -> None:
+    db.execute(delete(jobs).where(~_PENDING, jobs.c.due_ms < before_ms))
+
+
+def _close(db: Connection, which: ColumnElement[bool], status: str) -> int:
+    return db.execute(update(jobs).where(_PENDING, which).values(status=status)).rowcount
