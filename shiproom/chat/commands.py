@@ -1,0 +1,154 @@
+"""Reads the text meant for one agent as a command, a near miss or free text."""
+
+import re
+from datetime import date
+
+from shiproom.chat.orders import read_order
+from shiproom.chat.phrases import (
+    ANY_ROLE,
+    FINDING,
+    PHRASES,
+    PLEASE,
+    Command,
+    FreeText,
+    NearMiss,
+    Phrase,
+    findings_in,
+    pattern,
+    phrases_for,
+    plain,
+)
+from shiproom.errors import Refused
+
+_F = f"(?P<findings>{FINDING})"
+_REPO = rf"`?(?P<repo>(?!(?:{PLEASE}|again|now)\b(?![._-]\w))[a-z0-9](?:[a-z0-9._-]{{0,62}}[a-z0-9_])?)`?"
+_WORD = r"(?P<argument>`[^`\n]++`|\"[^\"\n]++\"|\S{0,500}[^\s,.!?])"
+_TEXT = r"(?:\s*+:[\t\x20]*+|\s)(?P<text>.*\S)"
+_END = rf"(?:[\s,.!;]++(?:{PLEASE}|again|now)){{0,3}}[\s.!]*+"
+# Asking is as good as telling when nothing changes.
+_ASKED = rf"{_END}\??{_END}"
+_COMMANDS = [
+    (verb, pattern(rf"\s*+(?:{PLEASE}[\s,]++)?{source}"))
+    for verb, source in (
+        ("help", rf"(?:help|commands|what can you do|\?|(?=\Z)){_ASKED}"),
+        ("status", rf"status(?: (?:of )?{_F})?{_ASKED}"),
+        ("scan", rf"(?:re-?)?scan(?: {_REPO})?{_END}"),
+        ("why", rf"why {_F}{_ASKED}"),
+        ("start-next", rf"start (?:the )?next(?: one| finding)?{_END}"),
+        ("start", rf"start (?P<findings>{FINDING}(?:(?:[\s,&]|and\b)++{FINDING})*+){_END}"),
+        ("open", rf"open(?!\s++{FINDING}\W*\Z)(?!.*\?\Z){_TEXT}"),
+        ("audit", rf"audit(?: {_REPO})?{_END}"),
+        ("answer", rf"answer (?P<argument>a[1-9]\d{{0,8}}){_TEXT}"),
+        ("go", rf"go(?: ahead)?(?: (?:with |on |for )?{_F})?{_END}"),
+        ("replace", rf"replace (?P<argument>c[1-9]\d{{0,8}})(?: with\b)?{_TEXT}"),
+        ("drop", rf"drop (?P<argument>c[1-9]\d{{0,8}}){_END}"),
+        ("waive", rf"waive {_F} {_WORD}{_END}"),
+        ("waive", rf"waive (?!{FINDING}\W*\Z){_WORD}(?: (?:for |in )?{_F})?{_END}"),
+        ("submit", rf"submit {_F} {_WORD}{_END}"),
+        ("submit", rf"submit (?:branch )?(?!{FINDING}\W*\Z){_WORD}(?: (?:for )?{_F}| in {_REPO})?{_END}"),
+        ("cancel", rf"cancel(?: {_F})?{_END}"),
+        ("retry", rf"retry(?: {_F})?{_END}"),
+        ("review", rf"(?:re-?)?review {_F}{_END}"),
+    )
+]
+_BY_VERB = {phrase.verb: phrase for phrase in PHRASES}
+# With two phrases on one first word, the first in the table is the one to suggest.
+_BY_WORD = {phrase.form.split()[0]: phrase for phrase in reversed(PHRASES)} | {
+    "merge": _BY_VERB["ship"],
+    "approve": _BY_VERB["review"],
+    "stop": _BY_VERB["cancel"],
+}
+_FILLER = pattern(
+    rf"{FINDING}|[ac]\d+|[0-9a-f]{{7,64}}|please|pls|thanks|can|could|would|should|shall|will|you|we|i|it|"
+    "this|that|the|to|and|do|don't|dont|not|yet|now|again|ahead|on|ok|okay|yes|let's|lets|risk|next|job|fix"
+)
+_PLEASANTRY = pattern(
+    r"(?::[a-z0-9_+-]{1,40}:|\+1|[\W_]|(?:(?:many )?thanks|thank you|thx|ty|cheers|okay|ok|"
+    r"(?:good|great|nice) (?:job|work|one|morning)|great|nice|cool|perfect|awesome|well done|got it|noted|"
+    r"hi|hey|hello|please|a lot|so much|very much)\b)*+"
+)
+
+
+def understand(
+    role: str, meant: str, *, post: str, account: str, today: date, finding: str = ""
+) -> Command | NearMiss | FreeText:
+    """`meant` is this agent's share of `post`; an order is read from the whole post.
+
+    `finding` is the room's. It only fills in the form that a near miss suggests.
+    """
+    own = {phrase.verb for phrase in phrases_for(role)}
+    why = ""
+    try:
+        order = read_order(post, account, today) if role in ("shipper", "reviewer") else None
+        if order and order.verb in own:
+            return order
+    except Refused as refusal:
+        why = str(refusal)
+    for verb, form in _COMMANDS:
+        if verb in own and (match := form.fullmatch(plain(meant).rstrip())):
+            return _command(verb, match, meant)
+    phrase = _nearest(role, meant)
+    if phrase is None:
+        return FreeText(meant)
+    to = role if phrase.role == ANY_ROLE else phrase.role
+    return NearMiss(to, _filled(phrase, meant, finding), why or _why(role, phrase))
+
+
+def is_pleasantry(text: str) -> bool:
+    """Thanks, a greeting or an emoji, and nothing else. "Yes" and "no" are answers."""
+    foreign_words = any(character.isalnum() and not character.isascii() for character in plain(text))
+    return not foreign_words and bool(_PLEASANTRY.fullmatch(plain(text)))
+
+
+def _command(verb: str, match: re.Match[str], meant: str) -> Command:
+    fields = match.groupdict("")
+    argument = fields.get("argument", "")
+    if verb in ("waive", "submit"):
+        argument = meant[slice(*match.span("argument"))].strip('`"“”')
+    return Command(
+        verb,
+        findings=findings_in(fields.get("findings", "")),
+        repo=fields.get("repo", ""),
+        argument=argument.upper() if verb in ("answer", "replace", "drop") else argument,
+        text=meant[slice(*match.span("text"))].strip("\r\n") if "text" in fields else "",
+    )
+
+
+def _nearest(role: str, meant: str) -> Phrase | None:
+    words = re.findall(r"[\w']+", re.sub(r"@[\w.-]+", " ", plain(meant).lower()))
+    named = [_BY_WORD[word] for word in words if word in _BY_WORD]
+    own = [phrase for phrase in named if phrase.role in (role, ANY_ROLE)]
+    if named and all(word in _BY_WORD or _FILLER.fullmatch(word) for word in words):
+        if role == "scout" and words[0] == "open" and findings_in(meant):
+            return _BY_VERB["start"]
+        return _BY_VERB["ship"] if role == "shipper" and "approve" in words else (own or named)[0]
+    if role == "migrator":
+        # An engineer's sentence is a constraint, whatever verb it starts with.
+        return _BY_VERB["waive"] if words[:1] == ["waive"] else None
+    return own[0] if own else None
+
+
+def _filled(phrase: Phrase, meant: str, room_finding: str) -> str:
+    """The phrase's form, with the ids that the writer gave. It never suggests one they did not."""
+    text = plain(meant)
+    findings = findings_in(text) or ((room_finding,) if room_finding else ())
+    named = ", ".join(findings) if phrase.verb == "start" else "".join(findings[:1])
+    commit = re.search(r"\b(?=[a-f]*\d)[0-9a-f]{7,64}\b", text.lower())
+    reference = re.search(r"\b[AC][1-9]\d{0,8}\b", text.upper())
+    blanks = {
+        "F1": named or "F<number>",
+        "[F1]": named,
+        "[COMMIT]": commit[0] if commit else "",
+        "[REPO]": "",
+        "C1": reference[0] if reference else "C<number>",
+        "A1": reference[0] if reference else "A<number>",
+    }
+    return re.sub(r"\[\w+\]|[FCA]1", lambda blank: blanks[blank[0]], phrase.form).strip()
+
+
+def _why(role: str, phrase: Phrase) -> str:
+    if phrase.role not in (role, ANY_ROLE):
+        return f"That is the {phrase.role}'s job."
+    if role == "shipper" or phrase.verb == "reassign":
+        return "An order must be the whole post, with no question, condition or other words."
+    return "That is close to a command, but I will not guess."

@@ -1,0 +1,106 @@
+"""What can be said to each role, and the values that reading a post gives."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+
+ANY_ROLE = "any"
+FINDING = r"f[1-9][0-9]{0,8}"
+PLEASE = r"(?:please|pls|thanks|thank\s+you|thx)"
+# Only ASCII letters fold, so that no look-alike (ſ, K) spells a verb.
+FLAGS = re.ASCII | re.IGNORECASE | re.DOTALL
+
+_PLAIN = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {
+    ord(typed): ord(meant) for typed, meant in zip("。、’“”\u3000\u00a0\u202f", '.,\'""   ', strict=True)
+}
+
+
+def plain(text: str) -> str:
+    """Full-width forms and typographic spaces as ASCII. Every character keeps its position."""
+    return text.translate(_PLAIN)
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    verb: str
+    findings: tuple[str, ...] = ()
+    repo: str = ""
+    # A commit, branch, test, account name, constraint (C2) or question (A1), as the verb needs.
+    argument: str = ""
+    # A reason, a description or an answer, exactly as typed.
+    text: str = ""
+    day: date | None = None
+
+    @property
+    def finding(self) -> str:
+        return self.findings[0] if self.findings else ""
+
+
+@dataclass(frozen=True, slots=True)
+class NearMiss:
+    """Nothing is done. `form` is what to type after the mention of `role`; `why` is a sentence."""
+
+    role: str
+    form: str
+    why: str
+
+
+@dataclass(frozen=True, slots=True)
+class FreeText:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    role: str
+    verb: str
+    form: str
+    effect: str
+
+
+PHRASES = tuple(
+    Phrase(*row)
+    for row in (
+        ("scout", "scan", "scan [REPO]", "look for weak cryptography and update the inventory"),
+        ("scout", "why", "why F1", "explain a finding and its rank"),
+        ("scout", "start", "start F1", "open its work room; `start F1, F2 and F3` opens several"),
+        ("scout", "start-next", "start next", "start the most urgent open finding"),
+        ("scout", "open", "open TEXT", "raise a finding by hand"),
+        ("scout", "audit", "audit [REPO]", "look for what the scanner's rules cannot see"),
+        ("scout", "answer", "answer A1: TEXT", "answer an audit's question"),
+        ("migrator", "go", "go [F1]", "the questions are answered: write the fix"),
+        ("migrator", "replace", "replace C1: TEXT", "replace a constraint"),
+        ("migrator", "drop", "drop C1", "withdraw a constraint"),
+        ("migrator", "waive", "waive TEST", "say that this existing test is meant to change"),
+        ("migrator", "submit", "submit BRANCH", "send your own branch to review; add `for F1` or `in REPO`"),
+        ("migrator", "cancel", "cancel [F1]", "stop the running job"),
+        ("migrator", "retry", "retry [F1]", "run the job again"),
+        ("reviewer", "review", "review F1", "review the candidate again"),
+        ("reviewer", "reassign", "reassign F1 to NAME", "move the review to another reviewer"),
+        ("shipper", "ship", "ship F1 [COMMIT]", "ship the approved commit"),
+        ("shipper", "accept-risk", "accept risk F1: REASON", "sign a risk; may end `, review in 90 days`"),
+        ("shipper", "reject", "reject F1: REASON", "withdraw the approval and send the fix back"),
+        ("shipper", "revert", "revert F1", "undo a shipped fix"),
+        ("shipper", "extend", "extend F1", "give the finding more budget"),
+        ("shipper", "dismiss", "dismiss F1: REASON", "close a finding that needs no fix"),
+        ("shipper", "pause", "pause", "stop all shipping"),
+        ("shipper", "resume", "resume", "allow shipping again"),
+        ("shipper", "delegate", "delegate to @NAME until DATE", "let a deputy give orders"),
+        ("shipper", "withdraw-delegation", "withdraw delegation", "end the delegation now"),
+        (ANY_ROLE, "status", "status [F1]", "show where the work stands"),
+        (ANY_ROLE, "help", "help", "show this list"),
+    )
+)
+
+
+def phrases_for(role: str) -> tuple[Phrase, ...]:
+    return tuple(phrase for phrase in PHRASES if phrase.role in (role, ANY_ROLE))
+
+
+def findings_in(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(found.upper() for found in re.findall(rf"\b{FINDING}\b", plain(text), FLAGS)))
+
+
+def pattern(source: str) -> re.Pattern[str]:
+    """In the grammar's patterns, a space stands for any run of white space."""
+    return re.compile(source.replace(" ", r"\s++"), FLAGS)
