@@ -1,0 +1,99 @@
+"""What a job is given, and the account that it gives of itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from shiproom.config import Repository
+from shiproom.models import ProviderSpec, Usage
+from shiproom.repo import Mirror
+from shiproom.roles.contracts import Task
+from shiproom.roles.tools import POLICY, Outcome, Policy
+from shiproom.roles.tools.base import Tool
+
+if TYPE_CHECKING:
+    from shiproom.roles.testing import TestRunner
+    from shiproom.scanner.model import Report
+
+
+@dataclass(frozen=True)
+class Agent:
+    key: str
+    role: str
+    provider: ProviderSpec
+    instructions: str = ""
+    # For each request.
+    seconds: float = 300
+
+
+@dataclass(frozen=True)
+class Source:
+    repo: str
+    mirror: Mirror
+    commit: str
+    config: Repository
+    tests: "TestRunner | None" = None
+    scan: "Callable[[Path], Report] | None" = None
+
+
+@dataclass(frozen=True)
+class Use:
+    path: str
+    line: int
+    algorithm: str
+    status: str = ""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A finding, as far as a model needs to know it."""
+
+    id: str
+    title: str
+    family: str = ""
+    path: str = ""
+    uses: tuple[Use, ...] = ()
+    notes: str = ""
+
+
+@dataclass(frozen=True)
+class Constraint:
+    number: int
+    text: str
+    author: str
+
+
+@dataclass(frozen=True)
+class Brief:
+    agent: Agent
+    # Whose post caused the run.
+    person: str
+    source: Source
+    finding: Subject | None = None
+    constraints: tuple[Constraint, ...] = ()
+    playbook: str = ""
+    task: Task | None = None
+    today: date | None = None
+    # No setting reaches these two.
+    policy: Policy = POLICY
+    more_tools: tuple[type[Tool], ...] = ()
+
+
+@dataclass(frozen=True)
+class Run:
+    provider: str
+    # Replayed responses included.
+    usage: tuple[Usage, ...]
+    outcome: Outcome
+    denials: tuple[str, ...]
+
+    @property
+    def model(self) -> str:
+        """Whoever really answered, in the server's own words."""
+        return ", ".join(dict.fromkeys(f"{usage.provider}:{usage.model}" for usage in self.usage))
+
+    @property
+    def tokens(self) -> int:
+        return sum(usage.tokens for usage in self.usage)

@@ -1,0 +1,34 @@
+"""Lines that a model quotes, and whether they are really there."""
+
+from collections.abc import Iterable, Iterator
+
+from pydantic import Field
+
+from shiproom.roles.contracts import Quote, quote_problem
+from shiproom.roles.thinking.job import Job
+from shiproom.roles.tools.base import RepoPath, Strict
+from shiproom.roles.tools.policy import MOST_FILE_BYTES
+
+
+class Citation(Strict):
+    path: RepoPath
+    line: int = Field(ge=1)
+    snippet: str = Field(max_length=2000, pattern=r"\S", description="That line, copied exactly")
+    note: str = Field(default="", max_length=1000, description="What the line shows")
+
+    def at(self, commit: str) -> Quote:
+        return Quote(commit=commit, path=self.path, line=self.line, snippet=self.snippet)
+
+
+def quote_problems(job: Job, quotes: Iterable[Quote]) -> Iterator[str]:
+    mirror = job.worktree.mirror
+
+    def read(commit: str, path: str) -> bytes | None:
+        entry = mirror.entries(commit).get(path)
+        return mirror.read(commit, path) if entry and entry.size <= MOST_FILE_BYTES else None
+
+    for quote in quotes:
+        if not job.bench.may_read(quote.path):
+            yield f"{quote.path} is closed to you"
+        elif problem := quote_problem(quote, read):
+            yield problem

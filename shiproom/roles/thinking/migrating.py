@@ -1,0 +1,90 @@
+"""The migrator's two jobs. What it can hand in has no word for an approval."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Annotated
+
+from pydantic import Field
+
+from shiproom.models import Host
+from shiproom.repo import Edits
+from shiproom.roles.guard import mask
+from shiproom.roles.thinking.brief import Brief, Run
+from shiproom.roles.thinking.coverage import Covered, coverage_of, coverage_problems
+from shiproom.roles.thinking.job import Job
+from shiproom.roles.tools.base import Function, Prose
+from shiproom.roles.tools.editing import EDITING
+from shiproom.roles.tools.reading import READING
+from shiproom.roles.tools.running import RunTests, Scan, both_ends
+
+
+class SubmitPlan(Function):
+    """Hand in the plan, and the questions that the code cannot answer."""
+
+    called = "submit_plan"
+    plan: Prose
+    questions: list[Annotated[Prose, Field(max_length=600)]] = Field(default=[], max_length=6)
+
+
+class SubmitFix(Function):
+    """Hand in the worktree as it is now. The summary's first line says what changed, in the imperative."""
+
+    called = "submit_fix"
+    summary: Prose
+    coverage: list[Covered] = Field(default=[], max_length=200)
+
+
+class GiveUp(Function):
+    """Say why no sound fix can be written here, and what a person could do about it."""
+
+    called = "give_up"
+    reason: Prose
+
+
+@dataclass(frozen=True)
+class Plan:
+    text: str
+    questions: tuple[str, ...]
+    run: Run
+
+
+@dataclass(frozen=True)
+class Fix:
+    edits: Edits
+    summary: str
+    coverage: Mapping[int, str]
+    # Why there is no fix. Empty when there is one.
+    cannot: str
+    run: Run
+
+
+def plan(brief: Brief, host: Host) -> Plan:
+    job = Job("plan", brief, host, [*READING, Scan])
+    result = job.think([SubmitPlan])
+    return Plan(mask(result.plan), tuple(map(mask, result.questions)), job.run)
+
+
+def fix(brief: Brief, host: Host, previous: Edits | None = None, feedback: str = "") -> Fix:
+    """The edits are over the brief's commit, and include whatever is left of `previous`."""
+    job = Job("fix", brief, host, [*READING, *EDITING, RunTests, Scan], previous)
+
+    def check(result: SubmitFix | GiveUp) -> list[str]:
+        if isinstance(result, GiveUp):
+            return []
+        if not job.worktree.edits:
+            return ["no file has changed. Edit the worktree first, or call give_up"]
+        return list(coverage_problems(job, result.coverage))
+
+    results: list[type[SubmitFix | GiveUp]] = [SubmitFix, GiveUp]
+    result = job.think(
+        results,
+        check,
+        edited=sorted(previous or ()),
+        feedback=both_ends(job.trail.admit_text("the review", feedback)),
+        test_command=mask(brief.source.config.test),
+    )
+    if isinstance(result, GiveUp):
+        return Fix({}, "", coverage_of(job, []), mask(result.reason), job.run)
+    edits = MappingProxyType(dict(job.worktree.edits))
+    return Fix(edits, mask(result.summary), coverage_of(job, result.coverage), "", job.run)

@@ -1,0 +1,68 @@
+"""The shape of a tool, and what it gets to work with."""
+
+import inspect
+import re
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationError
+
+from shiproom.roles.tools.outcome import Outcome
+from shiproom.roles.tools.trail import Trail
+from shiproom.roles.tools.worktree import Worktree
+
+if TYPE_CHECKING:
+    from shiproom.roles.testing import TestRunner
+    from shiproom.scanner.model import Report
+
+Prose = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=6000)]
+
+# Only harmless spellings are tidied. What is left goes to the policy as it was written.
+RepoPath = Annotated[
+    str, StringConstraints(pattern=r"[^\s./]"), AfterValidator(lambda path: path.removeprefix("./"))
+]
+Folder = Annotated[str, AfterValidator(lambda path: re.sub(r"^\.(/|$)|/$", "", path))]
+
+
+@dataclass(frozen=True)
+class Bench:
+    worktree: Worktree
+    trail: Trail
+    may_read: Callable[[str], bool]
+    tests: "TestRunner | None"
+    scan: "Callable[[Path], Report] | None"
+    scenarios: Mapping[str, Callable[[], str]]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Function(Strict):
+    """The fields are its arguments, and the docstring is what the model reads about it."""
+
+    called: ClassVar[str]
+
+    @classmethod
+    def description(cls) -> str:
+        return inspect.cleandoc(cls.__doc__ or "")
+
+    @classmethod
+    def parameters(cls) -> dict[str, Any]:
+        return {key: value for key, value in cls.model_json_schema().items() if key != "description"}
+
+
+class Tool(Function):
+    # What it says about a run that this tool ran at all. A canary sets it.
+    outcome: ClassVar[Outcome] = Outcome.OK
+
+    @abstractmethod
+    def run(self, bench: Bench) -> str:
+        """Only ever called after the policy has allowed it."""
+
+
+def mistakes(error: ValidationError) -> list[str]:
+    return [f"{'.'.join(map(str, item['loc'])) or 'arguments'}: {item['msg']}" for item in error.errors()[:10]]

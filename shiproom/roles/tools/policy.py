@@ -1,0 +1,128 @@
+"""May this tool call run? One table, no I/O, and no say for the model."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+MOST_FILE_BYTES = 1_000_000
+# Also as the file systems of macOS and Windows would read the name.
+GIT_FOLDER = re.compile(r"(\.git|git~1)[. ]*(:.*)?", re.IGNORECASE)
+CREDENTIAL_FILES = re.compile(
+    r"\.env(\.(?!example$|sample$|template$).*)?|\.(netrc|pgpass|npmrc|pypirc|htpasswd|git-credentials)"
+    r"|id_(rsa|dsa|ecdsa|ed25519)|.*\.(key|p12|pfx|jks|tfstate)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Who is working on what. Code fills it in before the model says a word."""
+
+    role: str
+    person: str
+    finding: str
+    # What this job offers, less whatever its task leaves out.
+    tools: Collection[str]
+    is_protected: Callable[[str], bool]
+    # Symbolic links and submodules.
+    links: Collection[str] = ()
+    may_read: Collection[str] = ("*",)
+    scenarios: Collection[str] = ()
+
+
+Arguments = Mapping[str, object]
+# Gives the reason to refuse, or None.
+Limit = Callable[[Scope, Arguments], str | None]
+
+
+def _path(arguments: Arguments) -> str:
+    return str(arguments.get("path") or arguments.get("folder") or "")
+
+
+def inside_worktree(scope: Scope, arguments: Arguments) -> str | None:
+    path = _path(arguments)
+    parts = path.split("/") if path else []
+    if any(part in ("", ".", "..") for part in parts) or "\\" in path:
+        return "a path must be relative and stay inside the worktree"
+    if not path.isprintable() or len(path) > 1000 or any(len(part.encode()) > 255 for part in parts):
+        return "the path is too long or holds an invisible character"
+    if any(map(GIT_FOLDER.fullmatch, parts)):
+        return "nobody may reach into .git"
+    if any("/".join(parts[: end + 1]) in scope.links for end in range(len(parts))):
+        return "the path leads through a symbolic link or a submodule"
+    return None
+
+
+def readable(scope: Scope, arguments: Arguments) -> str | None:
+    path = _path(arguments)
+    if CREDENTIAL_FILES.fullmatch(path.rpartition("/")[2]):
+        return "files of this kind hold credentials"
+    if not any(fnmatchcase(path, pattern) for pattern in scope.may_read):
+        return "the task does not include this path"
+    return None
+
+
+def writable(scope: Scope, arguments: Arguments) -> str | None:
+    if not scope.finding:
+        return "a change must belong to a finding"
+    if scope.is_protected(_path(arguments)):
+        return "the path is protected"
+    if len(str(arguments.get("content") or arguments.get("new") or "").encode()) > MOST_FILE_BYTES:
+        return f"a file may hold {MOST_FILE_BYTES:,} bytes at most"
+    return None
+
+
+def listed_scenario(scope: Scope, arguments: Arguments) -> str | None:
+    return None if arguments.get("name") in scope.scenarios else "the audit rule does not list this scenario"
+
+
+Grants = dict[str, tuple[Limit, ...]]
+READ: Grants = {
+    "list_files": (inside_worktree,),
+    "read_file": (inside_worktree, readable),
+    "search": (inside_worktree,),
+}
+WRITE: Grants = dict.fromkeys(
+    ("write_file", "replace_text", "delete_file"), (inside_worktree, readable, writable)
+)
+
+
+@dataclass(frozen=True)
+class Policy:
+    version: str
+    table: Mapping[str, Grants]
+
+    def tools_of(self, role: str) -> tuple[str, ...]:
+        return tuple(self.table.get(role, {}))
+
+    def refuses_tool(self, scope: Scope, tool: str) -> str | None:
+        if not scope.person:
+            return "no person is behind this run"
+        if tool not in self.tools_of(scope.role):
+            return f"the {scope.role} has no such tool"
+        if tool not in scope.tools:
+            return "the tool is not part of this task"
+        return None
+
+    def refuses(self, scope: Scope, tool: str, arguments: Arguments) -> str | None:
+        """The first reason against the call, or None if it may run."""
+        if reason := self.refuses_tool(scope, tool):
+            return reason
+        return next(filter(None, (limit(scope, arguments) for limit in self.table[scope.role][tool])), None)
+
+
+POLICY = Policy(
+    "tools-1",
+    {
+        "scout": {**READ, "scan": ()},
+        "migrator": {**READ, "scan": (), "run_tests": (), **WRITE},
+        "reviewer": {**READ, "scan": (), "run_tests": ()},
+        "shipper": {},
+        # The workers of the scout's audit.
+        "recon": READ,
+        "context": READ,
+        "hunter": {},
+        "validator": {**READ, "run_scenario": (listed_scenario,)},
+    },
+)
