@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from shiproom.chat.model import Person, Post
-from shiproom.templates.workbench import Addressing, Workbench
+from shiproom.templates.workbench import Addressing, RoomPlan, Workbench
 
 SenderKind = Literal["person", "agent", "foreign-bot", "unidentified"]
 Reason = Literal[
@@ -73,7 +73,8 @@ class AddressingPolicy:
         directory = self._directory(room_key, holder)
         known = {name: directory[name] for name in map(str.lower, names) if name in directory}
         keys = dict.fromkeys(key for key in known.values() if key)
-        members = self.workbench.rooms[room_key].agents if room_key else self.workbench.agents
+        room = self._room(room_key)
+        members = room.agents if room else self.workbench.agents
         return Reach(
             agents=tuple(key for key in keys if key in members),
             vacant_roles=tuple(name for name, key in known.items() if not key),
@@ -91,13 +92,18 @@ class AddressingPolicy:
             reason in ALLOWING, reason, self._who_may(addressing, owners), self.workbench.policy_version
         )
 
+    def _room(self, room_key: str | None) -> RoomPlan | None:
+        return self.workbench.rooms.get(room_key or "")
+
     def _directory(self, room_key: str | None, holder: str) -> dict[str, str]:
         """From a name to an agent's key, which is empty for a vacant role. An account outranks a role."""
-        room = self.workbench.rooms[room_key] if room_key else self.workbench.intake
-        roles = dict.fromkeys((role.name for role in room.roles), "")
-        if self.workbench.review_role in room.roles:
-            roles[self.workbench.review_role.name] = holder
-        aliases = room.aliases if room_key else {}
+        room = self._room(room_key)
+        review_role = self.workbench.review_role.name
+        roles = {
+            role.name: holder if role.name == review_role else ""
+            for role in (room or self.workbench.intake).roles
+        }
+        aliases = room.aliases if room else {}
         return {**roles, **aliases, **{account.name.lower(): key for key, account in self.accounts.items()}}
 
     def _kind(self, post: Post, author: Person | None) -> SenderKind:
@@ -110,14 +116,16 @@ class AddressingPolicy:
         return "foreign-bot" if author.is_bot or post.marks else "person"
 
     def _who_may(self, addressing: Addressing, owners: Owners) -> str:
-        owner = "the lead or the deputy" if owners.deputy_id else "the lead"
-        rooms = " or ".join(self.workbench.rooms[key].name for key in addressing.rooms)
-        return {
-            "anyone": "people and this workspace's agents",
-            "owner-agents": f"{owner}, and the lead's agents",
-            "owner": owner,
-            "anyone_in": f"{owner}, and anyone writing in {rooms}",
-        }[addressing.audience]
+        if addressing.audience == "anyone":
+            return "people and this workspace's agents"
+        admitted = ["the lead", "the deputy"] if owners.deputy_id else ["the lead"]
+        if addressing.audience == "owner-agents":
+            admitted.append("the lead's agents")
+        if addressing.audience == "anyone_in":
+            rooms = " or ".join(self.workbench.rooms[key].name for key in addressing.rooms)
+            admitted.append(f"people writing in {rooms}")
+        *others, last = admitted
+        return f"{', '.join(others)} and {last}" if others else last
 
 
 def _reason(addressing: Addressing, sender: Sender, room_key: str | None, owners: Owners) -> Reason:

@@ -1,0 +1,154 @@
+"""Agents: their roles, account names, providers and addressing."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import get_args
+
+from shiproom.errors import ShiproomError
+from shiproom.models.spec import RULES, ProviderSpec
+from shiproom.templates.fields import Fields
+from shiproom.templates.names import Index, slug
+from shiproom.templates.params import provider_fault
+from shiproom.templates.problems import Problems, closest, quote
+from shiproom.templates.workbench import Addressing, Agent, Audience, Role
+
+ROLES: tuple[Role, ...] = get_args(Role)
+AUDIENCES: tuple[Audience, ...] = get_args(Audience)
+
+
+@dataclass(frozen=True)
+class SharedProvider:
+    """The provider of an agent that names none. With `overrides`, that of every agent."""
+
+    text: str
+    overrides: bool = False
+
+
+def assign_roles(agents: Mapping[str, Fields], problems: Problems, line: int) -> dict[str, Role]:
+    """The agents that have a job here. `line` is where a missing one belongs."""
+    roles = {key: role for key, fields in agents.items() if (role := _role(key, fields))}
+    for role in ROLES:
+        keys = [key for key in roles if roles[key] == role]
+        if not keys:
+            problems.mistake(
+                line,
+                f"The template needs a {role}. Add an agent called `{role}`, or one with `role: {role}`.",
+            )
+        for extra in keys[1:] if role != "reviewer" else ():
+            agents[extra].mistake(
+                "role", f"There can be only one {role}, and {quote(keys[0])} is one already."
+            )
+    return roles
+
+
+def _role(key: str, fields: Fields) -> Role | None:
+    """After a mistake this is the likeliest role, so that the role is not reported missing as well."""
+    if written := fields.text("role"):
+        return fields.choice("role", ROLES) or _likeliest(written)
+    role = _likeliest(key)
+    if role is None and fields.lacks("role"):
+        fields.problems.warn(
+            fields.node.line, f"The agent {quote(key)} is left out: its role is none of {', '.join(ROLES)}."
+        )
+    elif role != key.lower() and fields.lacks("role"):
+        fields.mistake(
+            "", f"The agent {quote(key)} has no role. Call it `{role}`, or give it `role: {role}`."
+        )
+    elif role is None:
+        fields.mistake("", f"The agent {quote(key)} needs a `role`: one of {', '.join(ROLES)}.")
+    return role
+
+
+def _likeliest(word: str) -> Role | None:
+    match = closest(word, ROLES)
+    return next((role for role in ROLES if role in word.lower() or role == match), None)
+
+
+def account_name(key: str, fields: Fields) -> str:
+    return fields.text("name").removeprefix("@") or slug(fields.text("display_name")) or slug(key)
+
+
+def read_agent(
+    key: str, role: Role, name: str, fields: Fields, rooms: Index, shared: SharedProvider
+) -> Agent:
+    agent = Agent(
+        key=key,
+        role=role,
+        name=name,
+        display_name=fields.text("display_name") or key.replace("_", " ").strip().capitalize(),
+        description=fields.prose("description"),
+        provider=_provider(role, fields, shared),
+        addressing=_addressing(key, fields, rooms),
+        instructions=fields.prose("instructions"),
+    )
+    if role == "migrator" and agent.addressing.audience == "anyone_in":
+        fields.problems.warn(
+            fields.line("addressing"),
+            "A finding's room is never in `anyone_in`, so only the lead can answer the migrator there.",
+        )
+    fields.finish()
+    return agent
+
+
+def _provider(role: Role, fields: Fields, shared: SharedProvider) -> ProviderSpec:
+    if role == "shipper":
+        fields.raw("provider")
+        fields.raw("model")
+        return ProviderSpec(RULES)
+    if shared.overrides and _vendor(shared.text) != _vendor(fields.text("provider")):
+        # The agent's `model` was meant for another vendor.
+        fields.raw("model")
+        text = shared.text
+    else:
+        text = _with_model(
+            shared.text if shared.overrides else fields.text("provider") or shared.text, fields
+        )
+    try:
+        return ProviderSpec.parse(text)
+    except ShiproomError as error:
+        fields.mistake("provider", provider_fault(text) or str(error))
+        return ProviderSpec(RULES)
+
+
+def _vendor(provider: str) -> str:
+    return provider.partition(":")[0].strip().lower()
+
+
+def _with_model(provider: str, fields: Fields) -> str:
+    model = fields.text("model")
+    if not model or _vendor(provider) == RULES:
+        return provider
+    if ":" not in provider:
+        return f"{provider}:{model}"
+    if provider.partition(":")[2].strip() != model:
+        fields.problems.warn(
+            fields.line("model"), f"`model` is ignored: {quote(provider)} already names one."
+        )
+    return provider
+
+
+def _addressing(key: str, fields: Fields, rooms: Index) -> Addressing:
+    node = fields.get("addressing")
+    if node and not isinstance(node.value, str):
+        return _listed_rooms(fields, rooms)
+    audience = fields.choice("addressing", AUDIENCES)
+    if audience == "anyone_in":
+        fields.mistake("addressing", "Name the rooms, as in `addressing: {anyone_in: [intake]}`.")
+    if audience is None:
+        fields.problems.warn(
+            fields.node.line,
+            f"{quote(key)} has no `addressing`, so it is `owner`: only the lead may address it.",
+        )
+    return Addressing(audience or "owner")
+
+
+def _listed_rooms(fields: Fields, rooms: Index) -> Addressing:
+    # A rule that is dropped could be one that narrows, so nothing but `anyone_in` is accepted.
+    node = fields.get("addressing")
+    if node is None or not isinstance(node.value, dict) or list(node.value) != ["anyone_in"]:
+        fields.mistake(
+            "addressing", "`addressing` is `anyone`, `owner-agents`, `owner` or `{anyone_in: [ROOM, ...]}`."
+        )
+        return Addressing("owner")
+    keys = rooms.listed(fields.section("addressing"), "anyone_in")
+    return Addressing("anyone_in", keys) if keys else Addressing("owner")

@@ -1,0 +1,190 @@
+"""Gives each param its value: the one from `--param`, or else its default."""
+
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+from graphlib import CycleError, TopologicalSorter
+
+from shiproom.models.spec import RULES, VENDORS
+from shiproom.templates.fields import Fields
+from shiproom.templates.problems import quote, suggest
+from shiproom.templates.scope import BOOLEANS, Value, as_number, placeholders
+from shiproom.templates.tree import Node
+from shiproom.templates.workbench import INTAKE
+
+PROVIDERS = (RULES, *VENDORS)
+FIRST = "$first"
+# The types whose default may be a list of fallbacks, and what `$first` means for each.
+# For a provider it is `rules`: a template never picks a paid model by itself.
+FIRST_USABLE = {
+    "provider": RULES, "agent": "scout", "room": INTAKE, "bridge": "mattermost", "machine": "local",
+    "location": "local",
+}  # fmt: skip
+TYPES = ("string", "number", "boolean", "enum", "user", "directory", *FIRST_USABLE)
+# These only feed fields that shiproom does not use, so nobody is asked for them.
+NEEDLESS_TYPES = ("bridge", "machine", "location", "directory")
+OPTIONAL_TYPES = ("string", "room", *NEEDLESS_TYPES)
+# These shape a form, which shiproom does not show.
+FORM_FIELDS = ("label", "description", "multiline")
+# Every template has these two, unless it declares its own.
+STANDARD_DEFAULTS = {"provider": RULES, "review_provider": "{provider}"}
+
+
+def resolve_params(declared: Mapping[str, Fields], given: Mapping[str, str]) -> dict[str, str]:
+    """Put every value in the scope, each after those it refers to. Returns each param's type."""
+    needs = {name: _references(fields) & declared.keys() for name, fields in declared.items()}
+    kinds = {name: fields.choice("type", TYPES) or "string" for name, fields in declared.items()}
+    for name in _in_order(needs, declared):
+        fields = declared[name]
+        fields.scope.values.setdefault(name, _Param(name, kinds[name], fields).value(given.get(name)))
+        fields.finish(lenient=True)
+    return kinds
+
+
+def standard_param(name: str) -> Node:
+    return Node(0, {"type": Node(0, "provider"), "default": Node(0, STANDARD_DEFAULTS[name])})
+
+
+def provider_fault(text: str) -> str:
+    name = text.partition(":")[0].strip()
+    if name.lower() in PROVIDERS:
+        return ""
+    return f"shiproom has no provider {quote(name)}. {suggest(name, PROVIDERS)}"
+
+
+def _references(fields: Fields) -> set[str]:
+    """The params that this one's value may depend on."""
+    return placeholders(Node(0, [node for name, node in fields.written.items() if name not in FORM_FIELDS]))
+
+
+def _in_order(needs: dict[str, set[str]], declared: Mapping[str, Fields]) -> list[str]:
+    while True:
+        try:
+            return list(TopologicalSorter({name: sorted(needs[name]) for name in needs}).static_order())
+        except CycleError as error:
+            circle = error.args[1][::-1]
+            first = min((declared[name] for name in circle), key=lambda fields: not fields.node.line)
+            first.mistake("default", f"These params wait on each other: {' → '.join(circle)}.")
+            for name in circle:
+                first.scope.values[name] = None
+                needs[name] = set()
+
+
+class _Param:
+    def __init__(self, name: str, kind: str, fields: Fields) -> None:
+        self.name = name
+        self.kind = kind
+        self.fields = fields
+        self.enabled = fields.scope.holds(fields.raw("if"))
+        self.required = fields.flag("required")
+        self.fixed = fields.choice("input", ("ask", "advanced", "fixed")) == "fixed"
+        self.options = [text for _, text in fields.texts("enum")]
+        self.pattern = self._pattern()
+        self.bounds = {bound: self._bound(bound) for bound in ("min", "max")}
+        self.has_default = not fields.lacks("default")
+        for shown in FORM_FIELDS:
+            fields.raw(shown)
+
+    def value(self, given: str | None) -> Value | None:
+        if not isinstance(self.fields.node.value, dict | None):
+            return None
+        if not self.enabled:
+            return None if self.enabled is None else ""
+        if fault := self._declaration_fault(given):
+            self.fields.problems.mistake(self.fields.node.line, f"The param {quote(self.name)} {fault}")
+            return None
+        text = self._default() if given is None else given.strip()
+        if text is None:
+            return None
+        origin = f"The default of {quote(self.name)}" if given is None else f"--param {self.name}"
+        if not text:
+            return self._nothing()
+        value, fault = self._converted(text)
+        if fault := fault or self._limit_fault(text):
+            self.fields.mistake("default" if given is None else "", f"{origin}: {fault}")
+            return None
+        return value
+
+    def _declaration_fault(self, given: str | None) -> str:
+        if self.kind == "enum" and not self.options:
+            return "needs an `enum` list."
+        if self.fixed and not self.has_default:
+            return "is fixed, so it needs a `default`."
+        if self.fixed and given is not None:
+            return "is fixed, so --param cannot change it."
+        if (
+            self.required is False
+            and "default" not in self.fields.written
+            and self.kind not in OPTIONAL_TYPES
+        ):
+            return f"is an optional {self.kind}, so it needs a `default`."
+        return ""
+
+    def _default(self) -> str | None:
+        node = self.fields.get("default")
+        if node is None:
+            return None if self.has_default else ""
+        if not isinstance(node.value, list) or self.kind not in FIRST_USABLE:
+            text = self.fields.scalar("default", node, prose=self.kind == "string")
+            return FIRST_USABLE.get(self.kind, text) if text == FIRST else text
+        entries = [
+            FIRST_USABLE[self.kind] if text == FIRST else text for _, text in self.fields.texts("default")
+        ]
+        usable = [text for text in entries if self.kind != "provider" or not provider_fault(text)]
+        return next(iter(usable or entries), "")
+
+    def _nothing(self) -> str | None:
+        default = self.fields.written.get("default")
+        single_default = default is not None and not isinstance(default.value, list)
+        required = not single_default if self.required is None else self.required
+        if not required or self.kind in NEEDLESS_TYPES:
+            return ""
+        if self.kind == "provider" and self.required is None:
+            return RULES
+        self.fields.mistake("", f"The param {quote(self.name)} needs a value: --param {self.name}=VALUE")
+        return None
+
+    def _converted(self, text: str) -> tuple[Value | None, str]:
+        """The typed value, and what is wrong with it."""
+        if self.kind == "number":
+            number = as_number(text)
+            return number, f"{quote(text)} is not a number such as 3 or 0.5." if number is None else ""
+        if self.kind == "boolean":
+            flag = BOOLEANS.get(text.lower())
+            return flag, f"{quote(text)} is neither `true` nor `false`." if flag is None else ""
+        if self.kind == "provider":
+            return text, provider_fault(text)
+        return text.removeprefix("@") if self.kind in ("user", "agent") else text, ""
+
+    def _limit_fault(self, text: str) -> str:
+        if self.options and text not in self.options:
+            return f"{quote(text)} is not in its `enum`. {suggest(text, self.options)}"
+        if self.pattern and not self.pattern.fullmatch(text):
+            return f"{quote(text)} does not match the pattern {quote(self.pattern.pattern)}."
+        number = as_number(text) if self.kind == "number" else None
+        low, high = self.bounds["min"], self.bounds["max"]
+        if number is not None and low is not None and number < low:
+            return f"{number} is below the minimum, {low}."
+        if number is not None and high is not None and number > high:
+            return f"{number} is above the maximum, {high}."
+        return ""
+
+    def _bound(self, name: str) -> Decimal | None:
+        text = self.fields.text(name)
+        if text and as_number(text) is None:
+            self.fields.mistake(name, f"`{name}` takes a number, not {quote(text)}.")
+        return as_number(text)
+
+    def _pattern(self) -> re.Pattern[str] | None:
+        # Not filled in: in a pattern, `{3}` is a count.
+        node = self.fields.raw("pattern")
+        if node is None or node.value is None:
+            return None
+        if not isinstance(node.value, str):
+            self.fields.mistake("pattern", "Put the pattern in quotes.")
+            return None
+        try:
+            return re.compile(node.value)
+        except (re.error, OverflowError, RecursionError) as error:
+            self.fields.mistake("pattern", f"`pattern` is not a regular expression: {error}.")
+            return None
