@@ -43,7 +43,7 @@ class Fields:
         """True when the field is absent or empty, and not when it is faulty or misspelled."""
         node = self.raw(name)
         if node is None:
-            return not closest(name, self.written.keys() - self._asked, MISSPELLING)
+            return not any(closest(other, [name], MISSPELLING) for other in self.written.keys() - self._asked)
         chosen = self.scope.choose(node)
         return chosen is not None and chosen.value is None
 

@@ -49,8 +49,11 @@ class Index:
         self._keys = keys
         self._scope = scope
 
+    def __contains__(self, word: str) -> bool:
+        return word in self._keys
+
     def find(self, line: int, word: str) -> str:
-        if word in self._keys:
+        if word in self:
             return self._keys[word]
         hint = "Its `if` leaves it out." if word in self._scope.skipped else suggest(word, self._keys)
         self._scope.problems.mistake(line, f"There is no {self._kind} {quote(word)}. {hint}")

@@ -36,8 +36,10 @@ def resolve_params(declared: Mapping[str, Fields], given: Mapping[str, str]) -> 
     kinds = {name: fields.choice("type", TYPES) or "string" for name, fields in declared.items()}
     for name in _in_order(needs, declared):
         fields = declared[name]
-        fields.scope.values.setdefault(name, _Param(name, kinds[name], fields).value(given.get(name)))
-        fields.finish(lenient=True)
+        value = _Param(name, kinds[name], fields).value(given.get(name))
+        fields.scope.values.setdefault(name, value)
+        # An unknown field only warns, unless it may be why the param has no value.
+        fields.finish(lenient=value is not None)
     return kinds
 
 
@@ -98,7 +100,7 @@ class _Param:
             return None
         origin = f"The default of {quote(self.name)}" if given is None else f"--param {self.name}"
         if not text:
-            return self._nothing()
+            return self._nothing(was_given=given is not None)
         value, fault = self._converted(text)
         if fault := fault or self._limit_fault(text):
             self.fields.mistake("default" if given is None else "", f"{origin}: {fault}")
@@ -133,13 +135,14 @@ class _Param:
         usable = [text for text in entries if self.kind != "provider" or not provider_fault(text)]
         return next(iter(usable or entries), "")
 
-    def _nothing(self) -> str | None:
+    def _nothing(self, was_given: bool) -> str | None:
         default = self.fields.written.get("default")
         single_default = default is not None and not isinstance(default.value, list)
         required = not single_default if self.required is None else self.required
-        if not required or self.kind in NEEDLESS_TYPES:
+        may_be_empty = self.kind in OPTIONAL_TYPES or not was_given
+        if self.kind in NEEDLESS_TYPES or (may_be_empty and not required):
             return ""
-        if self.kind == "provider" and self.required is None:
+        if self.kind == "provider" and self.required is None and not was_given:
             return RULES
         self.fields.mistake("", f"The param {quote(self.name)} needs a value: --param {self.name}=VALUE")
         return None

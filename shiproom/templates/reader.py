@@ -107,21 +107,28 @@ def _apply_params(section: Fields, given: Mapping[str, str], used: set[str]) -> 
     mentioned = used | placeholders(section.node)
     undeclared = {name for name in mentioned if KEY.fullmatch(name)} - declared.keys() - standard.keys()
     scope.values |= {name: given[name].strip() for name in undeclared & given.keys()}
-    known = [*declared, "provider", *sorted(mentioned & (undeclared | standard.keys()))]
-    for name in given.keys() - known:
-        section.problems.mistake(
-            NO_LINE, f"--param {quote(name)} is not in this template. {suggest(name, known)}"
-        )
     kinds = resolve_params(declared | standard, given)
     # A provider param that nothing refers to applies to all agents.
-    loose = (
-        name for name in kinds if kinds[name] == "provider" and name not in {*mentioned, "review_provider"}
-    )
-    shared = next(loose, "provider")
-    for name in (given.keys() & declared.keys()) - mentioned - {shared}:
-        declared[name].problems.warn(declared[name].node.line, f"Nothing refers to --param {name}.")
-    referred = shared in mentioned or (shared == "provider" and "review_provider" in used)
+    loose = [name for name in declared if kinds[name] == "provider" and name not in mentioned]
+    shared = next((name for name in loose if name != "review_provider"), "provider")
+    effective = {shared, *filter(KEY.fullmatch, mentioned)}
+    if "review_provider" in mentioned & standard.keys():
+        effective.add("provider")
+    _report_idle(given.keys() - effective, declared, sorted(effective), section.problems)
+    referred = shared in mentioned or "review_provider" in used
     return SharedProvider(as_text(scope.values[shared] or RULES), overrides=shared in given and not referred)
+
+
+def _report_idle(
+    names: set[str], declared: Mapping[str, Fields], effective: list[str], problems: Problems
+) -> None:
+    """Each `--param` in `names` would change nothing."""
+    for name in names:
+        if name in declared:
+            problems.warn(declared[name].node.line, f"Nothing refers to --param {name}.")
+        else:
+            hint = suggest(name, [*declared, *effective])
+            problems.mistake(NO_LINE, f"--param {quote(name)} is not in this template. {hint}")
 
 
 def _default_intake(scope: Scope) -> Node:

@@ -67,9 +67,9 @@ def _members(key: str, fields: Fields, everyone: tuple[str, ...], agents: Index)
         )
     if key == INTAKE or fields.lacks("agents"):
         return everyone
-    if not listed and not fields.names("agents"):
+    if not listed and all(word in agents for _, word in fields.names("agents")):
         fields.mistake(
-            "agents", "A room needs an agent to open it. List one, or remove `agents` to get them all."
+            "agents", "A room needs an agent with a role. List one, or remove `agents` to get them all."
         )
     return listed
 
@@ -125,7 +125,7 @@ def _named(fields: Fields, field: str) -> dict[str, Fields]:
     entries: dict[str, tuple[str, Fields]] = {}
     for entry in fields.sections(field):
         name = entry.text("name")
-        if "name" not in entry.written and isinstance(entry.node.value, dict):
+        if not name and isinstance(entry.node.value, dict):
             entry.mistake("name", f"Each entry of `{field}` needs a `name`.")
         elif name and entries.setdefault(name.lower(), (name, entry))[1] is not entry:
             entry.mistake("name", f"This room's `{field}` already has one called {quote(name)}.")

@@ -22,11 +22,15 @@ MERGE_KEY = "<<"
 PLAIN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|map|seq)")
 # The parser's own words rarely name the cause. These look at the line where it stopped.
 HINTS = (
+    (r"^```", "Remove the ``` lines around the template."),
     (r"^ *[^\S ]", "Indent with ordinary spaces, not tabs or no-break spaces."),
     (r"(:|^\s*-)\s+[@`%*{]", "Put the whole value in quotes."),
     (r": .*: ", "Put a value that holds `: ` in quotes."),
     (r"", "Check the indentation, colons and quotes here and on the line above."),
 )
+# A pasted no-break space or full-width colon hides a key, and the parser stumbles only on a later line.
+HIDDEN_KEY = re.compile(r" *\w+(:\xa0|：)")
+HIDDEN_KEY_LINES = 3
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,10 @@ def _explain(error: yaml.MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
     began_earlier = error.context in ("while scanning a quoted scalar", "while scanning a simple key")
     mark = error.context_mark if began_earlier else error.problem_mark
     index = min(mark.line if mark else 0, len(lines) - 1)
+    start = max(index - HIDDEN_KEY_LINES, 0)
+    for number, line in enumerate(lines[start : index + 1], start=start + 1):
+        if hidden := HIDDEN_KEY.match(line):
+            return number, f"Write `:` and an ordinary space in place of {quote(hidden[1])}."
     hint = next(hint for pattern, hint in HINTS if re.search(pattern, lines[index][:1000]))
     return index + 1, f"This is not valid YAML ({error.problem}). {hint}"
 
