@@ -2,7 +2,7 @@
 
 from shiproom.repo.mirror import Mirror
 from shiproom.repo.remote import Remote, probe, public_url
-from shiproom.repo.scratch import remove_folder, scratch_folder, sweep_scratch
+from shiproom.repo.scratch import folder_lock, remove_folder, scratch_folder, sweep_scratch
 from shiproom.repo.values import Change, Commit, Edits, Entry, Person, check_path
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "Person",
     "Remote",
     "check_path",
+    "folder_lock",
     "probe",
     "public_url",
     "remove_folder",

@@ -1,4 +1,4 @@
-"""Talking to a remote. Its URL travels in a private file, so no command line or message shows a credential."""
+"""Talking to a remote. Its URL travels in a private file, so no command line shows a credential."""
 
 import os
 import re

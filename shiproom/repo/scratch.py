@@ -7,11 +7,12 @@ import shutil
 import subprocess
 import tempfile
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from shiproom.errors import Unavailable
+from shiproom.errors import Interrupted, Unavailable
 
 _PREFIX = "shiproom-scratch-"
 _roots: dict[int, Path] = {}
@@ -37,8 +38,7 @@ def sweep_scratch() -> int:
         with suppress(OSError):
             handle = os.open(root, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
             try:
-                if os.fstat(handle).st_uid == os.getuid():
-                    fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if os.fstat(handle).st_uid == os.getuid() and _try_lock(handle):
                     remove_folder(root)
                     swept += 1
             finally:
@@ -55,6 +55,33 @@ def remove_folder(folder: Path) -> None:
         # Go leaves its modules read-only, and a test may nest folders deeper than Python recurses.
         for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
             subprocess.run([*command, folder], capture_output=True, check=False)
+
+
+@contextmanager
+def folder_lock(
+    folder: Path, seconds: float, should_stop: Callable[[], bool] = lambda: False
+) -> Iterator[None]:
+    """Keeps out other threads and processes. The kernel lifts it when its holder dies."""
+    deadline = time.monotonic() + seconds
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        while not _try_lock(handle):
+            if should_stop():
+                raise Interrupted("The job was stopped.")
+            if time.monotonic() > deadline:
+                raise Unavailable(f"Another job has kept {folder} busy for {seconds:g} seconds.")
+            time.sleep(0.05)
+        yield
+    finally:
+        os.close(handle)
+
+
+def _try_lock(handle: int) -> bool:
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _root() -> Path:

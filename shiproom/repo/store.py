@@ -1,10 +1,8 @@
 """Reading the objects of a bare repository."""
 
-import fcntl
 import os
 import re
 import tempfile
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -12,7 +10,7 @@ from pathlib import Path
 
 from shiproom.errors import Refused, ShiproomError, Unavailable
 from shiproom.repo.process import Reply, run_git
-from shiproom.repo.scratch import remove_folder
+from shiproom.repo.scratch import folder_lock, remove_folder
 from shiproom.repo.values import SUBMODULE, Change, Commit, Entry, Person, branch_ref, compare
 
 _BATCH_BYTES = 16 * 2**20
@@ -128,23 +126,10 @@ class Store:
     def exclusive(self) -> Iterator[None]:
         """Held by every thread and process while it moves refs, so any lock file found then is stale."""
         self._create()
-        handle = os.open(self.path, os.O_RDONLY)
-        try:
-            self._lock(handle)
+        with folder_lock(self.path, self.seconds):
             for stale in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
                 stale.unlink(missing_ok=True)
             yield
-        finally:
-            os.close(handle)
-
-    def _lock(self, handle: int) -> None:
-        deadline = time.monotonic() + self.seconds
-        while time.monotonic() < deadline:
-            try:
-                return fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                time.sleep(0.02)
-        raise Unavailable(f"Another job has kept {self.path} busy for {self.seconds:g} seconds.")
 
     def _create(self) -> None:
         if (self.path / "HEAD").exists():

@@ -35,8 +35,8 @@ PROTECTED = (
     *(".githooks", ".husky", ".pre-commit-config.y*ml", ".gitattributes", ".gitmodules", "CODEOWNERS"),
     ".shiproom*",
 )
-TESTS = (
-    *("test/", "tests/", "__tests__/", "spec/", "testdata/", "__snapshots__/", "__mocks__/"),
+TEST_FOLDERS = ("test/", "tests/", "__tests__/", "spec/", "testdata/", "__snapshots__/")
+TEST_MODULES = (
     *("test_*.py", "*_test.py", "*_tests.py", "test.py", "tests.py", "*_test.go", "test_*.sh", "*_test.sh"),
     *(
         f"{stem}.{end}"
@@ -44,11 +44,15 @@ TESTS = (
         for end in ("[jt]s", "[cm][jt]s", "[jt]sx")
     ),
 )
+_RUNNERS = ("pytest", "_pytest", "pluggy", "unittest", "sitecustomize")
 TEST_CONFIG = (
     *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "noxfile.py"),
     *("pyproject.toml", "setup.cfg", "sitecustomize.py", "usercustomize.py", "runtests.py", "run_tests.*"),
     *("package.json", ".npmrc", ".mocharc*", "jest.config.*", "vitest.config.*", "ava.config.*", ".taprc"),
     *("Makefile", "GNUmakefile", "justfile", "Taskfile.y*ml"),
+    # A runner picks these up unasked, or would load them in place of itself.
+    *("__mocks__/", "*.dist-info/", "*.egg-info/", "/.venv/", "/node_modules/.bin/"),
+    *(f"{root}/{name}{end}" for root in ("", "/src") for name in _RUNNERS for end in (".py", ".pyc", "/")),
 )
 
 
@@ -68,7 +72,12 @@ class PathRules:
         return _matches(PROTECTED, path) or _matches(self.protected, path)
 
     def is_test(self, path: str) -> bool:
-        return _matches(TESTS + self.test_files, path)
+        return _matches(TEST_FOLDERS + TEST_MODULES + self.test_files, path)
+
+    def is_test_module(self, path: str) -> bool:
+        """A file that a runner loads by itself, unlike a helper or a fixture."""
+        in_test_folder = self.is_test(path) and path.endswith(("/__init__.py", "js", "ts"))
+        return in_test_folder or _matches(TEST_MODULES, path)
 
     def is_test_config(self, path: str) -> bool:
         return _matches(TEST_CONFIG, path)

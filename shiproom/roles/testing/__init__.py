@@ -1,0 +1,6 @@
+"""Running a repository's tests on a throw-away checkout, and reading what they report."""
+
+from shiproom.roles.testing.reports import Case
+from shiproom.roles.testing.runner import ScriptRun, TestRun, TestRunner
+
+__all__ = ["Case", "ScriptRun", "TestRun", "TestRunner"]

@@ -1,0 +1,62 @@
+"""What can be told from a repository's test command, and how a script is run the same way."""
+
+import re
+import shlex
+from pathlib import Path, PurePosixPath
+
+from shiproom.sandbox import command_words
+
+SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".go", ".sh")
+_LAUNCHERS = ("uv", "poetry", "pipenv", "pdm", "hatch")
+# Both print each test's name only when asked.
+_QUIET_RUNNERS = re.compile(r"(\S*python[\d.]*'? -m unittest( discover)?|^(\S*/)?go test)(?= |$)")
+
+
+def naming_each_test(command: str) -> str:
+    if re.search(r"""["|`]|\s-(json|v)\b""", command):
+        return command
+    return _QUIET_RUNNERS.sub(r"\g<0> -v", command)
+
+
+def junit_path(command: str) -> str:
+    named = re.search(r"""--junit-?xml[= ]["']?([^\s"';&]+)""", command)
+    return named[1] if named else ""
+
+
+def named_files(command: str) -> set[str]:
+    return {str(PurePosixPath(word)) for word in command_words(command)}
+
+
+def script_command(test_command: str, script: str, checkout: Path) -> str:
+    """The script under the interpreter that the tests use, with the variables they are given."""
+    words = command_words(test_command)
+    settings = [word.partition("=") for word in words if re.match(r"[A-Z_][A-Z0-9_]*=", word)]
+    # Double quotes, so that $PWD and the like still expand.
+    start = [f'{name}="{value}"' for name, _, value in settings if '"' not in value]
+    suffix = PurePosixPath(script).suffix
+    if suffix == ".py":
+        program = _python(words, checkout)
+    elif suffix == ".go":
+        program = f"{_named(words, 'go') or 'go'} run"
+    else:
+        program = "sh" if suffix == ".sh" else _named(words, "node") or "node"
+    return " ".join([*start, program, shlex.quote(script)])
+
+
+def _python(words: list[str], checkout: Path) -> str:
+    if words[1:2] == ["run"] and words[0] in _LAUNCHERS:
+        return f"{words[0]} run python"
+    named = _named(words, r"python[\d.]*")
+    if named and not any(word.endswith("/activate") for word in words):
+        return named
+    for word in words:
+        if re.search(r"/(pytest|activate)$", word):
+            # A venv's python lies beside its other programs.
+            return (
+                f'"$(command -v {shlex.quote(str(PurePosixPath(word).with_name("python")))} || echo python3)"'
+            )
+    return ".venv/bin/python" if (checkout / ".venv/pyvenv.cfg").exists() else "python3"
+
+
+def _named(words: list[str], program: str) -> str:
+    return next((shlex.quote(word) for word in words if re.fullmatch(rf"([^=]*/)?{program}", word)), "")

@@ -1,0 +1,16 @@
+"""Running a repository's code where it can reach no key, token, database or network."""
+
+from shiproom.sandbox.bubblewrap import Places, Sandbox, require_sandbox
+from shiproom.sandbox.supervisor import Limits, Outcome
+from shiproom.sandbox.toolchains import Toolchain, command_words, find_toolchain
+
+__all__ = [
+    "Limits",
+    "Outcome",
+    "Places",
+    "Sandbox",
+    "Toolchain",
+    "command_words",
+    "find_toolchain",
+    "require_sandbox",
+]
