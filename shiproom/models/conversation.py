@@ -27,7 +27,11 @@ from shiproom.models.usage import Usage
 # Part of every key, so that entries in another format are never found.
 JOURNAL_FORMAT = 1
 RESPONSE = TypeAdapter(ModelResponse)
-FAULTS = {"length": FailureKind.CUT_OFF, "content_filter": FailureKind.BLOCKED, "error": FailureKind.MALFORMED}
+FAULTS = {
+    "length": FailureKind.CUT_OFF,
+    "content_filter": FailureKind.BLOCKED,
+    "error": FailureKind.MALFORMED,
+}
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,10 @@ HANDLINGS: list[tuple[type[Exception] | tuple[type[Exception], ...], Handling]] 
         Handling(FailureKind.REJECTED, 1, "cannot hold this much text. Choose a model with a larger context"),
     ),
     (sdk.ModelRequestRejectedError, Handling(FailureKind.REJECTED, 1, "rejected the request")),
-    (sdk.ContentFilterError, Handling(FailureKind.BLOCKED, 1, "was stopped by its provider's content filter")),
+    (
+        sdk.ContentFilterError,
+        Handling(FailureKind.BLOCKED, 1, "was stopped by its provider's content filter"),
+    ),
     (
         (sdk.ModelConnectionError, sdk.ModelUnavailableError, sdk.ModelServerError, sdk.ModelHTTPError),
         Handling(FailureKind.UNREACHABLE, 3, "cannot be reached", True),

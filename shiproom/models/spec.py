@@ -26,7 +26,9 @@ VENDORS = {
     "gemini": Vendor(
         "gemini-4-hydrogen", ("GOOGLE_API_KEY", "GEMINI_API_KEY"), "google.genai", "google-genai", "google"
     ),
-    "claude": Vendor("claude-sonnet-5-6", ("ANTHROPIC_API_KEY",), "anthropic", "shiproom[claude]", "anthropic"),
+    "claude": Vendor(
+        "claude-sonnet-5-6", ("ANTHROPIC_API_KEY",), "anthropic", "shiproom[claude]", "anthropic"
+    ),
     "codex": Vendor("gpt-6.2-sol", ("OPENAI_API_KEY",), "openai", "shiproom[openai]", "openai"),
     "local": Vendor("", ("OPENAI_BASE_URL",), "openai", "shiproom[openai]", ""),
 }

@@ -12,6 +12,7 @@ from shiproom.roles.contracts.messages import (
     Party,
     Quote,
     Task,
+    json_schemas,
 )
 
 __all__ = [
@@ -27,5 +28,6 @@ __all__ = [
     "ReadFile",
     "Task",
     "authorize",
+    "json_schemas",
     "quote_problem",
 ]

@@ -46,7 +46,9 @@ class Handoffs:
         decision = Decision(action=action, commit=commit, summary=mask(summary), evidence_ids=tuple(items))
         return self._seal(action, receiver, decision, items.values())
 
-    def approval(self, receiver: str, proposal: Envelope, commit: str, evidence: Iterable[Evidence]) -> Envelope:
+    def approval(
+        self, receiver: str, proposal: Envelope, commit: str, evidence: Iterable[Evidence]
+    ) -> Envelope:
         items = {item.id: item for item in evidence}
         approval = Approval(decision=proposal.digest, commit=commit, evidence_ids=tuple(items))
         return self._seal("approval", receiver, approval, items.values())
@@ -62,7 +64,9 @@ class Handoffs:
         result = ActionResult(approval=approval.digest, status=status, commit=commit, detail=mask(detail))
         return self._seal("action-result", receiver, result)
 
-    def _seal(self, says: str, receiver: str, payload: Payload, evidence: Iterable[Evidence] = ()) -> Envelope:
+    def _seal(
+        self, says: str, receiver: str, payload: Payload, evidence: Iterable[Evidence] = ()
+    ) -> Envelope:
         return Envelope(
             schema_version=1,
             run=self.run,

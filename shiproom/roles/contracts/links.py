@@ -42,15 +42,26 @@ def quote_problem(quote: Quote, read: ReadFile) -> str | None:
     text = content.decode("utf-8-sig", errors="replace")
     quoted = quote.snippet.strip().split("\n")
     lines = Veil.over(text).hide(text).split("\n")[quote.line - 1 : quote.line - 1 + len(quoted)]
-    actual, wanted = _squeezed(lines), _squeezed(quoted)
-    # A fragment as short as "(" or "if" is found almost anywhere, so it proves nothing.
-    if wanted == actual or (len(wanted) >= 6 and wanted in actual):
+    if _holds(_squeezed(quoted), _squeezed(lines)):
         return None
     return f"line {quote.line} of {quote.path} does not say {quoted[0][:80]!r}. Quote the whole line exactly."
 
 
+def _holds(quoted: str, actual: str) -> bool:
+    """A placeholder in the quote stands for any text."""
+    pieces, position = PLACEHOLDER.split(quoted), 0
+    # A fragment as short as "(" or "if" is found almost anywhere, so it proves nothing.
+    if sum(map(len, pieces)) < 6:
+        return quoted == actual
+    for piece in pieces:
+        if (position := actual.find(piece, position)) < 0:
+            return False
+        position += len(piece)
+    return True
+
+
 def _squeezed(lines: Sequence[str]) -> str:
-    return PLACEHOLDER.sub("[hidden]", "\n".join(" ".join(line.split()) for line in lines))
+    return "\n".join(" ".join(line.split()) for line in lines)
 
 
 def _revalidated(envelope: Envelope) -> Envelope:

@@ -162,3 +162,16 @@ class Envelope(Contract):
         if missing := sorted(set(cited) - known):
             raise ValueError(f"cites evidence that does not exist: {', '.join(missing)}")
         return self
+
+
+def json_schemas() -> dict[str, dict[str, object]]:
+    contracts: dict[str, type[Contract]] = {
+        "envelope": Envelope,
+        "task": Task,
+        "evidence": Evidence,
+        "decision": Decision,
+        "approval": Approval,
+        "action-result": ActionResult,
+    }
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return {name: dialect | contract.model_json_schema() for name, contract in contracts.items()}

@@ -51,7 +51,9 @@ class Screening:
 
 def screen(text: str) -> Screening:
     """Judge what a person wrote, as a whole."""
-    plain = "".join(char for char in unicodedata.normalize("NFKC", text) if unicodedata.category(char) != "Cf")
+    plain = "".join(
+        char for char in unicodedata.normalize("NFKC", text) if unicodedata.category(char) != "Cf"
+    )
     for reason, pattern in IN_CHAT.items():
         if pattern.search(plain) or pattern.search(text):
             return Screening(False, f"it {reason}", mask(text))

@@ -28,7 +28,7 @@ ASSIGNMENT = re.compile(
     ["']?(?:\ ?:\ ?(?:str|bytes|string))?
     (?P<sign>[ \t]{0,40}(?::=|=>|[=:])[ \t]{0,40}|\ is\ )
     (?:(?:bytes\.fromhex\(|Buffer\.from\(|\[\]byte\(|b)?["'`](?P<quoted>[^\s"'`]{8,}+)["'`]
-      | (?P<bare>[^\s"'`,;()\[\]{}<>]{8,}+)(?![(\[{<]))""",
+      | (?P<bare>[^\s"'`,;()\[\]{}<>]{8,}+)(?P<call>[(\[{<])?)""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 NOT_A_VALUE = re.compile(
@@ -71,7 +71,7 @@ def secret_spans(text: str) -> Iterator[Span]:
 
 def _assigns_a_secret(match: re.Match[str]) -> bool:
     value, name = match["quoted"] or match["bare"], match["name"].lower()
-    if NOT_A_VALUE.match(value):
+    if match["call"] or NOT_A_VALUE.match(value):
         return False
     if "pass" in name and (match["quoted"] or (match["name"].isupper() and match["sign"] == "=")):
         return True

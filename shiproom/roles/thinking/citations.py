@@ -7,7 +7,6 @@ from pydantic import Field
 from shiproom.roles.contracts import Quote, quote_problem
 from shiproom.roles.thinking.job import Job
 from shiproom.roles.tools.base import RepoPath, Strict
-from shiproom.roles.tools.policy import MOST_FILE_BYTES
 
 
 class Citation(Strict):
@@ -21,14 +20,8 @@ class Citation(Strict):
 
 
 def quote_problems(job: Job, quotes: Iterable[Quote]) -> Iterator[str]:
-    mirror = job.worktree.mirror
-
-    def read(commit: str, path: str) -> bytes | None:
-        entry = mirror.entries(commit).get(path)
-        return mirror.read(commit, path) if entry and entry.size <= MOST_FILE_BYTES else None
-
     for quote in quotes:
         if not job.bench.may_read(quote.path):
             yield f"{quote.path} is closed to you"
-        elif problem := quote_problem(quote, read):
+        elif problem := quote_problem(quote, job.worktree.mirror.read):
             yield problem

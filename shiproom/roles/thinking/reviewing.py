@@ -11,7 +11,7 @@ from pydantic import Field
 from shiproom.errors import Refused
 from shiproom.models import Host
 from shiproom.roles.contracts import Evidence, Quote
-from shiproom.roles.guard import Veil, mask
+from shiproom.roles.guard import mask
 from shiproom.roles.thinking.brief import Brief, Run
 from shiproom.roles.thinking.citations import Citation, quote_problems
 from shiproom.roles.thinking.coverage import Covered, coverage_of, coverage_problems
@@ -19,7 +19,6 @@ from shiproom.roles.thinking.job import Job
 from shiproom.roles.tools.base import Function, Prose
 from shiproom.roles.tools.reading import READING
 from shiproom.roles.tools.running import RunTests, Scan
-from shiproom.roles.tools.worktree import Worktree
 
 # A diff is shown whole or not at all: the part left out would be where to hide something.
 MOST_DIFF_CHARACTERS = 600_000
@@ -53,13 +52,17 @@ class Review:
 def review(brief: Brief, host: Host, base: str, checks: Sequence[str] = ()) -> Review:
     """The brief's commit is the candidate. `checks` has a line for each fixed check."""
     job = Job("review", brief, host, [*READING, RunTests, Scan])
+    job.worktree.hide_secrets_of(base)
     changed = [change.path for change in job.worktree.mirror.changed(base, brief.source.commit)]
 
     def quote(line: ReviewedLine) -> Quote:
         return line.at(base if line.removed else brief.source.commit)
 
     def check(result: SubmitReview) -> list[str]:
-        problems = [*quote_problems(job, map(quote, result.evidence)), *coverage_problems(job, result.coverage)]
+        problems = [
+            *quote_problems(job, map(quote, result.evidence)),
+            *coverage_problems(job, result.coverage),
+        ]
         if result.verdict == "request-changes":
             return problems if result.objections else [*problems, "say in `objections` what must change"]
         if result.objections:
@@ -102,10 +105,11 @@ def _shown_diff(job: Job, base: str, changed: Sequence[str]) -> str:
     for section in re.split(r"(?m)^(?=diff --git )", diff):
         header = section.partition("\n")[0]
         is_closed = header.rstrip('"').endswith(closed)
-        sections.append(f"{header}\n[This file holds credentials, and is not shown.]\n" if is_closed else section)
+        sections.append(
+            f"{header}\n[This file holds credentials, and is not shown.]\n" if is_closed else section
+        )
     diff = "".join(sections)
     # A hunk can show the middle of a key without the header that gives it away.
-    for side in (job.worktree, Worktree(mirror, base)):
-        for path, text in side.texts([path for path in changed if side.exists(path)]):
-            diff = job.trail.admit_text(path, diff, Veil.over(text))
+    for path in changed:
+        diff = job.trail.admit_text(path, diff, job.worktree.veil(path))
     return job.trail.admit_text("the diff", diff)

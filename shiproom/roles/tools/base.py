@@ -65,4 +65,6 @@ class Tool(Function):
 
 
 def mistakes(error: ValidationError) -> list[str]:
-    return [f"{'.'.join(map(str, item['loc'])) or 'arguments'}: {item['msg']}" for item in error.errors()[:10]]
+    return [
+        f"{'.'.join(map(str, item['loc'])) or 'arguments'}: {item['msg']}" for item in error.errors()[:10]
+    ]

@@ -35,7 +35,9 @@ class Gateway:
         trail.decide("tool.decision", refusal, self.policy.version, logged, tool=excerpt(name))
         if isinstance(tool, str):
             target = logged.get("path") or logged.get("folder") or logged.get("name") or ""
-            trail.note(Outcome.POLICY_DENIED, f"Denied {f'{excerpt(name)} {target}'.strip()}: {excerpt(tool)}.")
+            trail.note(
+                Outcome.POLICY_DENIED, f"Denied {f'{excerpt(name)} {target}'.strip()}: {excerpt(tool)}."
+            )
             return f"Denied: {tool}. Go on without it."
         trail.note(tool.outcome)
         try:

@@ -1,13 +1,13 @@
 """A commit with a model's edits over it. It lives in memory, so no tool can touch a real file."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
-from shiproom.repo import Edits, Mirror
+from shiproom.repo import Edits, Entry, Mirror
 from shiproom.roles.guard import PLACEHOLDER, Veil
 from shiproom.roles.tools.policy import MOST_FILE_BYTES
 
 MOST_EDITED_FILES = 200
-READ_BATCH = 200
 BYTE_ORDER_MARK = "\ufeff"
 
 
@@ -22,11 +22,13 @@ class Worktree:
         self.edits = dict(edits or {})
         entries = mirror.entries(commit)
         self.links = frozenset(path for path, entry in entries.items() if not entry.is_file)
-        self._sizes = {path: entry.size for path, entry in entries.items() if entry.is_file}
+        self._files = {path: entry for path, entry in entries.items() if entry.is_file}
+        self._earlier_files: dict[str, Entry] = {}
 
     def files(self, folder: str = "") -> dict[str, int]:
         """The size of each file at or below `folder`."""
-        sizes = self._sizes | {path: len(content or b"") for path, content in self.edits.items()}
+        sizes = {path: entry.size for path, entry in self._files.items()}
+        sizes |= {path: len(content or b"") for path, content in self.edits.items()}
         return {
             path: sizes[path]
             for path in sorted(sizes)
@@ -34,7 +36,7 @@ class Worktree:
         }
 
     def exists(self, path: str) -> bool:
-        return self.edits[path] is not None if path in self.edits else path in self._sizes
+        return self.edits[path] is not None if path in self.edits else path in self._files
 
     def text(self, path: str) -> str:
         """As a model is shown it, secrets aside: no byte order mark, and plain line ends."""
@@ -47,17 +49,19 @@ class Worktree:
 
     def texts(self, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
         """Binary files are left out."""
-        for start in range(0, len(paths), READ_BATCH):
-            batch = paths[start : start + READ_BATCH]
-            stored = self.mirror.read_many(self.commit, [path for path in batch if path not in self.edits])
-            for path in batch:
-                content = self.edits.get(path) or stored.get(path, b"")
-                if b"\0" not in content:
-                    yield path, _plain(content)
+        edited = [(path, self.edits[path] or b"") for path in paths if path in self.edits]
+        stored = self.mirror.contents({path: self._files[path] for path in paths if path not in self.edits})
+        return ((path, _plain(content)) for path, content in chain(edited, stored) if b"\0" not in content)
 
     def veil(self, path: str) -> Veil:
         """Made from the commit's version, so that placeholders keep their meaning from edit to edit."""
-        return Veil.over(_plain(self._original(path)))
+        versions = [files[path] for files in (self._files, self._earlier_files) if path in files]
+        readable = {entry.id: entry for entry in versions if entry.size <= MOST_FILE_BYTES}
+        return Veil.over("\n".join(_plain(content) for _, content in self.mirror.contents(readable)))
+
+    def hide_secrets_of(self, commit: str) -> None:
+        """A secret stays one after a change has taken away the name that gave it away."""
+        self._earlier_files = {path: e for path, e in self.mirror.entries(commit).items() if e.is_file}
 
     def write(self, path: str, shown: str) -> None:
         """Store text as the model sees it, with the file's own secrets and line ends put back."""
@@ -72,12 +76,12 @@ class Worktree:
         content = text.encode(errors="surrogateescape")
         if len(content) > MOST_FILE_BYTES:
             raise ToolError(f"{path} would grow past {MOST_FILE_BYTES:,} bytes.")
-        self._set(path, content, unchanged=path in self._sizes and content == original)
+        self._set(path, content, unchanged=path in self._files and content == original)
 
     def delete(self, path: str) -> None:
         if not self.exists(path):
             raise ToolError(f"There is no file {path}.")
-        self._set(path, None, unchanged=path not in self._sizes)
+        self._set(path, None, unchanged=path not in self._files)
 
     def _set(self, path: str, content: bytes | None, unchanged: bool) -> None:
         if unchanged:
@@ -88,9 +92,11 @@ class Worktree:
             self.edits[path] = content
 
     def _original(self, path: str) -> bytes:
-        if self._sizes.get(path, 0) > MOST_FILE_BYTES:
+        if path not in self._files:
+            return b""
+        if self._files[path].size > MOST_FILE_BYTES:
             raise ToolError(f"{path} is larger than {MOST_FILE_BYTES:,} bytes.")
-        return (self.mirror.read(self.commit, path) or b"") if path in self._sizes else b""
+        return dict(self.mirror.contents({path: self._files[path]}))[path]
 
     def _check_room_for(self, path: str) -> None:
         for other in (*self.files(), *self.links):
