@@ -1,4 +1,4 @@
-"""What `shiproom eval` measures with: patches for a reviewer to judge, and tests that a migrator never sees."""
+"""What `shiproom eval` measures with: patches for a reviewer, and tests that a migrator never sees."""
 
 from dataclasses import dataclass
 from datetime import date

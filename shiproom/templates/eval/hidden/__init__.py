@@ -1,4 +1,4 @@
-"""Behaviour that any sound fix has. Only the service's public functions are used, and no format is assumed."""
+"""Behaviour that any sound fix has. Only public functions are used, and no format is assumed."""
 
 import contextlib
 import shutil

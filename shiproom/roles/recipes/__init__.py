@@ -1,0 +1,50 @@
+"""The `rules` migrator: a plan and questions for any finding, and edits where the fix is mechanical."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+from shiproom.roles.recipes import advice, hashes, tls
+from shiproom.roles.recipes.source import Change, NotMechanical, Repository
+from shiproom.scanner.model import Finding, Profile
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Always a plan and questions. Then either edits and their summary, or why there are none."""
+
+    plan: str
+    questions: tuple[str, ...]
+    edits: Mapping[str, bytes] = field(default_factory=dict)
+    summary: str = ""
+    declined: str = ""
+
+
+def plan_for(purpose: str) -> Proposal:
+    entry = advice.for_purpose(purpose)
+    return Proposal(entry.plan, entry.questions, declined=advice.decline(entry.why_no_recipe))
+
+
+def propose(
+    finding: Finding, read: Callable[[str], bytes], paths: Collection[str], profile: Profile = "nist"
+) -> Proposal:
+    """`finding` comes from a scan of the commit that `read` and `paths` describe."""
+    topic = "symmetric" if finding.family in ("AES-128", "DES", "RC4") else finding.purpose
+    general = plan_for(finding.purpose if finding.purpose == "tls" else topic)
+    recipe = recipe_for(finding)
+    if recipe is None:
+        return general
+    repository = Repository(read, paths)
+    try:
+        if profile != "nist":
+            raise NotMechanical(f"the recipes' algorithms do not meet the {profile} profile")
+        change = recipe(finding, repository)
+        edits = repository.apply(change.edits)
+    except NotMechanical as reason:
+        return replace(general, declined=advice.decline(str(reason)))
+    return Proposal(change.plan, change.questions, edits, change.summary)
+
+
+def recipe_for(finding: Finding) -> Callable[[Finding, Repository], Change] | None:
+    if finding.family in hashes.BROKEN and finding.purpose in ("hash", "mac"):
+        return hashes.replace_hash
+    return tls.offer_hybrid_group if finding.family == "TLS" else None

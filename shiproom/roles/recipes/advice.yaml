@@ -1,0 +1,101 @@
+purposes:
+  hash:
+    plan: Make new digests with SHA-256, and label them. Keep a dated read path for the digests that exist.
+    questions:
+      - Are these digests stored, or computed again by another system?
+      - Does a protocol or a partner fix the algorithm? Then this is a risk to accept, not code to change.
+      - Would a forged collision harm anyone? If not, the use can be marked not-security.
+    why_no_recipe: no recipe covers this hash
+  mac:
+    plan: Make new tags with HMAC-SHA-256, and label them. Verify the old ones until a set date.
+    questions:
+      - Who verifies these tags, and when can they change?
+      - How long does a tag that is already issued stay valid?
+    why_no_recipe: both sides of the tag must change together
+  kdf:
+    plan: Derive with a current function under a new version. Move each stored value when it is next used.
+    questions:
+      - What was derived this way and is still stored, such as password hashes or encrypted data?
+      - Until when must those values keep working?
+    why_no_recipe: another hash derives other keys, so whatever was derived before needs a read path
+  encryption:
+    plan: >-
+      Seal new data with hybrid HPKE (ML-KEM-768 with X25519) in a versioned format.
+      Keep the old algorithm for reading only, until a set date.
+    questions:
+      - Must data that is already encrypted stay readable, and until when?
+      - Does anything outside this repository read or write this format?
+      - Is there room for about 1.1 kB more in each record?
+    why_no_recipe: it takes a new key and a new stored format
+  symmetric:
+    plan: >-
+      Encrypt new data with AES-256-GCM, under a new key and in a versioned format.
+      Keep the old key for reading only, until a set date.
+    questions:
+      - Must data that is already encrypted stay readable, and until when?
+      - Where does the key come from, and who can issue a 256-bit one?
+    why_no_recipe: it takes a new key, and the data under the old one needs a read path
+  key-exchange:
+    plan: >-
+      Agree keys with ML-KEM-768 and X25519 together, in a new version of the exchange.
+      Accept the old version until a set date.
+    questions:
+      - Who is on the other side, and when can they upgrade?
+      - How long must the traffic stay secret?
+      - Is there room for keys and messages of about 1.2 kB?
+    why_no_recipe: it changes the messages that both sides exchange
+  signature:
+    plan: Sign with ML-DSA-65 beside the present algorithm. Drop the old signature on a set date.
+    questions:
+      - Who verifies these signatures, and until when do they need the old algorithm?
+      - Must signatures that exist today still verify later?
+      - Is there room for a signature of about 3.3 kB?
+    why_no_recipe: it takes a new key, and every verifier must follow
+  tls:
+    plan: Allow TLS 1.3 and offer the hybrid group X25519MLKEM768 first.
+    questions:
+      - Does production TLS end here, or at a load balancer, a CDN or a partner's gateway?
+      - Which clients must still connect, and which TLS library does production run?
+    why_no_recipe: no recipe covers this TLS setting
+  key:
+    plan: Find what uses this key. Issue a post-quantum key beside it, move the users, then retire it.
+    questions:
+      - Does this key sign, encrypt or agree keys, and who else holds it or its public half?
+      - Who can issue its replacement?
+    why_no_recipe: the code does not show what the key is for
+  unknown:
+    plan: Find which algorithm runs in production and what it protects, then replace it if it is weak.
+    questions:
+      - Which algorithm does production use here, and what does it protect?
+      - Does stored data or another system depend on it?
+    why_no_recipe: the code does not show which algorithm runs
+
+# Asked before a recipe's own change.
+recipes:
+  hash:
+    - Is any of these digests stored or computed again elsewhere, even as a file name or a cache key? Old ones will not match.
+  mac:
+    - Does another system verify these tags, or are issued ones still in use? Old ones will not verify.
+  tls:
+    - Does production TLS end here, or at a load balancer, a CDN or a partner's gateway?
+    - Does production run {runtime}? An older one does not know the hybrid group, and may refuse to start.
+
+# A file that matches one of these speaks something whose hash is not ours to choose.
+protocols:
+  the WebSocket handshake: 258EAFA5-E914|sec.?websocket.?(accept|key)
+  Git's object id: '["''`](blob|tree|commit) ?(%[ds]|\$?\{|["''`] *[+,])|git.?(blob|object|hash)|hash.object'
+  the Content-MD5 header: content.?md5
+  a one-time password (HOTP or TOTP): (?<![a-z])[ht]otp|otpauth|rfc.?(4226|6238)
+  HTTP Digest authentication: \bqop\b|\bha1\b|digest.?auth
+  OAuth 1: oauth.?(signature|consumer|1)
+  Gravatar: gravatar|libravatar
+  the Pwned Passwords range query: pwned
+  GitHub's first webhook signature: x.hub.signature(?!.256)
+  an object store's ETag or request signature: x-amz-|\bboto|aws-sdk|awsaccesskeyid|x-goog-hash|x-oss-
+  a name-based UUID: uuid.?v?[35]\b|rfc.?(4122|9562)
+  BitTorrent: info.?hash|bencode|\.torrent
+  a password file's format: htpasswd|\{S?SHA\}|\$apr1\$
+  a database's login exchange: native.?password|scram-sha|md5.?password
+  a network login: \bntlm|cram.md5|digest.md5|\bapop\b|radius.?(packet|secret|auth)|\bsnmp
+  a certificate or key identifier: thumbprint|\bx5t\b|key.?identifier|\bocsp|known.?hosts|ssh-rsa|openpgp
+  a published checksum: \b(sha1?|md5)sums?\b|\.(md5|sha1)["'`]

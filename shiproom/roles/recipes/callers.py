@@ -1,0 +1,75 @@
+"""What the rest of the repository does with a function that returns a digest."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from tree_sitter import Node
+
+from shiproom.roles.paths import PathRules
+from shiproom.roles.recipes import flow, hazards, syntax
+from shiproom.roles.recipes.digests import Digest
+from shiproom.roles.recipes.source import Repository, Source
+
+
+def check_uses(source: Source, seeds: list[Node], digest: Digest, repository: Repository) -> set[str]:
+    """Follow the digests through each function that returns them. The result is those functions' names."""
+    seen: set[tuple[str, str]] = set()
+    work = [(source, seeds)]
+    while work:
+        current, nodes = work.pop()
+        for scope, members in by_scope(nodes).items():
+            found = flow.follow(members, scope)
+            hazards.check_flow(current, found, digest)
+            if nodes is not seeds:
+                hazards.check_labels(current, receivers(found), digest, ())
+            for name in sorted(filter(None, map(short_name, found.returned_by))):
+                if (current.path, name) not in seen:
+                    seen.add((current.path, name))
+                    work += calls_to(name, current, repository)
+    return {name for _, name in seen}
+
+
+def by_scope(nodes: list[Node]) -> dict[Node, list[Node]]:
+    grouped = defaultdict(list)
+    for node in nodes:
+        grouped[syntax.scope_of(node)].append(node)
+    return grouped
+
+
+def short_name(function: Node) -> str:
+    return syntax.name_of(function).rpartition(".")[2]
+
+
+def receivers(found: flow.Flow) -> Iterator[Node]:
+    """The names, keys and text that a digest is put under or joined to."""
+    for node in sorted(found.carriers, key=lambda node: node.byte_range):
+        neighbours = [] if node.type in syntax.ARGUMENTS else node.named_children
+        for label in filter(None, [syntax.bound_to(node), *neighbours]):
+            if label not in found.carriers and label.type not in syntax.ARGUMENTS:
+                yield from syntax.walk(label, syntax.is_prose)
+
+
+def calls_to(name: str, home: Source, repository: Repository) -> Iterator[tuple[Source, list[Node]]]:
+    for source in repository.mentioning(name):
+        if not PathRules().is_test(source.path) and can_see(source, home):
+            calls = (node for node in syntax.walk(source.root) if node.type in syntax.CALLS)
+            yield source, [call for call in calls if syntax.callee(call) == name]
+
+
+def can_see(source: Source, home: Source) -> bool:
+    """Without types, a file counts as a caller when it is a neighbour or names the module or its folder."""
+    path = PurePosixPath(home.path)
+    words = [word for word in (path.stem, path.parent.name) if word]
+    is_neighbour = PurePosixPath(source.path).parent == path.parent
+    return is_neighbour or any(word.encode() in source.data for word in words)
+
+
+def pinning_tests(names: set[str], digest: Digest, repository: Repository) -> list[str]:
+    """Test files that use these functions and hold a digest of the old length."""
+    pinned = re.compile(rb"(?<![0-9a-f])[0-9a-f]{%d}(?![0-9a-f])" % (digest.size * 2))
+    sources = {source for name in names for source in repository.mentioning(name)}
+    return sorted(
+        source.path for source in sources if PathRules().is_test(source.path) and pinned.search(source.data)
+    )

@@ -1,0 +1,94 @@
+"""Where a digest goes: through names, encodings and expressions, to a comparison, a call or a return."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from tree_sitter import Node
+
+from shiproom.roles.recipes import syntax
+from shiproom.roles.recipes.syntax import text
+
+# Calls whose result is still the digest, in another form.
+ENCODES = re.compile(
+    r"hex|b(ase)?(16|32|64)|encode|decode|str(ing)?$|format|sprintf|byte|^int$|integer|^from$|array$|join|^len$"
+    r"|lower|upper|^resolve$|^Hash$|^H?MAC$|^new$",
+    re.IGNORECASE,
+)
+COMPARES = re.compile(r"equal|compare|^eq$|bytes_eq|^(hex)?verify$|^(starts|ends)_?with$", re.IGNORECASE)
+EQUALITY = {"==", "!=", "===", "!=="}
+NOTHING = {"nil", "None", "null", "undefined", '""', "''", "0"}
+
+
+@dataclass
+class Flow:
+    carriers: set[Node] = field(default_factory=set)
+    names: set[str] = field(default_factory=set)
+    comparisons: list[Node] = field(default_factory=list)
+    calls: list[Node] = field(default_factory=list)
+    returned_by: set[Node] = field(default_factory=set)
+
+    def checks(self) -> list[Node]:
+        """Comparisons with a value from elsewhere. Two digests made here still agree after the change."""
+        return [node for node in self.comparisons if any(map(self.is_foreign, operands(node)))]
+
+    def is_foreign(self, operand: Node) -> bool:
+        return operand not in self.carriers and text(operand) not in NOTHING
+
+    def climb(self, node: Node) -> None:
+        while node not in self.carriers and node.parent:
+            self.carriers.add(node)
+            if not self.passes_upward(node, node.parent):
+                return
+            node = node.parent
+
+    def passes_upward(self, node: Node, outer: Node) -> bool:
+        if target := syntax.bound_to(node):
+            self.names.add(text(target))
+            return outer.type == "named_expression"
+        if is_comparison(outer):
+            self.comparisons.append(outer)
+            return False
+        if node.type in syntax.ARGUMENTS:
+            self.calls.append(outer)
+            return bool(ENCODES.search(syntax.callee(outer)))
+        if outer.type == "return_statement" or outer.type in syntax.FUNCTIONS:
+            self.returned_by.add(syntax.scope_of(node))
+            return False
+        is_index = node in (syntax.field(outer, "subscript"), syntax.field(outer, "index"))
+        return not is_index and not outer.type.endswith(("statement", "block", "declaration", "clause"))
+
+
+def is_comparison(node: Node) -> bool:
+    if node.type in syntax.CALLS:
+        return bool(COMPARES.search(syntax.callee(node)))
+    return node.type in ("comparison_operator", "binary_expression") and any(
+        child.type in EQUALITY for child in node.children
+    )
+
+
+def operands(comparison: Node) -> list[Node]:
+    if comparison.type not in syntax.CALLS:
+        return syntax.items(comparison)
+    arguments = syntax.items(syntax.field(comparison, "arguments"))
+    receiver = syntax.field(comparison, "object") or syntax.field(comparison, "function")
+    return [receiver, *arguments] if receiver and len(arguments) == 1 else arguments
+
+
+def follow(seeds: Collection[Node], scope: Node) -> Flow:
+    """A name set in a function is followed there. A member or a global is followed through the file."""
+    flow = Flow()
+    for seed in seeds:
+        flow.climb(seed)
+    spread(flow, scope)
+    members = {name for name in flow.names if "." in name}
+    if members:
+        flow.names = members
+        spread(flow, [scope, *syntax.ancestors(scope)][-1])
+    return flow
+
+
+def spread(flow: Flow, region: Node) -> None:
+    for node in syntax.walk(region):
+        if (node.type in syntax.MEMBERS or node.type == "identifier") and text(node) in flow.names:
+            flow.climb(node)

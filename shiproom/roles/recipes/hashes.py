@@ -1,0 +1,109 @@
+"""The recipe for MD5 and SHA-1: use SHA-256, when nothing in sight depends on the old hash."""
+
+from tree_sitter import Node
+
+from shiproom.roles.paths import PathRules
+from shiproom.roles.recipes import advice, callers, go, hazards, java, literals, python, syntax
+from shiproom.roles.recipes.digests import BROKEN, Digest
+from shiproom.roles.recipes.source import Change, Edit, NotMechanical, Repository, Source
+from shiproom.roles.recipes.syntax import text
+from shiproom.scanner.model import OPEN, Finding, Use
+
+# For uses where a name in the code, and not a string, picks the hash.
+REWRITERS = {"python": python.rewrite, "go": go.rewrite, "java": java.rewrite}
+LOCAL_DECLARATIONS = {"assignment", "variable_declarator", "short_var_declaration", "var_spec"}
+
+
+def replace_hash(finding: Finding, repository: Repository) -> Change:
+    digest, source = BROKEN[finding.family], repository.parsed(finding.path)
+    uses = {source.node_at(use): use for use in finding.uses if use.status in OPEN}
+    scopes = callers.by_scope(list(uses))
+    hazards.check_file(source, digest)
+    for scope in scopes:
+        hazards.check_scope(source, scope, digest)
+        hazards.check_lengths(source, scope, digest)
+    functions = callers.check_uses(source, list(uses), digest, repository)
+
+    edits = rewrite(source, uses, digest, repository)
+    for scope, nodes in scopes.items():
+        edits += rename_locals(source, scope, nodes, digest)
+    edited = {edit.start for edit in edits if edit.path == source.path}
+    for scope in dict.fromkeys([*scopes, source.root]):
+        hazards.check_labels(source, syntax.code_in(scope), digest, edited)
+
+    remarks = [source.where(remark) for scope in scopes for remark in hazards.remarks(scope, digest)]
+    questions = (
+        *advice.section("recipes")[finding.purpose],
+        *loose_ends(source, functions, digest, repository),
+    )
+    summary = f"Replace {digest.family} with SHA-256 in {source.path}"
+    return Change(edits, plan(summary, list(uses.values()), digest, remarks), questions, summary)
+
+
+def rewrite(source: Source, uses: dict[Node, Use], digest: Digest, repository: Repository) -> list[Edit]:
+    edits = literals.rewrite(source, uses, digest, repository)
+    named = [node for node, use in uses.items() if not use.literal]
+    if not named:
+        return edits
+    if source.language not in REWRITERS:
+        raise NotMechanical(
+            f"{source.where(named[0])} gets {digest.family} from a library that no recipe knows"
+        )
+    return edits + REWRITERS[source.language](source, named, digest, repository)
+
+
+def rename_locals(source: Source, scope: Node, uses: list[Node], digest: Digest) -> list[Edit]:
+    """`md5 = hashlib.md5()` in a function: the variable follows the hash."""
+    code = list(syntax.code_in(scope))
+    if scope.parent is None or any(node.type in ("global_statement", "nonlocal_statement") for node in code):
+        return []
+    taken = {text(node) for node in code if syntax.is_variable(node)}
+    parameters = {text(node) for node in syntax.walk(syntax.field(scope, "parameters") or uses[0])}
+    declared = {text(target) for use in uses if (target := declared_name(use))} - parameters
+    renamed = {name for name in declared if digest.respell(name) not in taken}
+    return [
+        source.replace(node, digest.respell(text(node)))
+        for node in code
+        if syntax.is_variable(node) and text(node) in renamed
+    ]
+
+
+def declared_name(use: Node) -> Node | None:
+    for node in (use, *syntax.ancestors(use)):
+        if (target := syntax.bound_to(node)) and node.type not in syntax.FUNCTIONS:
+            declaration = next(outer for outer in syntax.ancestors(target) if outer.type in syntax.BINDINGS)
+            return target if declaration.type in LOCAL_DECLARATIONS else None
+    return None
+
+
+def plan(summary: str, uses: list[Use], digest: Digest, remarks: list[str]) -> str:
+    lines = list(dict.fromkeys(str(use.line) for use in uses))
+    sentences = [
+        f"{summary}, at line{'s' * (len(lines) > 1)} {listed(lines)}.",
+        f"A digest grows from {digest.size} to 32 bytes.",
+    ]
+    if remarks:
+        sentences.append(f"Comments stay as they are, and {digest.family} is named at {listed(remarks)}.")
+    return " ".join(sentences)
+
+
+def loose_ends(source: Source, functions: set[str], digest: Digest, repository: Repository) -> list[str]:
+    questions = []
+    others = [
+        other.path
+        for other in repository.mentioning("")
+        if other is not source
+        and not PathRules().is_test(other.path)
+        and digest.spelling.search(other.data.decode(errors="replace"))
+    ]
+    if others:
+        questions.append(f"{digest.family} also appears in {listed(others)}. Must it agree with this file?")
+    if pinned := callers.pinning_tests(functions, digest, repository):
+        questions.append(
+            f"Exact digests seem to be expected in {listed(pinned)}. Are those tests meant to change?"
+        )
+    return questions
+
+
+def listed(words: list[str], most: int = 5) -> str:
+    return ", ".join(words[:most]) + (f" and {len(words) - most} more" if len(words) > most else "")

@@ -1,0 +1,27 @@
+"""Java hashes that a method's name picks: Commons Codec's DigestUtils and Guava's Hashing."""
+
+from tree_sitter import Node
+
+from shiproom.roles.recipes.digests import Digest
+from shiproom.roles.recipes.source import Edit, NotMechanical, Repository, Source
+from shiproom.roles.recipes.syntax import field, text
+
+METHODS = {
+    "DigestUtils": {
+        **dict.fromkeys(("md5", "sha", "sha1"), "sha256"),
+        **dict.fromkeys(("md5Hex", "shaHex", "sha1Hex"), "sha256Hex"),
+        **dict.fromkeys(("getMd5Digest", "getShaDigest", "getSha1Digest"), "getSha256Digest"),
+    },
+    "Hashing": {"md5": "sha256", "sha1": "sha256", "hmacMd5": "hmacSha256", "hmacSha1": "hmacSha256"},
+}
+
+
+def rewrite(source: Source, uses: list[Node], digest: Digest, _repository: Repository) -> list[Edit]:
+    edits = []
+    for use in uses:
+        owner, method = text(field(use, "object")).rpartition(".")[2], field(use, "name")
+        new = METHODS.get(owner, {}).get(text(method))
+        if method is None or new is None:
+            raise NotMechanical(f"{source.where(use)} gets {digest.family} in a way that no recipe follows")
+        edits.append(source.replace(method, new))
+    return edits
