@@ -1,17 +1,22 @@
 """One Git command: with a deadline, without a prompt, and deaf to the user's configuration."""
 
 import os
+import selectors
 import signal
+import subprocess
 import tempfile
-import threading
+import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import IO
+from typing import TYPE_CHECKING
 
 from shiproom.errors import Refused, ShiproomError, Unavailable
 
+if TYPE_CHECKING:
+    from git import Git
+
 MAX_OUTPUT = 256 * 2**20
+_MAX_COMPLAINT = 8192
 _SETTINGS = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
@@ -48,68 +53,58 @@ def run_git(
     words: Sequence[str], seconds: float, *, stdin: bytes = b"", env: Mapping[str, str | None] | None = None
 ) -> Reply:
     """A value of None in `env` unsets that variable."""
-    variables = {
-        **{name: None for name in os.environ if name.startswith("GIT_") and not name.startswith(_INHERITED)},
-        **_SETTINGS,
-        **(env or {}),
-    }
-    unset = [word for name, value in variables.items() if value is None for word in ("-u", name)]
-    options = [word for option in _OPTIONS for word in ("-c", option)]
+    foreign = [name for name in os.environ if name.startswith("GIT_") and not name.startswith(_INHERITED)]
+    variables = {**dict.fromkeys(foreign), **_SETTINGS, **(env or {})}
     values = {name: value for name, value in variables.items() if value is not None}
+    # GitPython can add to the environment, but not take from it.
+    unset = [word for name in variables if name not in values for word in ("-u", name)]
+    command = ["env", *unset, "git", *(word for option in _OPTIONS for word in ("-c", option)), *words]
     try:
-        with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as errors:
+        with tempfile.TemporaryFile() as source:
             source.write(stdin)
             source.seek(0)
-            status, output = _wait(["env", *unset, "git", *options, *words], values, source, errors, seconds)
-            errors.seek(0)
-            return Reply(status, output, errors.read(8192).decode(errors="replace").strip())
+            # A session of its own has no terminal to prompt on, and can be killed with its helpers.
+            handle = _launcher().execute(command, source, as_process=True, env=values, start_new_session=True)
     except OSError as error:
         raise Unavailable(f"Cannot run Git: {error.strerror}.") from None
+    assert handle.proc
+    with handle.proc as process:
+        try:
+            return _collect(process, seconds)
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
 
 
-def _wait(
-    command: list[str], env: dict[str, str], source: IO[bytes], errors: IO[bytes], seconds: float
-) -> tuple[int, bytes]:
+def _launcher() -> "Git":
+    # Imported late: it is slow to load, and fails where Git is missing.
     try:
         from git import Git
     except ImportError:
         raise ShiproomError("Git is missing. Install it with: sudo apt-get install git") from None
+    return Git("/")
 
-    # A session of its own has no terminal to prompt on, and can be killed with its helpers.
-    handle = Git("/").execute(command, as_process=True, istream=source, env=env, start_new_session=True)
-    process = handle.proc
-    late = threading.Event()
 
-    def kill() -> None:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-
-    def expire() -> None:
-        late.set()
-        kill()
-
-    def keep_errors() -> None:
-        with suppress(OSError, ValueError):
-            while chunk := process.stderr.read1():
-                errors.write(chunk[: max(0, 8192 - errors.tell())])
-
-    timer, reader = threading.Timer(seconds, expire), threading.Thread(target=keep_errors, daemon=True)
-    timer.daemon = True
-    timer.start()
-    reader.start()
-    try:
-        output = bytearray()
-        while chunk := process.stdout.read1():
-            output += chunk
+def _collect(process: "subprocess.Popen[bytes]", seconds: float) -> Reply:
+    assert process.stdout and process.stderr
+    deadline = time.monotonic() + seconds
+    output, complaint = bytearray(), bytearray()
+    with selectors.DefaultSelector() as selector:
+        selector.register(process.stdout, selectors.EVENT_READ, output)
+        selector.register(process.stderr, selectors.EVENT_READ, complaint)
+        while True:
+            if time.monotonic() > deadline:
+                raise Unavailable(f"Git did not finish within {seconds:g} seconds.")
+            ended = process.poll() is not None
+            # A shared SSH connection may hold a pipe open long after Git has gone.
+            ready = selector.select(0 if ended else 0.05 if selector.get_map() else 0.001)
+            if ended and not ready:
+                return Reply(process.returncode, bytes(output), complaint.decode(errors="replace").strip())
+            for key, _ in ready:
+                chunk = os.read(key.fd, 2**16)
+                key.data.extend(chunk)
+                if not chunk:
+                    selector.unregister(key.fileobj)
+            del complaint[_MAX_COMPLAINT:]
             if len(output) > MAX_OUTPUT:
                 raise Refused("TOO_LARGE", f"A file, listing or diff is over {MAX_OUTPUT >> 20} MB.")
-        process.wait()
-    finally:
-        timer.cancel()
-        if process.poll() is None:
-            kill()
-            process.wait()
-        reader.join(2)
-    if late.is_set():
-        raise Unavailable(f"Git did not finish within {seconds:g} seconds.")
-    return process.returncode, bytes(output)

@@ -47,7 +47,7 @@ def probe(url: str, seconds: float = 60) -> Remote:
     if reply.status:
         raise unreachable(url, reply)
     listing = reply.output.decode(errors="replace")
-    if re.search(r"^[0-9a-f]{64}\t", listing, re.MULTILINE):
+    if re.search(r"^[0-9a-f]{64}\t", listing, re.MULTILINE) or (local and _is_sha256(local, seconds)):
         raise Refused(
             "SHA256_REPOSITORY",
             f"{public_url(url)} uses Git's SHA-256 object format, which shiproom cannot work with.",
@@ -75,6 +75,11 @@ def contact(url: str, words: Sequence[str], seconds: float) -> Reply:
 def unreachable(url: str, reply: Reply) -> Unavailable:
     cause = " ".join(reply.complaint.splitlines()[:2]).removeprefix("fatal: ").partition(" fatal: ")[0]
     return Unavailable(f"Cannot reach the repository {public_url(url)}: {cause}")
+
+
+def _is_sha256(folder: Path, seconds: float) -> bool:
+    """An empty repository lists no id to tell by."""
+    return run_git(["-C", str(folder), "rev-parse", "--show-object-format"], seconds).output == b"sha256\n"
 
 
 def _check_url(url: str) -> None:

@@ -61,7 +61,8 @@ def command_words(command: str) -> list[str]:
         return command.split()
 
 
-def find_toolchain(*commands: str) -> Toolchain:
+def find_toolchain(*commands: str, scripts: str = "") -> Toolchain:
+    """`scripts` is the text of what the commands run, such as a Makefile. It can only add installations."""
     words = [word for command in commands for word in command_words(command)]
     names = list(dict.fromkeys([*(word for word in words if "/" not in word), *_USUAL]))
     folders = [folder for folder in os.get_exec_path() if folder.startswith("/")]
@@ -70,6 +71,10 @@ def find_toolchain(*commands: str) -> Toolchain:
         shutil.which(name, path=search_path) for name in (*names, *(w for w in words if w.startswith("/")))
     ]
     needs = {need for program in programs if program for need in _needs(Path(program))}
+    for word in set(re.findall(r"[\w./+-]+", scripts)):
+        program = shutil.which(word, path=search_path) if word.startswith("/") or "/" not in word else None
+        if program and any(_installation(Path(program).parent.parent)) and Path(program).parent.name == "bin":
+            needs.update(_needs(Path(program)))
     return Toolchain(search_path, tuple(sorted(needs)))
 
 

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from shiproom.sandbox import command_words
 
 SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".go", ".sh")
+_RECIPES = {"make": "Makefile", **dict.fromkeys(("npm", "yarn", "pnpm"), "package.json")}
 _LAUNCHERS = ("uv", "poetry", "pipenv", "pdm", "hatch")
 # Both print each test's name only when asked.
 _QUIET_RUNNERS = re.compile(r"(\S*python[\d.]*'? -m unittest( discover)?|^(\S*/)?go test)(?= |$)")
@@ -23,8 +24,13 @@ def junit_path(command: str) -> str:
     return named[1] if named else ""
 
 
-def named_files(command: str) -> set[str]:
-    return {str(PurePosixPath(word)) for word in command_words(command)}
+def script_files(command: str) -> set[str]:
+    """The repository's files that say what the command really runs."""
+    words = command_words(command)
+    scripts = [word for word in words if re.fullmatch(r"[^/-][^=]*(\.(ba)?sh|/[^./]+)", word)]
+    return {str(PurePosixPath(word)) for word in scripts} | {
+        _RECIPES[word] for word in words if word in _RECIPES
+    }
 
 
 def script_command(test_command: str, script: str, checkout: Path) -> str:

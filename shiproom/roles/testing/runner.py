@@ -102,7 +102,7 @@ class TestRunner:
         try:
             with self.mirror.checkout(tree) as checkout, scratch_folder() as scratch:
                 sandbox = Sandbox(
-                    find_toolchain(config.test, config.setup),
+                    find_toolchain(config.test, config.setup, scripts=self._scripts()),
                     Limits(config.test_seconds, config.test_memory_mb),
                     (*(path.expanduser() for path in config.read_only), *self._user_packages()),
                     # Other jobs' checkouts lie beside this one.
@@ -115,6 +115,14 @@ class TestRunner:
                 yield sandbox, places
         except OSError as error:
             raise Unavailable(f"Cannot prepare or read a test run: {error}") from None
+
+    def _scripts(self) -> str:
+        """What the commands go on to run. It is read from main: a candidate cannot ask for a mount."""
+        paths = commands.script_files(f"{self.config.test}; {self.config.setup}")
+        main = self.mirror.head(self.config.branch) if paths else None
+        return b"\n".join(self.mirror.read_many(main, paths).values() if main else ()).decode(
+            errors="replace"
+        )
 
     def _user_packages(self) -> list[Path]:
         """What `pip install --user` put on the host. A set-up command installs its own instead."""

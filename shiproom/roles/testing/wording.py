@@ -39,9 +39,9 @@ def why_it_ended(outcome: Outcome, limits: Limits) -> str:
     return f"exited with {outcome.exit_code}" + (f": {last[:200]}" if last else ".")
 
 
-def some(names: Iterable[str], most: int = 5) -> str:
+def some(names: Iterable[str], most: int = 5, separator: str = ", ") -> str:
     unique = list(dict.fromkeys(names))
-    return ", ".join(unique[:most]) + (f" and {len(unique) - most} more" if len(unique) > most else "")
+    return separator.join(unique[:most]) + (f" and {len(unique) - most} more" if len(unique) > most else "")
 
 
 def count(number: int, noun: str) -> str:
