@@ -1,8 +1,9 @@
 """What a replay of a protected branch established."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
+from shiproom.signing.objects import ObjectReader
 from shiproom.signing.records import (
     Approval,
     Delegation,
@@ -68,3 +69,15 @@ class History:
         """The finding's latest ship that was not reverted."""
         ships = (s for s in reversed(self.ships) if s.record.finding == finding and not s.reverted_by)
         return next(ships, None)
+
+
+class Replayer(Protocol):
+    """The verifier, as the signer uses it. It remembers what it has verified."""
+
+    def follow(self, objects: ObjectReader, head: str) -> History: ...
+
+    def on_line(self, commit: str) -> bool:
+        """Whether a change may be based on this commit."""
+
+    def rehearse(self, objects: ObjectReader, commit: str) -> None:
+        """Raise `Refused` unless the commit may come next. Nothing is remembered."""

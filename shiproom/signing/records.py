@@ -5,6 +5,7 @@ from typing import Literal
 
 RISK_FILE = "ACCEPTED-RISKS.md"
 LOCAL_CHAT = "local"
+PROBE_REF = "refs/shiproom/probe"
 
 Algorithm = Literal["ML-DSA-65", "ML-DSA-87"]
 Role = Literal["root", "ship", "reviewer"]
@@ -213,3 +214,8 @@ KINDS: dict[type[Record], str] = {
     Risk: "risk",
     Delegation: "delegation",
 }
+
+
+def probe_answer(pin: str, protected: str) -> str:
+    """What the hook says when it refuses a push to `PROBE_REF`."""
+    return f"The gate guards {protected} under pin {pin}."

@@ -1,0 +1,151 @@
+"""`shiproom gate`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from shiproom.cli.trust_options import RootFiles, SignerDir
+from shiproom.errors import ShiproomError
+
+if TYPE_CHECKING:
+    from shiproom.config import Workspace
+    from shiproom.githooks.install import Installation
+    from shiproom.signing.home import Home
+    from shiproom.signing.protocol import Gate
+
+app = typer.Typer(
+    no_args_is_help=True,
+    help="Guard a repository's branch with signed records.\n\nExample: shiproom gate install payments",
+)
+Name = Annotated[str, typer.Argument(help="The repository's name in the workspace.")]
+
+
+@app.command()
+def install(
+    context: typer.Context,
+    name: Name,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what recent commits would have met.")
+    ] = False,
+    mode: Annotated[
+        Literal["strict", "scoped"] | None,
+        typer.Option(help="strict, the default, lets only ships in. scoped also lets unprotected edits in."),
+    ] = None,
+    protect: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH", help="In scoped mode, protect this file or folder too."),
+    ] = None,
+    print_hook: Annotated[
+        bool, typer.Option("--print-hook", help="Print the hook, for your own server.")
+    ] = False,
+    python: Annotated[str, typer.Option(metavar="PATH", help="That server's Python.")] = sys.executable,
+    trust: Annotated[str, typer.Option(metavar="PIN", help="Take over another workspace's history.")] = "",
+    new_history: Annotated[bool, typer.Option("--new-history", help="Start afresh, with a new pin.")] = False,
+    root_key: RootFiles = None,
+    signer_dir: SignerDir = None,
+    url: Annotated[str, typer.Option(help="With --signer-dir: the repository.")] = "",
+    branch: Annotated[str, typer.Option(help="With --signer-dir: the branch to protect.")] = "main",
+) -> None:
+    """Push the genesis record, set the hook, and print the pin. It is safe to run again.
+
+    Example: shiproom gate install payments
+    """
+    from shiproom.cli import trust as wiring
+    from shiproom.config import Workspace
+    from shiproom.githooks import install as installer
+
+    if bool(signer_dir) != bool(url):
+        raise ShiproomError("Give --signer-dir and --url together. In a workspace, neither is needed.")
+    if print_hook and not Path(python).is_absolute():
+        raise ShiproomError("--python must be an absolute path.")
+    workspace = None if signer_dir else Workspace.find(context.obj)
+    if workspace:
+        repo = wiring.repository(workspace.load(), name)
+        url, branch = repo.url, repo.branch
+    wish = installer.Installation(
+        name, url, branch, mode, tuple(protect or ()), trust.strip().lower(), new_history
+    )
+    if workspace and (remote := wiring.connect(workspace, workspace.load().signer)):
+        if dry_run or wish != installer.Installation(name, url, branch):
+            raise ShiproomError(
+                "The signer runs elsewhere. As its user, run this with --signer-dir DIR --url URL."
+            )
+        gate = remote.gate(name)
+    elif dry_run:
+        return show_dry_run(wiring.find_home(context.obj, signer_dir), wish)
+    else:
+        home = wiring.find_home(context.obj, signer_dir)
+        gate = installer.install(home, wish, wiring.root_keys(home, root_key or ()))
+    show_gate(workspace, name, gate, python if print_hook else "")
+    return None
+
+
+@app.command()
+def uninstall(context: typer.Context, name: Name, signer_dir: SignerDir = None) -> None:
+    """Remove the hook, and restore any earlier one. The signed history and its pin stay valid.
+
+    Example: shiproom gate uninstall payments
+    """
+    from shiproom.cli.trust import find_home
+    from shiproom.config import Workspace
+    from shiproom.githooks import install as installer
+
+    removed = installer.uninstall(find_home(context.obj, signer_dir), name)
+    if not signer_dir:
+        with Workspace.find(context.obj).editing() as document:
+            document.get("repos", {}).get(name, {})["gate"] = "none"
+    print(f"The signer no longer serves {name}.")
+    print("The hook is removed." if removed else "Remove the hook from the server yourself.")
+
+
+@app.command()
+def recover(
+    context: typer.Context,
+    name: Name,
+    reason: Annotated[str, typer.Option(help="What happened. It goes on the record.")],
+    root_key: RootFiles = None,
+    signer_dir: SignerDir = None,
+) -> None:
+    """Sign for commits that bypassed the gate, so that work can go on. `judge` will always list them.
+
+    Example: shiproom gate recover payments --reason "hotfix pushed during the outage"
+    """
+    from shiproom.cli.trust import find_home, root_keys
+    from shiproom.githooks.install import recover_branch
+
+    home = find_home(context.obj, signer_dir)
+    recovery = recover_branch(home, name, root_keys(home, root_key or ()), reason)
+    print(f"Recovered {name} in {recovery.commit[:12]}. See what was taken in with:")
+    print(f"  git diff {recovery.record.last_good[:12]} {recovery.commit[:12]}")
+
+
+def show_gate(workspace: "Workspace | None", name: str, gate: "Gate", python: str) -> None:
+    from shiproom.cli.trust import record_gate
+    from shiproom.githooks.hookfile import hook_script
+
+    if workspace:
+        record_gate(workspace, name, gate)
+    lines = [f"{name}: the gate on {gate.branch} is {gate.state}. {gate.detail}", f"pin {gate.pin}"]
+    lines.append("Give the pin to whoever will check the history: shiproom judge CLONE --trust PIN")
+    if gate.state == "audited" and not python:
+        lines.append("On your own server, install what --print-hook prints. For a forge, see docs/gate.md.")
+    print("\n".join(lines), file=sys.stderr if python else sys.stdout)
+    if python:
+        print(hook_script(gate.pin, gate.branch, python), end="")
+
+
+def show_dry_run(home: "Home", wish: "Installation") -> None:
+    from shiproom.githooks.install import recent_commits
+    from shiproom.signing.changes import show_paths
+
+    commits = recent_commits(home, wish)
+    print(
+        f"Nothing was changed. Pushed straight to {wish.branch}, the last {len(commits)} commits would have met:"
+    )
+    print(f"{'commit':12}  {'strict':7}  {'scoped':7}")
+    for item in commits:
+        scoped, why = ("refused", f" ({show_paths(item.protected)})") if item.protected else ("passed", "")
+        print(f"{item.commit[:12]}  refused  {scoped:7}  {item.subject[:60]}{why}")
+    print("A refused commit goes to another branch, and then through `@migrator submit BRANCH`.")

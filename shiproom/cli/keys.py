@@ -1,0 +1,162 @@
+"""`shiproom keys`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from shiproom.cli.trust_options import RootFiles, SignerDir
+from shiproom.errors import ShiproomError
+
+if TYPE_CHECKING:
+    from shiproom.signing.home import Home
+
+app = typer.Typer(
+    no_args_is_help=True,
+    help="Change the keys and the lead. Earlier ships stay valid.\n\nExample: shiproom keys rotate ship",
+)
+Name = Annotated[str, typer.Argument(help="A key's name, as `shiproom keys list` shows it.")]
+
+
+@app.command("list")
+def list_keys(context: typer.Context, signer_dir: SignerDir = None) -> None:
+    """Show the lead, the chat and the public keys.
+
+    Example: shiproom keys list
+    """
+    from shiproom.cli.trust import find_home
+    from shiproom.signing.identity import fingerprint
+
+    settings = find_home(context.obj, signer_dir).settings()
+    print(f"Orders come from {settings.setup.lead.name} in {settings.setup.chat}.")
+    for key in settings.identities:
+        print(f"{fingerprint(key)}  {key.algorithm} + Ed25519  {key.role:8}  {key.name}")
+    if settings.retired:
+        print("A change has not reached every repository yet. Run: shiproom keys publish")
+
+
+@app.command()
+def rotate(
+    context: typer.Context,
+    name: Name,
+    to: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For root: where to write the new key.")
+    ] = None,
+    root_key: RootFiles = None,
+    signer_dir: SignerDir = None,
+) -> None:
+    """Replace a key. Fixes that a replaced reviewer key approved need a new review.
+
+    Example: shiproom keys rotate ship --root-key /media/offline/root.pem
+    """
+    from shiproom.githooks import rotation
+
+    if (name == "root") != (to is not None):
+        raise ShiproomError("The root key, and no other, needs --to FILE for its successor.")
+
+    def edit(home: "Home") -> None:
+        rotation.rotate_root(home, to) if to else rotation.rotate(home, name)
+
+    change(context.obj, signer_dir, root_key, f"rotate {name}", edit)
+    if to:
+        print(f"The new root key is in {to}. Keep it offline.")
+
+
+@app.command()
+def revoke(
+    context: typer.Context, name: Name, root_key: RootFiles = None, signer_dir: SignerDir = None
+) -> None:
+    """Destroy a key and take it out of every policy. The last key of a role gets a successor.
+
+    Example: shiproom keys revoke backup_reviewer
+    """
+    from shiproom.githooks import rotation
+
+    change(context.obj, signer_dir, root_key, f"revoke {name}", lambda home: rotation.revoke(home, name))
+
+
+@app.command()
+def add(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(help="The reviewer's key in the template.")],
+    account: Annotated[str, typer.Option(help="Its chat account, if that has another name.")] = "",
+    root_key: RootFiles = None,
+    signer_dir: SignerDir = None,
+) -> None:
+    """Make a key for a reviewer that was added to the template.
+
+    Example: shiproom keys add backup_reviewer
+    """
+    from shiproom.cli.trust import find_account
+    from shiproom.githooks import rotation
+
+    def edit(home: "Home") -> None:
+        known = (agent.account_name for agent in home.settings().setup.agents if agent.key == name)
+        bot = find_account(home, account or next(known, name.replace("_", "-")), new_agent=name)
+        rotation.add_reviewer(home, name, bot.id, bot.name)
+
+    change(context.obj, signer_dir, root_key, f"add {name}", edit)
+
+
+@app.command()
+def lead(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(help="The new lead's account.")],
+    root_key: RootFiles = None,
+    signer_dir: SignerDir = None,
+) -> None:
+    """Hand the lead's role to another person. Any delegation ends.
+
+    Example: shiproom keys lead deputy
+    """
+    from shiproom.cli.trust import find_account
+    from shiproom.config import Workspace
+    from shiproom.githooks import rotation
+
+    def edit(home: "Home") -> None:
+        person = find_account(home, name)
+        rotation.change_lead(home, person.id, person.name)
+        if signer_dir:
+            print(
+                f'In each workspace\'s shiproom.toml, set lead = "{person.name}" and lead_id = "{person.id}".'
+            )
+        else:
+            with Workspace.find(context.obj).editing() as document:
+                document.update(lead=person.name, lead_id=person.id)
+        print(f"Add {person.name} to the open rooms, and restart `shiproom up`.")
+
+    change(context.obj, signer_dir, root_key, "change of lead", edit)
+
+
+@app.command()
+def publish(context: typer.Context, root_key: RootFiles = None, signer_dir: SignerDir = None) -> None:
+    """Finish a change that did not reach every repository.
+
+    Example: shiproom keys publish --root-key /media/offline/root.pem
+    """
+    change(context.obj, signer_dir, root_key, "publish", lambda _: None)
+
+
+def change(
+    folder: Path,
+    signer_dir: Path | None,
+    files: list[Path] | None,
+    reason: str,
+    edit: Callable[["Home"], None],
+) -> None:
+    from shiproom.cli.trust import find_home, root_keys
+    from shiproom.githooks import rotation
+
+    home = find_home(folder, signer_dir)
+    roots = root_keys(home, files or ())
+    rotation.check_root(home, roots)
+    edit(home)
+    results = rotation.publish_everywhere(
+        home, root_keys(home, [f for f in roots.files if f.is_file()]), reason
+    )
+    for result in results:
+        print(f"{result.repo}: {result.problem or f'policy version {result.version}'}")
+    if any(result.problem for result in results):
+        raise ShiproomError("Some repositories still have the old policy. Later, run: shiproom keys publish")
+    print(f"Done: {reason}.")

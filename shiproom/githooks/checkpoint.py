@@ -1,0 +1,57 @@
+"""The hook's memory of what it has verified, so that a push costs the same however long the history is.
+
+It is only a cache: whoever can write it can also replace the hook.
+"""
+
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
+from shiproom.githooks.position import Facts, Position
+from shiproom.githooks.verifier import Verifier
+from shiproom.signing import codec
+
+FILE_NAME = "shiproom-checkpoint-v1.db"
+POSITION = "position"
+WAIT_SECONDS = 20
+
+
+class StoredFacts:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+
+    def get(self, key: str, /) -> str | None:
+        row = self._database.execute("SELECT value FROM facts WHERE key = ?", (ascii(key),)).fetchone()
+        return row[0] if row else None
+
+    def update(self, facts: dict[str, str], /) -> None:
+        rows = ((ascii(key), value) for key, value in facts.items())
+        self._database.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
+
+
+class Checkpoint(closing[sqlite3.Connection]):
+    """Held by one push at a time. Raises `sqlite3.Error` or ValueError when it cannot be used."""
+
+    def __init__(self, location: Path | str) -> None:
+        self._database = sqlite3.connect(location, timeout=WAIT_SECONDS, isolation_level=None)
+        self.facts: Facts = StoredFacts(self._database)
+        super().__init__(self._database)
+
+    def load(self, pin: str) -> Verifier | None:
+        self._database.execute("BEGIN IMMEDIATE")
+        self._database.execute("CREATE TABLE IF NOT EXISTS facts (key PRIMARY KEY, value) WITHOUT ROWID")
+        stored = self.facts.get(POSITION)
+        position = codec.load(Position, stored.encode()) if stored else None
+        return Verifier(position, self.facts) if position and position.pin == pin else None
+
+    def clear(self) -> None:
+        self._database.execute("DELETE FROM facts")
+
+    def save(self, position: Position) -> None:
+        self.facts.update({POSITION: codec.dump(position).decode()})
+        self._database.execute("COMMIT")
+
+
+def discard(git_dir: Path) -> None:
+    with suppress(OSError):
+        (git_dir / FILE_NAME).unlink()

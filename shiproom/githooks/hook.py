@@ -1,0 +1,126 @@
+"""The pre-receive hook: `python -I -m shiproom.githooks.hook PIN REF [EARLIER_HOOK]`."""
+
+import os
+import re
+import sqlite3
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from shiproom.errors import Refused
+from shiproom.githooks import checkpoint
+from shiproom.githooks.position import require
+from shiproom.githooks.replay import BadCommit, line_since, resume, start, verify_line
+from shiproom.signing.changes import Trees
+from shiproom.signing.objects import Git, Objects
+from shiproom.signing.records import PROBE_REF, probe_answer
+
+PIN = re.compile("[0-9a-f]{64}")
+USE_THE_GATE = "Push to another branch, then say in chat: @migrator submit BRANCH"
+RECOVER = "The branch was changed behind the gate. The root key's holder can run: shiproom gate recover"
+WAYS_FORWARD = {
+    "history-broken": RECOVER,
+    "reserved-ref": "Choose another name.",
+    "probe": "Nothing to do: this ref exists to be refused.",
+    "missing-pin": "Run `shiproom gate install` again.",
+    "internal-error": "Nothing was changed. Run `shiproom doctor`.",
+}
+
+
+def is_absent(oid: str) -> bool:
+    return not oid.strip("0")
+
+
+def check_other_ref(git: Git, pin: str, protected: str, ref: str, new: str) -> None:
+    require(ref != PROBE_REF, "probe", probe_answer(pin, protected))
+    branch = protected.removeprefix("refs/heads/")
+    # Each of these can make a reader see another commit under the branch's name.
+    lookalike = ref in (
+        f"refs/{branch}",
+        f"refs/tags/{branch}",
+        f"refs/heads/{protected}",
+        f"refs/tags/{protected}",
+    )
+    reserved = lookalike or ref.startswith(("refs/replace/", "refs/refs/"))
+    require(is_absent(new) or not reserved, "reserved-ref", f"This ref could disguise {protected}.")
+    require(git.symbolic_target(ref) != protected, "alias", f"This ref is an alias of {protected}.")
+
+
+def check_protected_ref(git: Git, pin: str, protected: str, old: str, new: str) -> None:
+    require(not is_absent(new), "branch-deleted", "The protected branch cannot be deleted.")
+    require(not is_absent(old), "branch-created", "Only `shiproom gate install` starts the protected branch.")
+    with Objects(git) as objects:
+        pushed = line_since(objects, new, lambda commit: commit.id == old)
+        if pushed is None:
+            merged = git.attempt("merge-base", "--is-ancestor", old, new).returncode == 0
+            require(not merged, "second-parent", "The push moves the branch's tip off its first-parent line.")
+            raise Refused("not-fast-forward", "The push would rewrite the branch's history.")
+        git_dir = Path(git.run("rev-parse", "--absolute-git-dir"))
+        try:
+            verify_push(git_dir / checkpoint.FILE_NAME, Trees(objects), pin, protected, pushed)
+        except (sqlite3.Error, ValueError):
+            checkpoint.discard(git_dir)
+            verify_push(":memory:", Trees(objects), pin, protected, pushed)
+
+
+def verify_push(location: Path | str, trees: Trees, pin: str, protected: str, pushed: list[str]) -> None:
+    """`pushed` starts with the current tip. The checkpoint stops there, since the push may yet fail."""
+    tip, saved = pushed[0], checkpoint.Checkpoint(location)
+    with saved:
+        verifier = saved.load(pin)
+        line = resume(trees, verifier, tip) if verifier else None
+        if verifier is None or line is None:
+            saved.clear()
+            verifier, line = start(trees, tip, pin, saved.facts)
+        require(verifier.position.ref == protected, "wrong-repository", "The pin belongs to another branch.")
+        # A bad commit already on the branch is judged with the push, which may hold its recovery.
+        with suppress(BadCommit):
+            list(verify_line(trees, verifier, line))
+        unverified = (
+            line[line.index(verifier.position.head) + 1 :] if verifier.position.head in line else line
+        )
+        try:
+            list(verify_line(trees, verifier.fork(), unverified + pushed[1:]))
+        except BadCommit as bad:
+            if unverified:
+                raise BadCommit(bad.problem.commit, Refused("history-broken", f"{bad.code}: {bad}")) from None
+            raise
+        finally:
+            saved.save(verifier.position)
+
+
+def check_update(git: Git, arguments: list[str], old: str, new: str, ref: str) -> None:
+    require(len(arguments) >= 2 and PIN.fullmatch(arguments[0]), "missing-pin", "The hook has no pin.")
+    pin, protected = arguments[:2]
+    if ref == protected:
+        check_protected_ref(git, pin, protected, old, new)
+    else:
+        check_other_ref(git, pin, protected, ref, new)
+
+
+def explain(ref: str, new: str, error: Exception) -> str:
+    code, reason = (error.code, str(error)) if isinstance(error, Refused) else ("internal-error", repr(error))
+    commit = error.problem.commit if isinstance(error, BadCommit) else new
+    lines = [f"refused {ref} [{code}]", f"commit {commit}", reason, WAYS_FORWARD.get(code, USE_THE_GATE)]
+    return "\n".join(f"shiproom: {line}" for line in lines)
+
+
+def main(arguments: list[str], updates: bytes) -> int:
+    git, refused = Git(None), False
+    for update in updates.splitlines():
+        old, new, ref = os.fsdecode(update).split(" ", 2)
+        try:
+            check_update(git, arguments, old, new, ref)
+        except Exception as error:  # Whatever goes wrong, the push does not pass.
+            print(explain(ref, new, error), file=sys.stderr)
+            refused = True
+    if refused:
+        return 1
+    earlier = [hook for hook in arguments[2:3] if os.access(hook, os.X_OK)]
+    # Through a shell, as Git does, so that a script without a `#!` line still runs.
+    return subprocess.run(["sh", "-c", '"$0"', *earlier], input=updates).returncode if earlier else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:], sys.stdin.buffer.read()))

@@ -1,0 +1,132 @@
+"""Replays a clone, a mirror or a bundle from its genesis, offline."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from shiproom.errors import Refused, ShiproomError
+from shiproom.githooks.replay import BadCommit, Replay, line_since, no_genesis
+from shiproom.githooks.verdict import Verdict
+from shiproom.githooks.verifier import genesis_in
+from shiproom.signing.commits import Commit, read_commit
+from shiproom.signing.history import History, Problem
+from shiproom.signing.objects import OBJECT_ID, Git, Objects
+
+MIN_EXPECTED_DIGITS = 12
+UNANCHORED = "The history is unanchored: anyone could have made these keys. Give the pin with --trust."
+
+
+def judge(source: Path, pin: str, *, branch: str = "", expect_head: str = "") -> Verdict:
+    """`expect_head` is a record's digest, or its commit, that the branch must still hold."""
+    try:
+        with opened(source) as git_dir:
+            return judge_repository(git_dir, pin, branch=branch, expect_head=expect_head)
+    except (ShiproomError, OSError) as error:
+        return Verdict.unreadable(error)
+
+
+def judge_repository(git_dir: Path, pin: str, *, branch: str = "", expect_head: str = "") -> Verdict:
+    pin = _hex_digits(pin, 64, "A pin is the 64 hex digits that `shiproom gate install` printed.")
+    expected = _hex_digits(expect_head, MIN_EXPECTED_DIGITS, "The expected head is 12 to 64 hex digits.")
+    git = Git(git_dir)
+    tips = _tips(git)
+    with Objects(git) as objects:
+        try:
+            ref, tip, line = _find_branch(objects, tips, pin, branch)
+        except BadCommit as bad:
+            return Verdict(History(pin), (bad.problem,))
+        history = Replay(pin).follow(objects, tip, line)
+    problems = [history.problem] if history.problem else []
+    if expected and not problems and not any(mark.startswith(expected) for mark in _marks(history)):
+        problems.append(Problem("head-missing", tip, "The expected head is absent: the history was cut off."))
+    if not pin:
+        problems.append(Problem("unanchored", "", UNANCHORED))
+    fetched = ref.replace("refs/heads/", "refs/remotes/origin/")
+    notes = (f"{fetched} differs from {ref}. To judge it, give --ref {fetched}.",)
+    return Verdict(history, tuple(problems), ref, notes if tips.get(fetched, tip) != tip else ())
+
+
+@contextmanager
+def opened(source: Path) -> Iterator[Path]:
+    """The Git folder of a clone or a mirror, or of a bundle unpacked for the time being."""
+    if source.is_dir():
+        yield Path(_git(source, "-C", str(source), "rev-parse", "--absolute-git-dir"))
+    elif source.exists():
+        with tempfile.TemporaryDirectory(prefix="shiproom-judge-") as folder:
+            _git(source, "clone", "--quiet", "--mirror", "--template=", "--", str(source.absolute()), folder)
+            yield Path(folder)
+    else:
+        raise ShiproomError(f"There is no repository or bundle at {source}.")
+
+
+def _git(source: Path, *words: str) -> str:
+    result = subprocess.run(["git", *words], env=Git(source).env, capture_output=True)
+    if result.returncode:
+        cause = os.fsdecode(result.stderr).strip().partition("\n")[0]
+        raise ShiproomError(f"{source} is not a readable Git repository or whole bundle ({cause}).")
+    return os.fsdecode(result.stdout).removesuffix("\n")
+
+
+def _hex_digits(text: str, least: int, advice: str) -> str:
+    digits = text.strip().lower().removeprefix("sha256:")
+    if text and not (least <= len(digits) <= 64 and set(digits) <= set("0123456789abcdef")):
+        raise ShiproomError(advice)
+    return digits
+
+
+def _tips(git: Git) -> dict[str, str]:
+    """The checked-out branch comes first, as the likeliest."""
+    tips = git.refs("refs/heads/", "refs/remotes/")
+    if not tips:
+        head = git.attempt("rev-parse", "--verify", "--quiet", "HEAD").stdout.decode().strip()
+        return {"HEAD": head} if OBJECT_ID.fullmatch(head) else {}
+    current = git.symbolic_target("HEAD")
+    return dict(sorted(tips.items(), key=lambda item: item[0] != current))
+
+
+def _find_branch(
+    objects: Objects, tips: dict[str, str], pin: str, wanted: str
+) -> tuple[str, str, list[str] | None]:
+    """The ref that the genesis protects and its tip, with its line if the search has already walked it."""
+    line = None
+    if not wanted:
+        line = _find_genesis(objects, tips, pin)
+        found = genesis_in(read_commit(objects, line[0]), pin)
+        assert found
+        wanted = "HEAD" if "HEAD" in tips else found[0].ref.removeprefix("refs/heads/")
+    names = (wanted, f"refs/heads/{wanted}", f"refs/remotes/origin/{wanted}", f"refs/remotes/{wanted}")
+    ref = next((name for name in names if name in tips), None)
+    if ref is None:
+        raise BadCommit("", Refused("no-branch", f"The repository has no branch {wanted}."))
+    return ref, tips[ref], line if line and line[-1] == tips[ref] else None
+
+
+def _find_genesis(objects: Objects, tips: dict[str, str], pin: str) -> list[str]:
+    searched: set[str] = set()
+    trouble = None
+
+    def ends_search(commit: Commit) -> bool:
+        known = commit.id in searched
+        searched.add(commit.id)
+        return known or genesis_in(commit, pin) is not None
+
+    for tip in tips.values():
+        try:
+            line = line_since(objects, tip, ends_search)
+        except BadCommit as bad:
+            trouble = trouble or bad
+            continue
+        if line and genesis_in(read_commit(objects, line[0]), pin):
+            return line
+    raise trouble or BadCommit("", no_genesis(pin))
+
+
+def _marks(history: History) -> Iterator[str]:
+    yield from (history.pin, history.head)
+    daily = (history.ships, history.reverts, history.risks, history.delegations)
+    for records in (*daily, history.policy_changes, history.recoveries):
+        for landed in records:
+            yield from (landed.commit, landed.digest)

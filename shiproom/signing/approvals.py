@@ -1,0 +1,124 @@
+"""Leases, and the approvals that only a lease's holder can have signed."""
+
+import secrets
+from dataclasses import dataclass, replace
+from hashlib import sha256
+
+from shiproom.errors import Refused
+from shiproom.signing import cards
+from shiproom.signing.branch import Branch
+from shiproom.signing.changes import Trees
+from shiproom.signing.commits import read_commit
+from shiproom.signing.envelope import Envelope, check_size, decode_envelope, read_statement, write_statement
+from shiproom.signing.keys import SigningKey, seal
+from shiproom.signing.ledger import Approvals, Holder, Pages
+from shiproom.signing.objects import OBJECT_ID
+from shiproom.signing.protocol import ApprovalRequest, Approved, Lease
+from shiproom.signing.records import Approval, Order, Reopening, Takeover
+from shiproom.signing.review import check_candidate, check_independence
+
+
+@dataclass(frozen=True)
+class Standing:
+    """An approval that a ship may use."""
+
+    envelope: Envelope
+    approval: Approval
+    card: Approved
+    ever_approved: tuple[str, ...]
+
+
+def grant(pages: Pages, lease: Lease, order: Order | None) -> None:
+    held = pages.get(Holder, lease.finding)
+    if held and (held.repo, held.reviewer, held.token) == (lease.repo, lease.reviewer, lease.token):
+        return
+    if held and lease.token <= held.token:
+        raise Refused("stale-lease", f"{held.reviewer} holds a later lease on {lease.finding}.")
+    if order:
+        pages.use(order, f"reassign {lease.finding} {lease.reviewer}")
+    moved = lease.displaced not in ("", lease.reviewer)
+    takeover = Takeover(lease.displaced, lease.reason or "reassigned", order) if moved else None
+    pages.put(Holder(lease.repo, lease.reviewer, lease.token, takeover), lease.finding)
+
+
+def holder(pages: Pages, request: ApprovalRequest) -> Holder:
+    held = pages.get(Holder, request.finding)
+    if held is None or (held.repo, held.reviewer, held.token) != (
+        request.repo,
+        request.reviewer,
+        request.token,
+    ):
+        raise Refused(
+            "stale-lease", f"{request.reviewer} does not hold {request.finding}, so this verdict is void."
+        )
+    return held
+
+
+def repeated(pages: Pages, request: ApprovalRequest) -> Approved | None:
+    """The answer already given to this request."""
+    stored = pages.get(Approvals, request.finding)
+    if stored and (stored.token, stored.candidates[-1]) == (request.token, request.candidate):
+        return standing(pages, request.repo, request.finding).card
+    return None
+
+
+def sign(branch: Branch, request: ApprovalRequest, held: Holder, key: SigningKey, now_ms: int) -> Envelope:
+    check_independence(request.reviewer, request.review)
+    if not OBJECT_ID.fullmatch(request.candidate) or not branch.mirror.has(request.candidate):
+        raise Refused(
+            "candidate-missing", f"The remote has no commit {request.candidate[:12]}. Push it first."
+        )
+    shipped = branch.history.standing_ship(request.finding)
+    if shipped and not request.reopened:
+        raise Refused("already-shipped", f"{request.finding} shipped in {shipped.commit[:12]}.")
+    trees, candidate = Trees(branch.objects), read_commit(branch.objects, request.candidate)
+    changes = check_candidate(trees, candidate, request.base, branch.replayer.on_line(request.base))
+    approval = Approval(
+        repository=branch.history.pin,
+        ref=branch.history.ref,
+        signed_ms=now_ms,
+        nonce=secrets.token_hex(16),
+        finding=request.finding,
+        base=request.base,
+        candidate=request.candidate,
+        change=trees.digest(changes),
+        reviewer=request.reviewer,
+        review=request.review,
+        takeover=held.takeover,
+        reopens=Reopening(shipped.commit, request.reopened) if shipped else None,
+    )
+    # The work branch may be deleted before the order comes.
+    branch.git.run("update-ref", f"refs/approved/{request.finding.encode().hex()}", request.candidate)
+    return seal(write_statement(approval, sha256(candidate.raw).hexdigest()), key)
+
+
+def store(pages: Pages, request: ApprovalRequest, envelope: Envelope) -> Approved:
+    holder(pages, request)
+    stored = pages.get(Approvals, request.finding)
+    earlier = (commit for commit in (stored.candidates if stored else ()) if commit != request.candidate)
+    text = check_size(envelope.encode()).decode()
+    pages.put(Approvals(request.repo, request.token, text, (*earlier, request.candidate)), request.finding)
+    return standing(pages, request.repo, request.finding).card
+
+
+def withdraw(pages: Pages, repo: str, finding: str) -> None:
+    stored = pages.get(Approvals, finding)
+    if stored and stored.repo == repo:
+        pages.put(replace(stored, withdrawn=True), finding)
+
+
+def standing(pages: Pages, repo: str, finding: str) -> Standing:
+    stored = pages.get(Approvals, finding)
+    if stored is None or stored.repo != repo:
+        raise Refused(
+            "not-approved", f"{finding} has no approval yet. Order it once the approval card is there."
+        )
+    if stored.withdrawn:
+        raise Refused(
+            "approval-withdrawn", f"The approval of {finding} was withdrawn. It needs a new review."
+        )
+    envelope = decode_envelope(stored.envelope.encode())
+    approval, _ = read_statement(envelope.payload)
+    assert isinstance(approval, Approval)
+    card = cards.approved(repo, finding, approval.candidate, envelope.digest)
+    return Standing(envelope, approval, card, stored.candidates)

@@ -1,0 +1,114 @@
+"""A protected branch as the signer sees it: fetched, verified, and moved only by commits that verify."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from shiproom.errors import Refused, Unavailable
+from shiproom.repo import Mirror
+from shiproom.signing.commits import read_commit
+from shiproom.signing.drafts import Draft
+from shiproom.signing.history import History, Problem, Replayer
+from shiproom.signing.home import Enrolment, Home
+from shiproom.signing.keys import SigningKey
+from shiproom.signing.ledger import Ledger, Seen
+from shiproom.signing.objects import Git, Objects
+from shiproom.signing.records import Link, Policy
+
+LANDING_ATTEMPTS = 4
+REWOUND = "The branch has lost commits that the signer had verified. Push them back, or recover."
+
+
+class Branch:
+    def __init__(self, home: Home, repo: str, enrolment: Enrolment, replayer: Replayer) -> None:
+        self.repo = repo
+        self.name = enrolment.branch
+        self.replayer = replayer
+        self.mirror = Mirror(home.mirror_dir(repo), enrolment.url)
+        self.git = Git(home.mirror_dir(repo))
+        self.objects = Objects(self.git)
+        self.tip = ""
+        self.history = History()
+        self._ledger = Ledger(home.ledger_file)
+
+    @property
+    def policy(self) -> Policy:
+        if self.history.policy is None:
+            raise self.broken()
+        return self.history.policy
+
+    @property
+    def tree(self) -> str:
+        return read_commit(self.objects, self.tip).tree
+
+    def link(self, now_ms: int) -> Link:
+        return Link(self.history.pin, self.history.ref, self.history.head_digest, now_ms)
+
+    def refresh(self) -> None:
+        self.mirror.fetch()
+        # A fetch may repack what a running reader has open.
+        self.objects.close()
+        tip = self.mirror.head(self.name)
+        if tip is None:
+            raise Refused("no-branch", f"{self.repo} has no branch {self.name}. Push one first.")
+        self._follow(tip)
+
+    def require_sound(self) -> None:
+        if self.history.problem:
+            raise self.broken()
+
+    def broken(self) -> Refused:
+        problem = self.history.problem
+        assert problem
+        return Refused(
+            "history-rewound" if problem.code == "history-rewound" else "history-broken",
+            f"{self.repo} does not verify at {problem.commit[:12]} [{problem.code}]. {problem.message} "
+            f"The root key's holder can run: shiproom gate recover {self.repo}",
+        )
+
+    def land(self, make: Callable[[], tuple[Draft, Sequence[SigningKey]]]) -> None:
+        """Sign and push. After a lost race, `make` is asked again with the new head."""
+        for _ in range(LANDING_ATTEMPTS):
+            draft, keys = make()
+            commit = self.objects.write("commit", draft.signed(keys))
+            self.replayer.rehearse(self.objects, commit)
+            if self.push(commit):
+                return
+        raise Unavailable(f"{self.repo} keeps moving.")
+
+    def push(self, commit: str) -> bool:
+        """False if the branch moved first."""
+        before = self.tip
+        try:
+            self.mirror.push_branch(commit, self.name)
+        except (Refused, Unavailable) as error:
+            # The push may have arrived although its answer did not.
+            self.refresh()
+            if self.tip != before:
+                return self.replayer.on_line(commit)
+            if isinstance(error, Refused):
+                raise Refused("push-refused", str(error)) from None
+            raise
+        self._follow(commit)
+        return True
+
+    def _follow(self, tip: str) -> None:
+        self.tip, self.history = tip, self.replayer.follow(self.objects, tip)
+        if self.history.problem:
+            return
+        now = Seen(tip, max((r.record.link.signed_ms for r in self.history.recoveries), default=0))
+        with self._ledger.open() as pages:
+            seen = pages.get(Seen, self.history.pin)
+            if seen and not self.replayer.on_line(seen.head) and now.recovered_ms <= seen.recovered_ms:
+                self.history = replace(self.history, problem=Problem("history-rewound", seen.head, REWOUND))
+            elif seen != now:
+                pages.put(now, self.history.pin)
+
+
+@contextmanager
+def open_branch(home: Home, repo: str, enrolment: Enrolment, replayer: Replayer) -> Iterator[Branch]:
+    """Fresh from the remote, and nobody else's until the block ends."""
+    branch = Branch(home, repo, enrolment, replayer)
+    with home.lock(repo), branch.objects:
+        branch.refresh()
+        yield branch

@@ -1,0 +1,114 @@
+"""What the signer remembers besides Git: leases, approvals, used orders, a pause and a deputy."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from shiproom.errors import Refused, Unavailable
+from shiproom.signing import codec
+from shiproom.signing.records import Account, Order, Takeover
+
+T = TypeVar("T")
+WAIT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Holder:
+    repo: str
+    reviewer: str
+    token: int
+    takeover: Takeover | None
+
+
+@dataclass(frozen=True)
+class Approvals:
+    """A finding's latest approval, and every commit that was ever approved for it."""
+
+    repo: str
+    token: int
+    envelope: str
+    candidates: tuple[str, ...]
+    withdrawn: bool = False
+
+
+@dataclass(frozen=True)
+class Use:
+    purpose: str
+
+
+@dataclass(frozen=True)
+class Switch:
+    """The latest `pause` or `resume`."""
+
+    paused: bool
+    order: Order
+
+
+@dataclass(frozen=True)
+class Mandate:
+    """The latest delegation or withdrawal, which binds the signer before any repository records it."""
+
+    deputy: Account | None
+    until_ms: int
+    order: Order
+
+
+@dataclass(frozen=True)
+class Seen:
+    """A head that the branch must never lose, short of a later recovery."""
+
+    head: str
+    recovered_ms: int
+
+
+class Pages:
+    """Values by their type and a key, inside one transaction."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+
+    def get(self, shape: type[T], key: str = "") -> T | None:
+        query = "SELECT value FROM ledger_v1 WHERE kind = ? AND key = ?"
+        row = self._database.execute(query, (shape.__name__, ascii(key))).fetchone()
+        return codec.load(shape, row[0]) if row else None
+
+    def put(self, value: object, key: str = "") -> None:
+        row = (type(value).__name__, ascii(key), codec.dump(value))
+        self._database.execute("REPLACE INTO ledger_v1 VALUES (?, ?, ?)", row)
+
+    def used(self, order: Order, purpose: str) -> bool:
+        """Whether the order already served this purpose. It can never serve another."""
+        use = self.get(Use, order.post)
+        if use and use.purpose != purpose:
+            raise Refused("order-used", "That order was already used. Post a new one.")
+        return use is not None
+
+    def use(self, order: Order, purpose: str) -> bool:
+        """True the first time."""
+        first = not self.used(order, purpose)
+        self.put(Use(purpose), order.post)
+        return first
+
+
+@dataclass(frozen=True)
+class Ledger:
+    file: Path
+
+    @contextmanager
+    def open(self) -> Iterator[Pages]:
+        try:
+            with closing(sqlite3.connect(self.file, timeout=WAIT_SECONDS)) as database, database:
+                database.execute("BEGIN IMMEDIATE")
+                database.execute(
+                    "CREATE TABLE IF NOT EXISTS ledger_v1 (kind, key, value, PRIMARY KEY (kind, key))"
+                )
+                yield Pages(database)
+        except sqlite3.Error as error:
+            raise Unavailable(f"The signer cannot use its ledger: {error}.") from None
+
+    def get(self, shape: type[T], key: str = "") -> T | None:
+        with self.open() as pages:
+            return pages.get(shape, key)

@@ -1,0 +1,109 @@
+"""Reads an order from the chat server itself, and decides whether it counts."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from hashlib import sha256
+
+from shiproom.chat.model import Person, Post, room_marker
+from shiproom.chat.orders import parse_order
+from shiproom.chat.phrases import Command
+from shiproom.chat.protocol import ChatReader
+from shiproom.errors import Refused
+from shiproom.signing.history import History
+from shiproom.signing.home import Setup
+from shiproom.signing.ledger import Ledger, Mandate
+from shiproom.signing.records import Account, Order
+
+
+@dataclass(frozen=True)
+class Given:
+    order: Order
+    command: Command
+
+
+def day_of(time_ms: int) -> date:
+    return datetime.fromtimestamp(time_ms / 1000, UTC).date()
+
+
+def is_human(person: Person) -> bool:
+    return person.active and not person.is_bot and not person.remote
+
+
+@dataclass(frozen=True)
+class OrderDesk:
+    chat: ChatReader
+    setup: Setup
+    ledger: Ledger
+    now_ms: int
+
+    def read(
+        self, post_id: str, verbs: Collection[str], finding: str = "", history: History | None = None
+    ) -> Given:
+        """An order about a repository comes with that repository's verified history."""
+        # 1. We are asking the server that the signed policy names, about the lead that it names.
+        self._check_policy(history)
+
+        # 2. The post stands as a person typed it.
+        post = self.chat.post(post_id)
+        if post is None or post.deleted or post.id != post_id:
+            raise Refused("order-missing", "The order's post does not exist, or was deleted.")
+        if post.edited:
+            raise Refused("order-edited", "An edited post is no order. Post it again.")
+        person = self.chat.person(post.author_id)
+        if post.marks or person is None or not is_human(person):
+            raise Refused("order-not-human", "An order must be typed by an active person on this server.")
+
+        # 3. That person is the lead, or the deputy.
+        lead = self.setup.lead
+        if person.id != lead.id and not self._is_deputy(post, history):
+            raise Refused("not-lead", f"Only {lead.name}, or a deputy in office, can give this order.")
+
+        # 4. The whole post is this very order, in a room where it counts.
+        command = self._parse(post, "reviewer" if "reassign" in verbs else "shipper")
+        if command.verb not in verbs or command.finding != finding:
+            raise Refused("order-mismatch", "The post orders something else.")
+        self._check_room(post.room_id, finding)
+
+        digest = sha256(post.text.encode(errors="replace")).hexdigest()
+        by, deputy_of = Account(person.id, person.name), None if person.id == lead.id else lead
+        return Given(
+            Order(self.chat.origin, post.room_id, post.id, by, post.created_ms, digest, deputy_of), command
+        )
+
+    def _check_policy(self, history: History | None) -> None:
+        policy = history.policy if history else None
+        if self.chat.origin != (policy.chat if policy else self.setup.chat):
+            raise Refused("wrong-chat", "The trust policy accepts orders from another chat.")
+        if policy and policy.lead.id != self.setup.lead.id:
+            raise Refused(
+                "policy-outdated", "This repository's policy names another lead. Run: shiproom keys publish"
+            )
+
+    def _is_deputy(self, post: Post, history: History | None) -> bool:
+        """A withdrawal that has not reached the repository yet already counts."""
+        mandate = self.ledger.get(Mandate)
+        grants = [history.delegation, *filter(None, [mandate])] if history else [mandate]
+        return all(
+            grant is not None
+            and grant.deputy is not None
+            and (grant.deputy.id, grant.order.by.id) == (post.author_id, self.setup.lead.id)
+            and grant.order.posted_ms <= post.created_ms
+            and max(post.created_ms, self.now_ms) < grant.until_ms
+            for grant in grants
+        )
+
+    def _parse(self, post: Post, role: str) -> Command:
+        accounts = (agent.account_name for agent in self.setup.agents if agent.role == role)
+        commands = (parse_order(post.text, account, day_of(post.created_ms)) for account in accounts)
+        command = next(filter(None, commands), None)
+        if command is None:
+            raise Refused("not-an-order", "An order is a whole post, with nothing quoted or added.")
+        return command
+
+    def _check_room(self, room_id: str, finding: str) -> None:
+        if room_id == self.setup.intake_room:
+            return
+        room, marker = self.chat.room(room_id), room_marker(self.setup.workspace_id, finding)
+        if room is None or not (room.marker == marker if finding else room.marker.startswith(marker)):
+            raise Refused("wrong-room", "An order counts in the finding's room or in intake.")

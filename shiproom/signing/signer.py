@@ -1,0 +1,280 @@
+"""The only holder of keys. It believes the chat server, the remote and its own folder, and nothing else."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from shiproom.chat.protocol import ChatReader
+from shiproom.errors import Refused
+from shiproom.signing import approvals, cards, daily
+from shiproom.signing.approvals import Standing
+from shiproom.signing.branch import Branch, open_branch
+from shiproom.signing.commits import read_commit
+from shiproom.signing.drafts import Draft
+from shiproom.signing.history import History, Landed, Replayer, Shipped
+from shiproom.signing.home import Home, checked_name
+from shiproom.signing.identity import key_ids
+from shiproom.signing.keys import KeyStore, SigningKey
+from shiproom.signing.ledger import Ledger, Mandate, Switch
+from shiproom.signing.orders import OrderDesk
+from shiproom.signing.probe import probe_gate
+from shiproom.signing.protocol import ApprovalRequest, Approved, Gate, Landing, Lease, OrderRef
+from shiproom.signing.records import Delegation, Order, Revert, Risk, Role, Tested
+
+E = TypeVar("E", Shipped, Landed[Revert], Landed[Risk], Landed[Delegation])
+
+
+class Signer:
+    """Implements `Signing`."""
+
+    def __init__(
+        self,
+        home: Home,
+        chat: ChatReader,
+        new_replayer: Callable[[str], Replayer],
+        clock: Callable[[], float] = time.time,
+        keys: KeyStore | None = None,
+    ) -> None:
+        self._home = home
+        self._chat = chat
+        self._new_replayer = new_replayer
+        self._clock = clock
+        self._keys = keys or home.keys
+        self._ledger = Ledger(home.ledger_file)
+        self._replayers: dict[tuple[str, str], Replayer] = {}
+
+    def grant_lease(self, lease: Lease) -> None:
+        checked_name(lease.finding)
+        reviewers = {i.name for i in self._home.settings().identities if i.role == "reviewer"}
+        if lease.reviewer not in reviewers:
+            advice = f"shiproom keys add {lease.reviewer}"
+            raise Refused("unknown-reviewer", f"{lease.reviewer} has no reviewer key. To make one: {advice}")
+        order = self._reassign_order(lease) if lease.order_post else None
+        with self._ledger.open() as pages:
+            approvals.grant(pages, lease, order)
+
+    def approve(self, request: ApprovalRequest) -> Approved:
+        with self._branch(request.repo) as branch:
+            with self._ledger.open() as pages:
+                held, earlier = approvals.holder(pages, request), approvals.repeated(pages, request)
+            if earlier:
+                return earlier
+            key = self._key(branch, "reviewer", request.reviewer)
+            envelope = approvals.sign(branch, request, held, key, self._now_ms())
+            with self._ledger.open() as pages:
+                return approvals.store(pages, request, envelope)
+
+    def withdraw_approval(self, repo: str, finding: str) -> None:
+        with self._home.lock(repo), self._ledger.open() as pages:
+            approvals.withdraw(pages, repo, finding)
+
+    def check_ship(self, order: OrderRef) -> Order:
+        with self._branch(order.repo) as branch:
+            done = _made_by(order.post, branch.history.ships, order.finding)
+            return done.record.order if done else self._ship_order(branch, order)[0]
+
+    def prepare_ship(self, repo: str, finding: str) -> Landing:
+        with self._branch(repo) as branch:
+            return daily.ship_landing(branch, self._standing(branch, finding))
+
+    def ship(self, order: OrderRef, tested: Tested) -> Shipped:
+        def draft(branch: Branch) -> Draft:
+            given, approved = self._ship_order(branch, order)
+            made = daily.ship(branch, approved, order, given, tested, self._now_ms())
+            self._use(given, _ship_purpose(order, approved))
+            return made
+
+        return self._land_once(order, lambda history: history.ships, draft)
+
+    def prepare_revert(self, order: OrderRef) -> Landing:
+        with self._branch(order.repo) as branch:
+            if done := _made_by(order.post, branch.history.reverts, order.finding):
+                parent = read_commit(branch.objects, done.commit).parents[0]
+                return daily.revert_landing(branch, done.record.ship, parent)
+            return daily.revert_landing(branch, self._revert_order(branch, order)[1].commit, branch.tip)
+
+    def revert(self, order: OrderRef, tested: Tested) -> Landed[Revert]:
+        def draft(branch: Branch) -> Draft:
+            given, shipped = self._revert_order(branch, order)
+            made = daily.revert(branch, shipped, given, tested, self._now_ms())
+            self._use(given, f"revert {shipped.commit}")
+            return made
+
+        return self._land_once(order, lambda history: history.reverts, draft)
+
+    def accept_risk(self, order: OrderRef, title: str) -> Landed[Risk]:
+        def draft(branch: Branch) -> Draft:
+            given = self._desk().read(order.post, ["accept-risk"], order.finding, branch.history)
+            self._use(given.order, f"risk {order.repo}")
+            return daily.risk(branch, given, title, self._now_ms())
+
+        return self._land_once(order, lambda history: history.risks, draft)
+
+    def reject(self, order: OrderRef) -> Order:
+        given = self._desk().read(order.post, ["reject"], order.finding).order
+        with self._home.lock(order.repo), self._ledger.open() as pages:
+            if pages.use(given, f"reject {order.repo}"):
+                approvals.withdraw(pages, order.repo, order.finding)
+        return given
+
+    def delegate(self, repo: str, post: str) -> Landed[Delegation]:
+        # The ledger comes first, so that a withdrawal holds even while the repository is unreachable.
+        granted = self._mandate(post)
+
+        def draft(branch: Branch) -> Draft:
+            if granted is None:
+                raise Refused("order-too-early", "A later order about the deputy has replaced this one.")
+            return daily.delegation(branch, granted, self._now_ms())
+
+        return self._land_once(OrderRef(repo, "", post), lambda history: history.delegations, draft)
+
+    def pause(self, post: str) -> Order:
+        return self._switch(post, "pause")
+
+    def resume(self, post: str) -> Order:
+        return self._switch(post, "resume")
+
+    def paused(self) -> Order | None:
+        switch = self._ledger.get(Switch)
+        return switch.order if switch and switch.paused else None
+
+    def history(self, repo: str) -> History:
+        with self._branch(repo, sound=False) as branch:
+            return branch.history
+
+    def gate(self, repo: str) -> Gate:
+        return probe_gate(self._home.enrolment(repo))
+
+    @contextmanager
+    def _branch(self, repo: str, sound: bool = True) -> Iterator[Branch]:
+        enrolment = self._home.enrolment(repo)
+        replayer = self._replayers.setdefault((repo, enrolment.pin), self._new_replayer(enrolment.pin))
+        with open_branch(self._home, repo, enrolment, replayer) as branch:
+            if sound:
+                branch.require_sound()
+            yield branch
+
+    def _land_once(
+        self, order: OrderRef, records: Callable[[History], Sequence[E]], draft: Callable[[Branch], Draft]
+    ) -> E:
+        """Git itself says whether the order was carried out, so no crash can make it happen twice."""
+        with self._branch(order.repo, sound=False) as branch:
+
+            def make() -> tuple[Draft, list[SigningKey]]:
+                branch.require_sound()
+                return draft(branch), [self._key(branch, "ship", "ship")]
+
+            if not _made_by(order.post, records(branch.history), order.finding):
+                branch.land(make)
+            landed = _made_by(order.post, records(branch.history), order.finding)
+            assert landed
+            return landed
+
+    def _standing(self, branch: Branch, finding: str) -> Standing:
+        with self._ledger.open() as pages:
+            approved = approvals.standing(pages, branch.repo, finding)
+        for shipped in branch.history.ships:
+            if shipped.record.approval == approved.envelope.digest:
+                raise Refused(
+                    "already-shipped", f"This approval of {finding} shipped in {shipped.commit[:12]}."
+                )
+        listed = {key_ids(identity)[0] for identity in branch.policy.identities if self._keys.find(identity)}
+        if (
+            approved.envelope.signatures[0].key_id not in listed
+            or approved.approval.repository != branch.history.pin
+        ):
+            raise Refused("approval-stale", f"The key that approved {finding} was replaced. Review it again.")
+        return approved
+
+    def _ship_order(self, branch: Branch, ref: OrderRef) -> tuple[Order, Standing]:
+        desk = self._desk()
+        given = desk.read(ref.post, ["ship"], ref.finding, branch.history)
+        approved = self._standing(branch, ref.finding)
+        cards.check_card(desk, given, ref.card, approved.card)
+        cards.check_commit_named(given, approved.card.candidate, approved.ever_approved)
+        self._check_free(given.order, _ship_purpose(ref, approved))
+        return given.order, approved
+
+    def _revert_order(self, branch: Branch, ref: OrderRef) -> tuple[Order, Shipped]:
+        order = self._desk().read(ref.post, ["revert"], ref.finding, branch.history).order
+        shipped = branch.history.standing_ship(ref.finding)
+        if shipped is None:
+            raise Refused("not-shipped", f"{ref.finding} has no ship to revert.")
+        if order.posted_ms <= shipped.record.order.posted_ms:
+            raise Refused("order-too-early", "The order is older than the ship. Order it again.")
+        self._check_free(order, f"revert {shipped.commit}")
+        return order, shipped
+
+    def _reassign_order(self, lease: Lease) -> Order:
+        desk = self._desk()
+        with self._branch(lease.repo) as branch:
+            given = desk.read(lease.order_post, ["reassign"], lease.finding, branch.history)
+        names = [a.account_name for a in desk.setup.agents if a.key == lease.reviewer]
+        if given.command.argument not in (name.lower() for name in (lease.reviewer, *names)):
+            raise Refused("order-mismatch", "The post names another reviewer.")
+        return given.order
+
+    def _mandate(self, post: str) -> Mandate | None:
+        """None if a later order has replaced this one."""
+        stored = self._ledger.get(Mandate)
+        if stored and stored.order.post == post:
+            return stored
+        desk = self._desk()
+        granted = daily.mandate(desk, desk.read(post, ["delegate", "withdraw-delegation"]))
+        with self._ledger.open() as pages:
+            stored = pages.get(Mandate)
+            if stored and stored.order.posted_ms > granted.order.posted_ms:
+                return None
+            pages.put(granted)
+        return granted
+
+    def _switch(self, post: str, verb: str) -> Order:
+        order, wanted = self._desk().read(post, [verb]).order, verb == "pause"
+        with self._ledger.open() as pages:
+            switch = pages.get(Switch)
+            if not pages.use(order, verb) or not (wanted or (switch and switch.paused)):
+                return order
+            if switch and switch.order.posted_ms > order.posted_ms:
+                raise Refused("order-too-early", "A later pause or resume has replaced this one.")
+            pages.put(Switch(wanted, order))
+        return order
+
+    def _check_free(self, order: Order, purpose: str) -> None:
+        with self._ledger.open() as pages:
+            pages.used(order, purpose)
+            switch = pages.get(Switch)
+        if switch and switch.paused:
+            raise Refused("paused", f"{switch.order.by.name} paused all shipping. Order `resume` first.")
+        if switch and order.posted_ms <= switch.order.posted_ms:
+            raise Refused("order-too-early", "The order is older than the last `resume`. Order it again.")
+
+    def _use(self, order: Order, purpose: str) -> None:
+        with self._ledger.open() as pages:
+            pages.use(order, purpose)
+
+    def _key(self, branch: Branch, role: Role, name: str) -> SigningKey:
+        listed = (i for i in branch.policy.identities if (i.role, i.name) == (role, name))
+        key = next(filter(None, map(self._keys.find, listed)), None)
+        if key is None:
+            raise Refused(
+                "key-missing", f"The signer has no {name} key in this policy. Run: shiproom keys publish"
+            )
+        return key
+
+    def _desk(self) -> OrderDesk:
+        return OrderDesk(self._chat, self._home.settings().setup, self._ledger, self._now_ms())
+
+    def _now_ms(self) -> int:
+        return int(self._clock() * 1000)
+
+
+def _ship_purpose(ref: OrderRef, approved: Standing) -> str:
+    return f"ship {ref.repo} {approved.envelope.digest}"
+
+
+def _made_by(post: str, records: Sequence[E], finding: str) -> E | None:
+    matches = (
+        r for r in records if r.record.order.post == post and getattr(r.record, "finding", "") == finding
+    )
+    return next(matches, None)

@@ -1,0 +1,189 @@
+"""A gated repository with a real signer, and chat that lives in memory."""
+
+import os
+import subprocess
+from dataclasses import replace
+from itertools import count
+
+import pytest
+
+from shiproom.chat.model import Person, Post, Room, room_marker
+from shiproom.errors import Refused, Unavailable
+from shiproom.githooks.install import Installation, install
+from shiproom.githooks.judge import judge
+from shiproom.githooks.replay import Replay
+from shiproom.githooks.root import RootKeys
+from shiproom.signing import records
+from shiproom.signing.home import Agent, Home, Setup
+from shiproom.signing.protocol import ApprovalRequest, Lease, OrderRef
+from shiproom.signing.records import Account, Review
+from shiproom.signing.signer import Signer
+
+DAY = 86_400
+AGENTS = (
+    Agent("reviewer", "reviewer", "reviewer-id", "reviewer"),
+    Agent("backup", "reviewer", "backup-id", "backup-reviewer"),
+    Agent("shipper", "shipper", "shipper-id", "shipper"),
+)
+SETUP = Setup("ws", "https://chat.test", Account("lead-id", "lead"), "intake", AGENTS)
+IDENTITY = {
+    f"GIT_{who}_{what}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for what, value in (("NAME", "engineer"), ("EMAIL", "engineer@example.test"))
+}
+
+
+def attempt(folder, *words, stdin=None, env=None):
+    return subprocess.run(
+        ["git", "-C", str(folder), *map(str, words)],
+        input=stdin,
+        env={**os.environ, **IDENTITY, "GIT_CONFIG_GLOBAL": os.devnull, **(env or {})},
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+
+
+def git(folder, *words, **options):
+    result = attempt(folder, *words, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout.strip()
+
+
+def refusal(call, *arguments):
+    with pytest.raises(Refused) as caught:
+        call(*arguments)
+    return caught.value.code
+
+
+def commit_files(clone, files, message="A change"):
+    for name, text in files.items():
+        (clone / name).parent.mkdir(parents=True, exist_ok=True)
+        (clone / name).write_text(text)
+    git(clone, "add", "-A")
+    git(clone, "commit", "-qm", message)
+    return git(clone, "rev-parse", "HEAD")
+
+
+def make_repository(folder, branch="main"):
+    """A bare repository with one commit, and a clone of it."""
+    bare, clone = folder / "service.git", folder / "clone"
+    folder.mkdir(parents=True, exist_ok=True)
+    git(folder, "init", "-q", "--bare", "--template=", "-b", branch, bare)
+    git(folder, "init", "-q", "--template=", "-b", branch, clone)
+    git(clone, "remote", "add", "origin", "../service.git")
+    commit_files(clone, {"app.py": "sha1\n", "lib/vault.py": "rsa\n", ".github/ci.yml": "ci\n"}, "Begin")
+    git(clone, "push", "-q", "origin", branch)
+    return bare, clone
+
+
+class Rooms:
+    """A chat server, and the clock that it shares with the signer."""
+
+    origin = SETUP.chat
+
+    def __init__(self):
+        self.now = 1_800_000_000.0
+        self.down = False
+        self.posts = {}
+        names = ("lead", "deputy", "engineer")
+        self.people = {f"{name}-id": Person(f"{name}-id", name) for name in names}
+        self.people |= {a.user_id: Person(a.user_id, a.account_name, is_bot=True) for a in AGENTS}
+
+    def say(self, name, text, room="intake", **fields):
+        self.now += 1
+        post = Post(f"post-{len(self.posts)}", room, f"{name}-id", text, int(self.now * 1000), **fields)
+        self.posts[post.id] = post
+        return post.id
+
+    def change(self, post_id, **fields):
+        self.posts[post_id] = replace(self.posts[post_id], **fields)
+
+    def post(self, post_id):
+        if self.down:
+            raise Unavailable("The chat server is down.")
+        return self.posts.get(post_id)
+
+    def person(self, user_id):
+        return self.people.get(user_id)
+
+    def find_person(self, name):
+        return next((person for person in self.people.values() if person.name == name), None)
+
+    def room(self, room_id):
+        return Room(room_id, room_id, marker=room_marker("ws", room_id) if room_id[0] == "F" else "")
+
+
+class Service:
+    """Plays the agents' part against a signer."""
+
+    def __init__(self, folder, bare, clone, rooms=None):
+        self.folder, self.bare, self.clone = folder, bare, clone
+        self.rooms = rooms or Rooms()
+        self.home = Home(folder / "signer")
+        self.roots = RootKeys((folder / "root.pem",))
+        self.tokens = count(1)
+        self.restart()
+
+    @classmethod
+    def create(cls, folder, algorithm="ML-DSA-65", setup=SETUP, rooms=None):
+        service = cls(folder, *make_repository(folder), rooms)
+        service.home.create(setup, algorithm, folder / "root.pem")
+        return service
+
+    def install(self, url=None, **options):
+        return install(self.home, Installation("pay", url or str(self.bare), "main", **options), self.roots)
+
+    def restart(self):
+        self.signer = Signer(self.home, self.rooms, Replay, lambda: self.rooms.now)
+
+    @property
+    def main(self):
+        return git(self.bare, "rev-parse", "refs/heads/main")
+
+    def judge(self, **options):
+        return judge(self.bare, self.home.enrolment("pay").pin, **options)
+
+    def sync(self):
+        git(self.clone, "fetch", "-q", "origin")
+        git(self.clone, "checkout", "-q", "--detach", "origin/main")
+        return git(self.clone, "rev-parse", "HEAD")
+
+    def request(self, finding="F1", files=None, reviewer="reviewer", **lease):
+        """A pushed candidate, and a lease to review it."""
+        base, token = self.sync(), next(self.tokens)
+        candidate = commit_files(self.clone, files or {f"{finding}.py": f"fix {token}\n"})
+        git(self.clone, "push", "-qf", "origin", f"HEAD:refs/heads/shiproom/{finding}")
+        self.signer.grant_lease(Lease("pay", finding, reviewer, token, **lease))
+        review = Review("Replace SHA-1", "migrator", checks=("tests",), before=("SHA-1",), after=("SHA-256",))
+        return ApprovalRequest("pay", finding, reviewer, token, base, candidate, review)
+
+    def approve(self, finding="F1", files=None, room="intake", **options):
+        """The id of the approval card."""
+        return self.card(self.signer.approve(self.request(finding, files, **options)), room)
+
+    def card(self, approved, room="intake"):
+        return self.rooms.say("reviewer", f"**Approved**\n{approved.card_line}\nAll checks passed.", room)
+
+    def order(self, card, finding="F1", by="lead", text=None, **fields):
+        return OrderRef(
+            "pay", finding, self.rooms.say(by, text or f"@shipper ship {finding}", **fields), card
+        )
+
+    def tested(self, finding="F1"):
+        return passing(self.signer.prepare_ship("pay", finding))
+
+    def ship(self, finding="F1", files=None, by="lead"):
+        order = self.order(self.approve(finding, files), finding, by)
+        return self.signer.ship(order, self.tested(finding))
+
+    def bypass(self, files):
+        """An administrator moves main with no push, so no hook runs."""
+        self.sync()
+        commit = commit_files(self.clone, files, "Behind the gate")
+        git(self.bare, "fetch", "-q", self.clone, "HEAD:refs/heads/main")
+        return commit
+
+
+def passing(landing, command="true"):
+    return records.Tested(landing.tree, True, command)
