@@ -44,7 +44,7 @@ class Mirror(Writer):
         return local_path(self.url)
 
     def fetch(self) -> None:
-        options = ("--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
+        options = ("--quiet", "--prune", "--no-tags", "--update-shallow", "--no-write-fetch-head")
         with self.exclusive():
             reply = self._contact("fetch", *options, "origin", "+refs/heads/*:refs/heads/*")
         if reply.status:

@@ -267,3 +267,12 @@ def test_a_sweep_takes_only_what_dead_processes_left(tmp_path, monkeypatch):
         assert sweep_scratch() == 0 and folder.exists()
         process.kill()
     assert sweep_scratch() == 1 and not folder.exists()
+
+
+def test_a_remote_made_from_a_shallow_clone(mirror, tmp_path):
+    main = pushed(mirror, {"x": "1"})
+    git(tmp_path, "clone", "--bare", "--depth=1", f"file://{mirror.url}", "shallow.git")
+    other = Mirror(tmp_path / "other.git", str(tmp_path / "shallow.git"))
+    other.fetch()
+    assert other.head("main") == main
+    other.push_branch(commit(other, {"x": b"2"}), "work")

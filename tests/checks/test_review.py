@@ -290,3 +290,13 @@ def test_only_a_model_must_bring_a_pair(vault):
     assert "this fix needs one" in only_problem(service.review(vault_fix()), "compatibility")
     review = service.review(vault_fix(), written_by="person")
     assert review.passed and review.results[4].status == "not-run"
+
+
+def test_a_reader_that_must_change_with_the_code_needs_a_waiver(vault):
+    reader = "tests/compat/vault/read.py"
+    outdated = b"import payments.vault\nassert not hasattr(payments.vault, 'MOVED_ON')\n" + PAIR[reader]
+    service = vault(PAIR | {reader: outdated})
+    files = {VAULT: vault_fix()[VAULT] + b"MOVED_ON = True\n", reader: PAIR[reader]}
+    review = service.review(files)
+    assert review.only_needs_waivers and review.results[4].waivable == (reader,)
+    assert service.review(files, waivers=(reader,)).passed

@@ -140,3 +140,12 @@ def test_a_failed_set_up_is_an_error_with_its_output(make_runner):
     result = runner.run(runner.mirror.head("main"))
     assert result.status == "error"
     assert result.detail == "The set-up command, run on main, exited with 4: no such package"
+
+
+def test_what_was_built_from_main_does_not_stand_in_for_the_candidate(make_runner):
+    require("make", "sudo apt-get install make")
+    files = {"app.py": "bits = 128\n", "Makefile": "built: app.py\n\tcp app.py built\n"}
+    load = f"{PYTHON} -c 'import app; print(app.bits)'"
+    runner = make_runner(files, f"make -s; cat built; ls; {load}", setup=f"make; {load}")
+    output = runner.run(runner.mirror.head("main"), {"app.py": b"bits = 256\n"}).output
+    assert output.count("256") == 2 and "__pycache__" not in output

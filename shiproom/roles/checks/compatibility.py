@@ -13,7 +13,7 @@ from shiproom.repo.values import apply
 from shiproom.roles.checks.change import ChangeUnderReview
 from shiproom.roles.checks.damage import damage
 from shiproom.roles.checks.rescan import Rescan
-from shiproom.roles.checks.results import CheckResult, Status
+from shiproom.roles.checks.results import CheckResult, Objection, Status, verdict
 from shiproom.roles.paths import COMPAT_FOLDER
 from shiproom.roles.testing import ScriptRun
 from shiproom.roles.testing.commands import SCRIPT_SUFFIXES
@@ -23,6 +23,11 @@ from shiproom.scanner.parsers import language_of
 NAME = "compatibility"
 _NEED_A_PAIR = ("encryption", "key-exchange", "signature", "key")
 _NOT_CODE = b"}} broken on purpose {{\n"
+_HOW_TO_ADD = (
+    f"Add {COMPAT_FOLDER}/NAME/ with a write script that runs on the old code and a read script that "
+    "runs on the new; each gets a data folder as its argument."
+)
+Files = Mapping[str, Entry]
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,6 @@ class Pair:
     folder: str
     writer: str
     reader: str
-    own: bool
 
 
 class _Stop(Exception):
@@ -41,61 +45,64 @@ class _Stop(Exception):
 
 
 def check_compatibility(change: ChangeUnderReview, rescan: Rescan) -> CheckResult:
+    """The base's version of each pair is used, unless a person has waived the file."""
+    needed = change.by_model and any(
+        u.purpose in _NEED_A_PAIR and language_of(u.path) for u in rescan.removed
+    )
+    offered = _pair_files(change.new)
+    kept = {
+        path: entry for path, entry in _pair_files(change.old).items() if not change.waivers.cover_file(path)
+    }
+    result = _with_files(change, offered | kept, needed)
+    rewritten = [path for path in kept if offered.get(path) != kept[path]]
+    if result.status == "failed" and rewritten and _with_files(change, offered, needed).status == "passed":
+        objections = [Objection(f"Old data is read only with the changed {path}", path) for path in rewritten]
+        return verdict(NAME, objections, "", f"{result.detail}\n{result.output}")
+    return result
+
+
+def _with_files(change: ChangeUnderReview, files: Files, needed: bool) -> CheckResult:
     try:
-        pairs = _pairs(change)
-        covering = [pair for pair in pairs if _prove(change, pair)]
+        pairs = _pairs(files)
+        covering = [pair for pair in pairs if _prove(change, pair, files)]
     except _Stop as stop:
         return stop.result
     if covering:
-        names = some(
-            f"{p.folder} ({'from the repository' if p.own else 'written with this fix'})" for p in covering
-        )
-        return CheckResult(
-            NAME, "passed", f"The new code reads what the old code wrote, and refuses it damaged: {names}."
-        )
+        names = some(f"{pair.folder} ({_origin(change, pair, files)})" for pair in covering)
+        return CheckResult(NAME, "passed", f"The new code reads old data, and refuses it damaged: {names}.")
     lack = "No compatibility pair runs the changed code" if pairs else "There is no compatibility pair"
-    if change.by_model and any(
-        use.purpose in _NEED_A_PAIR and language_of(use.path) for use in rescan.removed
-    ):
-        advice = (
-            f"Add {COMPAT_FOLDER}/NAME/ with a write script that runs on the old code and a read script that "
-            "runs on the new; each gets a data folder as its argument."
-        )
-        return CheckResult(NAME, "failed", f"{lack}, and this fix needs one. {advice}")
+    if needed:
+        return CheckResult(NAME, "failed", f"{lack}, and this fix needs one. {_HOW_TO_ADD}")
     return CheckResult(NAME, "not-run", f"{lack}, so nothing shows that old data or old peers still work.")
 
 
-def _pairs(change: ChangeUnderReview) -> list[Pair]:
-    def scripts(entries: Mapping[str, Entry]) -> dict[tuple[str, str], str]:
-        paths = [PurePosixPath(path) for path in entries if path.startswith(f"{COMPAT_FOLDER}/")]
-        paths = [p for p in paths if str(p.parent.parent) == COMPAT_FOLDER and p.suffix in SCRIPT_SUFFIXES]
-        return {(str(path.parent), path.stem): str(path) for path in paths if path.stem in ("write", "read")}
+def _pair_files(entries: Files) -> dict[str, Entry]:
+    return {path: entry for path, entry in entries.items() if path.startswith(f"{COMPAT_FOLDER}/")}
 
-    own = scripts(change.old)
-    found = scripts(_scripts_in_force(change))
-    pairs = []
-    for folder in sorted({folder for folder, _ in found}):
-        pair = Pair(
-            folder, found.get((folder, "write"), ""), found.get((folder, "read"), ""), (folder, "read") in own
-        )
+
+def _pairs(files: Files) -> list[Pair]:
+    scripts = {
+        (str(path.parent), path.stem): str(path)
+        for path in map(PurePosixPath, files)
+        if str(path.parent.parent) == COMPAT_FOLDER and path.suffix in SCRIPT_SUFFIXES
+    }
+    folders = sorted({folder for folder, stem in scripts if stem in ("write", "read")})
+    pairs = [Pair(f, scripts.get((f, "write"), ""), scripts.get((f, "read"), "")) for f in folders]
+    for pair in pairs:
         if not (pair.writer and pair.reader):
             raise _Stop(pair, "it needs both a write and a read script.")
-        pairs.append(pair)
     return pairs
 
 
-def _scripts_in_force(change: ChangeUnderReview) -> dict[str, Entry]:
-    """The base's version of every file of the pairs, unless a person has waived it."""
-    kept = {path: entry for path, entry in change.old.items() if not change.waivers.cover_file(path)}
-    return {
-        path: entry for path, entry in (change.new | kept).items() if path.startswith(f"{COMPAT_FOLDER}/")
-    }
+def _origin(change: ChangeUnderReview, pair: Pair, files: Files) -> str:
+    own = all(change.old.get(path) == files[path] for path in (pair.writer, pair.reader))
+    return "from the repository" if own else "written with this fix"
 
 
-def _prove(change: ChangeUnderReview, pair: Pair) -> bool:
+def _prove(change: ChangeUnderReview, pair: Pair, files: Files) -> bool:
     """Whether the pair says anything about this change. Raises if it says no."""
-    runner, mirror, scripts = change.runner, change.mirror, _scripts_in_force(change)
-    old, new = (mirror.store_tree(apply(entries, scripts)) for entries in (change.old, change.new))
+    runner, mirror = change.runner, change.mirror
+    old, new = (mirror.store_tree(apply(entries, files)) for entries in (change.old, change.new))
     written = runner.run_script(old, pair.writer, {})
     if written.status != "passed":
         raise _Stop(pair, f"on the old commit, the writer {written.detail}", written)

@@ -41,7 +41,9 @@ _IN_TESTS = {
     ),
 }
 _IN_SOURCE = {
-    "behaves differently under test": r"PYTEST_CURRENT_TEST|NODE_TEST_CONTEXT|['\"](pytest|unittest)['\"] in sys\.",
+    "behaves differently under test": (
+        r"PYTEST_CURRENT_TEST|NODE_TEST_CONTEXT|['\"](pytest|unittest)['\"] in sys\."
+    ),
     "loads code from the tests, which are not scanned": (
         r"^\s*(from|import) \.*tests?\b|(require\(|from )['\"][./]+(tests?|__tests__|spec)/"
     ),

@@ -6,12 +6,13 @@ anything for the next.
 
 import hashlib
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from shiproom.config import Repository
 from shiproom.errors import Refused
 from shiproom.repo import Mirror, folder_lock, remove_folder, scratch_folder
-from shiproom.roles.testing.files import keep_untracked, lay_in
+from shiproom.roles.testing.files import keep_untracked, lay_in, touch_files
 from shiproom.roles.testing.wording import clip, why_it_ended
 from shiproom.sandbox import Places, Sandbox
 
@@ -49,25 +50,19 @@ class Dependencies:
             entry = self.folder / hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
             if not entry.exists():
                 self._build(main, entry)
+                # Or `make` would take what was just built from main for up to date.
+                touch_files(places.checkout)
             lay_in(entry / "checkout", places.checkout, self.config.test_seconds)
             lay_in(entry / "home", places.home, self.config.test_seconds)
 
     def _build(self, main: str, entry: Path) -> None:
         with self.mirror.checkout(main) as checkout, scratch_folder() as scratch:
             places = Places.make(checkout, scratch)
-            is_go = (checkout / "go.mod").exists()
             if self.config.setup:
-                outcome = self.sandbox.run(self.config.setup, places, _ENV, network=True)
-                if outcome.exit_code != 0:
-                    reason = why_it_ended(outcome, self.sandbox.limits)
-                    raise SetupFailed(
-                        f"The set-up command, run on {self.config.branch}, {reason}", clip(outcome.output)
-                    )
-            if is_go:
-                # A fresh /tmp, because bubblewrap makes mount points in it.
-                with scratch_folder() as again:
-                    fresh = Places.make(checkout, again)
-                    self.sandbox.run(_WARM_GO, Places(checkout, places.home, fresh.tmp, fresh.data))
+                self._set_up(places)
+            if (checkout / "go.mod").is_file():
+                with scratch_folder() as fresh:
+                    self.sandbox.run(_WARM_GO, replace(Places.make(checkout, fresh), home=places.home))
             keep_untracked(checkout, self.mirror.entries(main))
             for old in self.folder.iterdir():
                 remove_folder(old)
@@ -75,3 +70,11 @@ class Dependencies:
                 (self.folder / "draft" / name).mkdir(parents=True)
                 lay_in(source, self.folder / "draft" / name, self.config.test_seconds)
             (self.folder / "draft").rename(entry)
+
+    def _set_up(self, places: Places) -> None:
+        outcome = self.sandbox.run(self.config.setup, places, _ENV, network=True)
+        if outcome.exit_code != 0:
+            reason = why_it_ended(outcome, self.sandbox.limits)
+            raise SetupFailed(
+                f"The set-up command, run on {self.config.branch}, {reason}", clip(outcome.output)
+            )

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
 from shiproom.errors import Refused, Unavailable
+from shiproom.repo import remove_folder
 
 MAX_BYTES = 64 * 2**20
 MAX_FILES = 10_000
@@ -32,6 +33,11 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
         (folder / name).write_bytes(content)
 
 
+def touch_files(folder: Path) -> None:
+    for _, path in _walk(folder):
+        os.utime(path, follow_symlinks=False)
+
+
 def keep_untracked(folder: Path, tracked: Collection[str]) -> None:
     """Leave only what a command added to a checkout."""
     for root, folders, files in os.walk(folder, topdown=False):
@@ -40,6 +46,9 @@ def keep_untracked(folder: Path, tracked: Collection[str]) -> None:
         for path in (here / name for name in doomed):
             if path.is_symlink() or not path.is_dir():
                 path.unlink()
+        # Bytecode is trusted by size and time alone, and could outlive a change to its source.
+        if doomed and not (here / "__pycache__").is_symlink():
+            remove_folder(here / "__pycache__")
         if here != folder and not any(here.iterdir()):
             here.rmdir()
 
