@@ -4,7 +4,7 @@ from shiproom.models.budget import BudgetDecision, decide_budget
 from shiproom.models.failures import FailureKind, ModelFailure
 from shiproom.models.host import Host
 from shiproom.models.spec import ProviderSpec
-from shiproom.models.usage import Usage, format_cost, total_cost
+from shiproom.models.usage import Usage, format_cost, models_in, total_cost
 
 __all__ = [
     "BudgetDecision",
@@ -15,5 +15,6 @@ __all__ = [
     "Usage",
     "decide_budget",
     "format_cost",
+    "models_in",
     "total_cost",
 ]

@@ -44,6 +44,11 @@ class Usage:
             return None
 
 
+def models_in(usage: Iterable[Usage]) -> str:
+    """Whoever really answered, in the server's own words."""
+    return ", ".join(dict.fromkeys(f"{item.provider}:{item.model}" for item in usage))
+
+
 def total_cost(costs: Iterable[Decimal | None]) -> Decimal | None:
     """One unknown price makes the sum unknown."""
     total = Decimal(0)

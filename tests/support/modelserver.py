@@ -39,7 +39,7 @@ class Say:
 
 @dataclass(frozen=True)
 class Fail:
-    """timeout, hang-up, garbled, empty, cut-off, blocked, rate-limit, quota, overloaded, auth or not-found."""
+    """timeout, hang-up, garbled, empty, cut-off, blocked, rate-limit, quota, overloaded, auth, not-found."""
 
     kind: str
     # The delay that a rate limit asks for, in seconds.

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shiproom.config import Repository
-from shiproom.models import ProviderSpec, Usage
+from shiproom.models import ProviderSpec, Usage, models_in
 from shiproom.repo import Mirror
 from shiproom.roles.contracts import Task
 from shiproom.roles.tools import POLICY, Outcome, Policy
@@ -91,8 +91,7 @@ class Run:
 
     @property
     def model(self) -> str:
-        """Whoever really answered, in the server's own words."""
-        return ", ".join(dict.fromkeys(f"{usage.provider}:{usage.model}" for usage in self.usage))
+        return models_in(self.usage)
 
     @property
     def tokens(self) -> int:

@@ -1,0 +1,51 @@
+"""Runs a rule's scenario in the sandbox. The script, not a model, says what it showed."""
+
+import json
+from collections.abc import Sequence
+from typing import Literal
+
+from shiproom.errors import Refused
+from shiproom.roles.audit.rules import Rule
+from shiproom.roles.thinking import Source, Use
+from shiproom.roles.tools.base import Bench, Strict, Tool
+from shiproom.roles.tools.running import both_ends
+from shiproom.roles.tools.trail import printable
+
+FOLDER = ".shiproom-audit"
+Result = Literal["shown", "not-shown", "inconclusive", "error"]
+RESULTS: dict[bytes, Result] = {b"shown": "shown", b"not-shown": "not-shown", b"inconclusive": "inconclusive"}
+
+
+class ScenarioRun(Strict):
+    name: str
+    result: Result
+    detail: str
+    output: str
+
+
+class RunScenario(Tool):
+    """Have the host run one of the rule's scenarios against this commit, in a sandbox."""
+
+    called = "run_scenario"
+    name: str
+
+    def run(self, bench: Bench) -> str:
+        return both_ends(bench.trail.admit_text("the scenario's output", bench.scenarios[self.name]()))
+
+
+def run_scenario(source: Source, rule: Rule, name: str, uses: Sequence[Use]) -> ScenarioRun:
+    if source.tests is None:
+        raise Refused("NO_SANDBOX", "Scenarios cannot be run here.")
+    # Whatever the repository keeps under this name must not stand in for a script or an adapter.
+    theirs = [path for path in source.mirror.entries(source.commit) if path.partition("/")[0] == FOLDER]
+    cleared = source.mirror.write_tree(source.commit, dict.fromkeys(theirs))
+    ours = {f"{FOLDER}/{file}": text.encode() for file, text in rule.files[name].items()}
+    given = {"format": 1, "test": source.config.test, "uses": [f"{use.path}:{use.line}" for use in uses]}
+    run = source.tests.run_script(
+        source.mirror.write_tree(cleared, ours),
+        f"{FOLDER}/{rule.scenarios[name].script}",
+        {"input.json": json.dumps(given).encode()},
+    )
+    result = RESULTS.get(run.data.get("result", b"").strip(), "error") if run.status == "passed" else "error"
+    detail = "wrote no result." if run.status == "passed" and result == "error" else run.detail
+    return ScenarioRun(name=name, result=result, detail=printable(detail), output=printable(run.output))
