@@ -1,1 +1,43 @@
-"""Source in, findings out."""
+"""Source in, findings out. The rules are data, in `rules/`."""
+
+from shiproom.scanner.compare import match_findings, new_uses
+from shiproom.scanner.lifetimes import read_lifetime
+from shiproom.scanner.model import (
+    KEPT,
+    OPEN,
+    WEAK,
+    Coverage,
+    Finding,
+    Gap,
+    Lifetime,
+    Location,
+    Options,
+    Report,
+    Use,
+)
+from shiproom.scanner.mosca import urgency, with_lifetime
+from shiproom.scanner.output.cbom import to_cbom
+from shiproom.scanner.output.sarif import to_sarif
+from shiproom.scanner.run import scan
+
+__all__ = [
+    "KEPT",
+    "OPEN",
+    "WEAK",
+    "Coverage",
+    "Finding",
+    "Gap",
+    "Lifetime",
+    "Location",
+    "Options",
+    "Report",
+    "Use",
+    "match_findings",
+    "new_uses",
+    "read_lifetime",
+    "scan",
+    "to_cbom",
+    "to_sarif",
+    "urgency",
+    "with_lifetime",
+]

@@ -29,6 +29,8 @@ class Options:
     quantum_year: int = 2035
     today: date = field(default_factory=date.today)
     include_all: bool = False
+    # Off for a commit's checkout: Git ignores no file that it tracks.
+    gitignore: bool = True
 
     def to_json(self) -> dict[str, Any]:
         return {**vars(self), "today": self.today.isoformat()}

@@ -1,0 +1,1 @@
+"""Finds the places in one parsed file that use an algorithm."""

@@ -1,0 +1,93 @@
+"""Calls of a library's functions, and such functions passed on as values."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from shiproom.scanner.algorithms import POST_QUANTUM, PUBLIC_KEY, UNRESOLVED, read_name
+from shiproom.scanner.detect import meaning
+from shiproom.scanner.detect.places import is_mention
+from shiproom.scanner.detect.transport import Transport
+from shiproom.scanner.resolve.evaluator import Evaluator
+from shiproom.scanner.resolve.values import Context, Invocation, Symbol
+from shiproom.scanner.rulebook import Rule
+from shiproom.scanner.sighting import Sighting
+from shiproom.scanner.syntax.terms import Call, Member
+
+KEY_TYPE = re.compile(r"(Private|Public)Key\w*$")
+# In a library that has no rules, only these names leave no doubt.
+CERTAIN = frozenset({"MD5", "MD4", "SHA-1", "RC4", "RSA", "ECDSA", "ECDH", "EdDSA", "ML-KEM", "ML-DSA"})
+
+
+def called(evaluator: Evaluator, transport: Transport, call: Call, context: Context) -> Iterator[Sighting]:
+    invocation = Invocation(call, context)
+    for api, rule in rules_for(evaluator, call, context).items():
+        if rule.tls:
+            yield from transport.of_call(api, rule, invocation)
+        elif not rule.quiet:
+            yield from sightings(evaluator, rule, api, call.node, invocation)
+
+
+def rules_for(evaluator: Evaluator, call: Call, context: Context) -> dict[str, Rule]:
+    rules = evaluator.rules
+    symbols = [each for each in evaluator.near.values(call.callee, context) if isinstance(each, Symbol)]
+    found = {each.name: rule for each in symbols if (rule := rules.find(each.name))}
+    callee = context.module.expression(call.callee)
+    if not found and isinstance(callee, Member) and (rule := rules.method(callee.name)):
+        found = {f"*.{callee.name.removesuffix('()')}": rule}
+    return found or {each.name: Rule() for each in symbols if each.imported and speaks_for_itself(each.name)}
+
+
+def speaks_for_itself(api: str) -> bool:
+    """Like `md5(text)` from a package of that name, or `rsa.sign`."""
+    readings = [read_name(part) for part in re.split(r"[./]", api)[-2:]]
+    return (
+        "()" not in api
+        and any(each.pure and each.algorithms[0].family in CERTAIN for each in readings)
+        and not api.lower().endswith(".sha")
+    )
+
+
+def referred(evaluator: Evaluator, transport: Transport, node: Node, context: Context) -> Iterator[Sighting]:
+    for symbol in evaluator.near.values(node, context):
+        if (
+            not isinstance(symbol, Symbol)
+            or "()" in symbol.name
+            or (KEY_TYPE.search(symbol.name) and node.type != "qualified_type")
+        ):
+            continue
+        rule = evaluator.rules.find(symbol.name)
+        if (
+            rule is None
+            or rule.quiet
+            or not is_origin(symbol, node, context)
+            or is_mention(context.module, node)
+        ):
+            continue
+        if rule.tls:
+            yield from transport.of_name(symbol.name, rule, node, context)
+        elif symbol.name.endswith(".?"):
+            yield Sighting(node.start_byte, node.end_byte, symbol.name, UNRESOLVED, node=node)
+        else:
+            yield from sightings(evaluator, rule, symbol.name, node, None)
+
+
+def is_origin(symbol: Symbol, node: Node, context: Context) -> bool:
+    """A variable that merely holds the function is not a second use of it."""
+    if symbol.module is context.module and node.start_byte <= symbol.node.start_byte < node.end_byte:
+        return True
+    return symbol.module.is_import(symbol.node)
+
+
+def sightings(
+    evaluator: Evaluator, rule: Rule, api: str, node: Node, invocation: Invocation | None
+) -> Iterator[Sighting]:
+    operation = meaning.operation_of(rule, api)
+    for algorithm, literal in meaning.chosen(evaluator, rule, api, invocation):
+        # Any object may have a method called `sign`. It counts when that object is a key.
+        is_key = algorithm.family in PUBLIC_KEY or algorithm.family in POST_QUANTUM or algorithm == UNRESOLVED
+        if algorithm == UNRESOLVED:
+            algorithm = algorithm._replace(purpose=meaning.HASH_PURPOSES.get(operation, "unknown"))
+        if is_key or not (api.startswith("*.") and "self" in rule.refined_by):
+            yield Sighting(node.start_byte, node.end_byte, api, algorithm, operation, literal, node)

@@ -1,0 +1,189 @@
+"""Which algorithms a rule finds in a call, and which ones a value carries on to other calls."""
+
+import re
+from typing import NamedTuple
+
+from shiproom.scanner.algorithms import (
+    POST_QUANTUM,
+    PUBLIC_KEY,
+    UNRESOLVED,
+    Algorithm,
+    identify,
+    most_specific,
+    read_name,
+    rule_file,
+    sized,
+    words_of,
+)
+from shiproom.scanner.detect.arguments import key_bits, select
+from shiproom.scanner.model import Location, Purpose
+from shiproom.scanner.resolve import members
+from shiproom.scanner.resolve.evaluator import Evaluator
+from shiproom.scanner.resolve.values import GAP, Constant, Invocation, Symbol, Table, Value, Values
+from shiproom.scanner.rulebook import Rule
+
+MAX_DEPTH = 8
+OPTION_NAMES = ("name", "hash", "alg", "enc", "algorithm", "key")
+OPERATIONS = {
+    word: operation
+    for operation, words in {
+        "sign": "sign signer",
+        "verify": "verify verifier",
+        "encrypt": "encrypt encrypter encryptor seal wrap",
+        "decrypt": "decrypt decrypter decryptor open unwrap",
+        "generate": "generate generator gen keygen keypair newkeys",
+        "load": "parse from import load construct numbers unmarshal spec",
+        "exchange": "exchange shared agreement",
+    }.items()
+    for word in words.split()
+}
+KEY_PURPOSES: dict[str, Purpose] = {
+    **dict.fromkeys(("sign", "verify", "signature"), "signature"),
+    **dict.fromkeys(("encrypt", "decrypt", "encryption"), "encryption"),
+    **dict.fromkeys(("exchange", "derive"), "key-exchange"),
+}
+HASH_PURPOSES: dict[str, Purpose] = {**KEY_PURPOSES, "hash": "hash", "mac": "mac", "derive": "kdf"}
+CURVE_SCHEMES = {"signature": "ECDSA", "key-exchange": "ECDH"}
+# Members that tell about an algorithm without using it.
+ABOUT = re.compile(r"\b(size|len|length|err|error|exception|name|oid|bits)\b|^(is|has|supports)\b")
+
+
+class Choice(NamedTuple):
+    algorithm: Algorithm
+    literal: Location | None = None
+
+
+def operation_of(rule: Rule, api: str) -> str:
+    words = words_of(api.rpartition(".")[2])
+    return rule.does or next((OPERATIONS[word] for word in words if word in OPERATIONS), "")
+
+
+def named_in(api: str) -> list[Algorithm]:
+    """The last part of a dotted name that names an algorithm. A curve also looks at the part before it."""
+    parts = re.split(r"[./]", api)[-4:]
+    if ABOUT.search(" ".join(words_of(parts[-1]))):
+        return []
+    found: list[Algorithm] = []
+    for part in reversed(parts):
+        found += identify(part)
+        if any(each.family != "EC" for each in found):
+            break
+    return most_specific(found)
+
+
+def chosen(
+    evaluator: Evaluator, rule: Rule, api: str, invocation: Invocation | None, depth: int = 0
+) -> list[Choice]:
+    found = [Choice(each) for each in own_algorithms(rule, api)]
+    for selector in rule.named_by:
+        values = select(evaluator, selector, invocation)
+        named = carried(evaluator, values or (), depth)
+        if rule.default and (values is None or named == [Choice(UNRESOLVED)]) and values != (None,):
+            named = [Choice(each) for each in identify(rule.default)]
+        found += named if invocation else []
+    for selector in rule.refined_by:
+        values = select(evaluator, selector, invocation) or ()
+        refinements = carried(evaluator, [each for each in values if each], depth)
+        found += [each for each in refinements if each.algorithm != UNRESOLVED or each.literal]
+    found = [one for each in found for one in with_size(evaluator, each, rule, invocation)]
+    operation = operation_of(rule, api)
+    return settled([each._replace(algorithm=put_to_use(each.algorithm, operation)) for each in found])
+
+
+def own_algorithms(rule: Rule, api: str) -> list[Algorithm]:
+    if rule.algorithm:
+        return [UNRESOLVED] if rule.algorithm == GAP else list(identify(rule.algorithm))
+    return [] if rule.named_by or rule.refined_by else named_in(api)
+
+
+def with_size(
+    evaluator: Evaluator, choice: Choice, rule: Rule, invocation: Invocation | None
+) -> list[Choice]:
+    if choice.algorithm.family not in ("AES", "RSA", "DSA", "DH"):
+        return [choice]
+    sizes = [
+        (each.value, each.module.locate(each.node))
+        for each in (rule.bits and select(evaluator, rule.bits, invocation)) or ()
+        if isinstance(each, Constant) and isinstance(each.value, int)
+    ]
+    if rule.key and choice.algorithm.family == "AES":
+        sizes += [
+            size for key in select(evaluator, rule.key, invocation) or () for size in key_bits(evaluator, key)
+        ]
+    return [Choice(sized(choice.algorithm, bits), at) for bits, at in sizes] or [choice]
+
+
+def put_to_use(algorithm: Algorithm, operation: str) -> Algorithm:
+    if algorithm.purpose == "hash":
+        return algorithm._replace(purpose=HASH_PURPOSES.get(operation, "hash"))
+    if algorithm.purpose not in ("key", "unknown") or operation not in KEY_PURPOSES:
+        return algorithm
+    purpose = KEY_PURPOSES[operation]
+    if algorithm.family == "EC" and purpose in CURVE_SCHEMES:
+        return identify(CURVE_SCHEMES[purpose])[0]
+    return algorithm._replace(purpose=purpose) if algorithm != UNRESOLVED else algorithm
+
+
+def settled(found: list[Choice]) -> list[Choice]:
+    """One entry for each algorithm. A known key or a weak algorithm makes "unknown" moot."""
+    kept = most_specific([each.algorithm for each in found])
+    if any(
+        (each.status in ("broken", "vulnerable") and each.family != "SHA-1") or each.family in POST_QUANTUM
+        for each in kept
+    ):
+        kept = [each for each in kept if each != UNRESOLVED]
+    if (
+        len(kept) > 1
+        and len({(each.family, each.purpose) for each in kept}) == 1
+        and kept[0].family in PUBLIC_KEY
+    ):
+        kept = [min(kept, key=lambda each: each.status != "broken")]
+    literals = {each.algorithm: each.literal for each in reversed(found) if each.literal}
+    return [Choice(each, literals.get(each)) for each in kept]
+
+
+def carried(evaluator: Evaluator, values: Values, depth: int) -> list[Choice]:
+    if depth > MAX_DEPTH:
+        return [Choice(UNRESOLVED)]
+    return list(
+        dict.fromkeys(choice for value in values for choice in carried_by(evaluator, value, depth + 1))
+    )
+
+
+def carried_by(evaluator: Evaluator, value: Value, depth: int) -> list[Choice]:
+    if isinstance(value, Constant):
+        return spelled(value)
+    if isinstance(value, Symbol):
+        return from_outside(evaluator, value, depth)
+    if not isinstance(value, Table):
+        return [Choice(UNRESOLVED)]
+    if all(key is None for key, _ in value.items.entries):
+        return carried(evaluator, members.contents(evaluator, value), depth)
+    options = [each for name in OPTION_NAMES for each in members.entry(evaluator, value, name)]
+    return carried(evaluator, options or [None], depth)
+
+
+def spelled(constant: Constant) -> list[Choice]:
+    if not isinstance(constant.value, str) or constant.value.lower() in rule_file("algorithms")["neutral"]:
+        return []
+    reading = read_name(constant.value)
+    if not reading.algorithms or " " in constant.value.strip():
+        return [Choice(UNRESOLVED)]
+    return [Choice(each, constant.module.locate(constant.node)) for each in reading.algorithms]
+
+
+def from_outside(evaluator: Evaluator, symbol: Symbol, depth: int) -> list[Choice]:
+    """A key's public half, or a field of it, carries what the key does."""
+    link: Symbol | None = symbol
+    while link is not None:
+        api = link.name.removesuffix("()")
+        if rule := evaluator.rules.find(api):
+            found = chosen(evaluator, rule, api, link.invocation, depth)
+            if found or rule.algorithm:
+                return [
+                    Choice(each.algorithm, each.literal or link.module.locate(link.node)) for each in found
+                ]
+        link = link.parent.parent if link.invocation and link.parent else link.parent
+        link = link if link and "()" in link.name else None
+    is_only_a_type = symbol.name.endswith("()") and symbol.invocation is None
+    return [] if is_only_a_type else [Choice(UNRESOLVED)]

@@ -1,0 +1,64 @@
+"""Algorithms named in lists of what is offered, and in settings that reach no call we know."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from shiproom.scanner import tls
+from shiproom.scanner.algorithms import Algorithm, Reading, read_name, words_of
+from shiproom.scanner.detect.places import collection, holders, is_mention
+from shiproom.scanner.resolve.evaluator import Evaluator
+from shiproom.scanner.resolve.module import Module
+from shiproom.scanner.resolve.values import Context, texts
+from shiproom.scanner.sighting import NAMED, OFFERED, Sighting
+from shiproom.scanner.syntax.base import text
+
+HOLDER = re.compile(
+    r"\b(alg|algs|algo|algos|algorithms?|ciphers?|digests?|hash(es|er)?|hmac|macs?|kex|curves?|crv|kty|prf|md|"
+    r"signature|sig|transformation|encryption|key ?types?)\b"
+)
+SUITE = re.compile(r"^(TLS|SSL)_|^[A-Z0-9]+(-[A-Z0-9]+)+-(SHA\d*|MD5)$")
+QUOTED = re.compile(r"""["'`]([\w@./+-]{2,60})["'`]""")
+MAX_STRING = 2000
+
+
+def offered(evaluator: Evaluator, node: Node, context: Context) -> Iterator[Sighting]:
+    """`node` is a string, or a constant that stands in a list."""
+    module = context.module
+    is_string = node.type in module.syntax.strings
+    if node.end_byte - node.start_byte > MAX_STRING:
+        return
+    within = collection(module, node)
+    values = evaluator.near.values(node, context) if is_string or within else ()
+    for value in texts(values) if len(values) == 1 else ():
+        names = [name.strip() for name in re.split(r",|(?<!http):(?!//)", value)]
+        readings = [read_name(name) for name in names]
+        if not any(each.pure for each in readings) or any(" " in name for name in names):
+            continue
+        if is_mention(module, node) or not is_meant(module, node, readings, within):
+            continue
+        algorithms = [
+            each for name, reading in zip(names, readings, strict=True) for each in meant_by(name, reading)
+        ]
+        api, literal = OFFERED if within else NAMED, module.locate(node)
+        for algorithm in dict.fromkeys(algorithms):
+            yield Sighting(node.start_byte, node.end_byte, api, algorithm, "", literal, node)
+
+
+def meant_by(name: str, reading: Reading) -> list[Algorithm]:
+    if not reading.pure or name.startswith(("!", "-")):
+        return []
+    return tls.assess("ciphers", [name]) if SUITE.search(name) else list(reading.algorithms)
+
+
+def is_meant(module: Module, node: Node, readings: list[Reading], within: Node | None) -> bool:
+    """A bare "DES" may be anything. It counts among other algorithms, or under a name like `cipher`."""
+    if any(each.unmistakable for each in readings):
+        return True
+    if any(HOLDER.search(" ".join(words_of(name))) for name in holders(module, node)[:2]):
+        return True
+    if within is None or within.end_byte - within.start_byte > MAX_STRING:
+        return False
+    neighbours = {each for name in QUOTED.findall(text(within)) if (each := read_name(name)).pure}
+    return len(neighbours) > 1 and 2 * len(neighbours) >= len(set(QUOTED.findall(text(within))))

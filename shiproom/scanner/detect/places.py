@@ -1,0 +1,149 @@
+"""What the code around a name does with it: holds it, lists it, or only asks about it."""
+
+import re
+from itertools import islice
+
+from tree_sitter import Node
+
+from shiproom.scanner.algorithms import words_of
+from shiproom.scanner.resolve.module import Module
+from shiproom.scanner.syntax.base import ancestors, covers, field, field_text, text
+from shiproom.scanner.syntax.terms import Call, Either, Element, Items, Member, Name
+
+COMPARISONS = ("==", "===", "!=", "!==", "in", "instanceof", "<", ">", "<=", ">=")
+CASES = ("switch_case", "expression_case")
+ASKING = frozenset(
+    [
+        "isinstance",
+        "issubclass",
+        "hasattr",
+        "equals",
+        "equal",
+        "includes",
+        "contains",
+        "has",
+        "startswith",
+        "endswith",
+        "starts",
+        "ends",
+        "index",
+        "test",
+        "match",
+        "matches",
+        "compare",
+        "prefix",
+        "suffix",
+        "remove",
+        "delete",
+        "discard",
+        "pop",
+        "replace",
+        "import",
+        "require",
+        "cast",
+        "error",
+        "errorf",
+        "exception",
+        "panic",
+        "warn",
+        "warning",
+        "debug",
+        "info",
+        "trace",
+        "log",
+        "logger",
+        "print",
+        "println",
+        "printf",
+        "fatal",
+        "fatalf",
+        "assert",
+        "expect",
+        "describe",
+        "it",
+    ]
+)
+REFUSING = re.compile(
+    r"\b(den(y|ied)|disabled?|disallow(ed)?|forbid(den)?|block(ed|list)|blacklist(ed)?|banned|exclud(e|ed|es)|exclusions?"
+    r"|reject(ed)?|unsupported|prohibited|weak|broken)\b"
+)
+LISTS = ("argument_list", "arguments", "expression_list", "keyed_element", "pair")
+
+
+def callee_name(module: Module, call: Call) -> str:
+    callee = module.expression(call.callee)
+    return callee.name if isinstance(callee, Member) else callee.text if isinstance(callee, Name) else ""
+
+
+def is_comparison(node: Node) -> bool:
+    return node.type == "comparison_operator" or field_text(node, "operator") in COMPARISONS
+
+
+def is_mention(module: Module, node: Node) -> bool:
+    """In a comparison, a type, a message, a look-up or a list of what is refused."""
+    child = node
+    if node.type == "qualified_type" and field(node.parent, "body") is None:
+        return True
+    for parent in islice(ancestors(node), 12):
+        if parent.type in module.syntax.mentions or is_comparison(parent):
+            return True
+        if parent.type in CASES:
+            return field(parent, "value") == child
+        view = module.view(parent)
+        if isinstance(view, Call):
+            return is_asking(module, view, child) or is_refused(module, node)
+        if isinstance(view, Element) and view.key == child:
+            return field(parent.parent, "left") != parent
+        if isinstance(view, Member) and not isinstance(module.view(child), Items):
+            return True
+        if not (
+            isinstance(view, Items | Either | Member)
+            or parent.type in LISTS
+            or parent.type == "keyword_argument"
+        ):
+            return parent.type == "expression_statement" or is_refused(module, node)
+        child = parent
+    return False
+
+
+def is_asking(module: Module, call: Call, child: Node) -> bool:
+    name = callee_name(module, call)
+    callee = module.expression(call.callee)
+    owner = text(callee.owner) if isinstance(callee, Member) and isinstance(callee.owner, Node) else ""
+    return not ASKING.isdisjoint(words_of(name)) or owner in ("errors", "log", "console")
+
+
+def is_refused(module: Module, node: Node) -> bool:
+    return any(REFUSING.search(" ".join(words_of(name))) for name in holders(module, node))
+
+
+def holders(module: Module, node: Node) -> list[str]:
+    """The names of the variables, keys and parameters that the value goes to, nearest first."""
+    found = []
+    for parent in islice(ancestors(node), 10):
+        if parent.type in module.syntax.blocks:
+            break
+        view = module.view(parent)
+        label = (
+            field(parent, "key") or field(parent, "left") or field(parent, "name") or field(parent, "pattern")
+        )
+        if isinstance(view, Call):
+            found.append(callee_name(module, view))
+        elif parent.type == "return_statement":
+            found.append(field_text(module.function_around(parent), "name"))
+        elif label and not covers(label, node) and not parent.type.startswith(("binary", "boolean")):
+            found.append(text(label)[-60:])
+    return found
+
+
+def collection(module: Module, node: Node) -> Node | None:
+    """The list or mapping that the node is an item, a key or a value of."""
+    for parent in islice(ancestors(node), 3):
+        view = module.view(parent)
+        if isinstance(view, Items):
+            return parent
+        if isinstance(view, Call) and callee_name(module, view) in ("asList()", "of()"):
+            return field(parent, "arguments")
+        if parent.type not in (*LISTS, "literal_element"):
+            return None
+    return None

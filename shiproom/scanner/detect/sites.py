@@ -1,0 +1,162 @@
+"""Goes from the words worth a look to the calls, references and strings that hold them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
+
+from tree_sitter import Node
+
+from shiproom.scanner.algorithms import identify, rule_file
+from shiproom.scanner.detect import apis, offers
+from shiproom.scanner.detect.transport import Transport
+from shiproom.scanner.resolve.evaluator import Evaluator
+from shiproom.scanner.resolve.module import Module
+from shiproom.scanner.resolve.project import Project
+from shiproom.scanner.resolve.values import Context, Symbol
+from shiproom.scanner.sighting import Sighting
+from shiproom.scanner.syntax.base import ancestors, field, kind, text
+from shiproom.scanner.syntax.terms import Call, Either, Element, Import, Member, Name
+
+HINT = re.compile(rule_file("algorithms")["hint"].encode())
+CONSTANTS: dict[str, str] = rule_file("algorithms")["constants"]
+# These name no algorithm alone, but start a name that is written with hyphens.
+OPENERS = frozenset({b"diffie", b"kem"})
+
+
+@lru_cache(maxsize=200_000)
+def names_algorithm(word: bytes) -> bool:
+    lower = word.lower()
+    if HINT.search(lower) and len(word) < 80:
+        return lower in OPENERS or bool(identify(word.decode()))
+    return lower.rstrip(b"l").decode() in CONSTANTS
+
+
+class Search:
+    """One file's search. A name that turns out to be an alias is then searched for as well."""
+
+    def __init__(self, project: Project, module: Module, keywords: Iterable[bytes]) -> None:
+        self.module, self.context, rules = module, Context(module), project.rules
+        self.evaluator = Evaluator(project, near=Evaluator(project))
+        self.transport = Transport(self.evaluator)
+        present = set(module.source.identifiers.split())
+        wanted = {word for keyword in keywords for word in rules.triggers.get(keyword, ())}
+        wanted.update(name.encode() for name in rules.settings)
+        wanted.update(filter(names_algorithm, present))
+        self.words = sorted(word.decode() for word in wanted & present)
+        self.words += self._dynamic_owners(present)
+        self.seen: set[Node] = set()
+
+    def _dynamic_owners(self, present: set[bytes]) -> list[str]:
+        """Modules whose members a rule wants even when their name is only known at run time."""
+        owners = (name.split(".")[-2] for name in self.evaluator.rules.dynamic)
+        return [name for name in owners if name.encode() in present and name not in self.words]
+
+    def sightings(self) -> Iterator[Sighting]:
+        for word in self.words:
+            for leaf in self.module.leaves(word, self.module.root):
+                yield from self._at(leaf, word)
+
+    def _at(self, leaf: Node, word: str) -> Iterator[Sighting]:
+        if "identifier" in leaf.type:
+            yield from self._at_name(leaf, word)
+        elif "string" in leaf.type:
+            string = leaf if leaf.type in self.module.syntax.strings else leaf.parent
+            if string and string.type in self.module.syntax.strings and self._is_new(string):
+                yield from self._at_string(string)
+        elif not leaf.is_extra and (name := CONSTANTS.get(word.lower().rstrip("l"))):
+            yield Sighting(leaf.start_byte, leaf.end_byte, "implementation", identify(name)[0], node=leaf)
+
+    def _at_string(self, string: Node) -> Iterator[Sighting]:
+        for parent in islice(ancestors(string), 2):
+            view = self.module.view(parent)
+            if parent.type in ("import_statement", "import_spec") or isinstance(view, Import):
+                self._follow_import(parent)
+                yield from self._at_expression(parent) if view else ()
+                return
+            if isinstance(view, Element) and view.key == string:
+                yield from self._at_expression(parent)
+        yield from offers.offered(self.evaluator, string, self.context)
+
+    def _at_name(self, leaf: Node, word: str) -> Iterator[Sighting]:
+        if word in self.evaluator.rules.settings:
+            yield from self.transport.of_setting(word, leaf, self.context)
+        elif self.module.is_import(leaf):
+            self._follow_import(leaf)
+        elif self.module.syntax.binding(leaf) is None:
+            yield from self._at_expression(leaf)
+
+    def _at_expression(self, start: Node) -> Iterator[Sighting]:
+        node, call = self._whole(start)
+        if not self._is_new(call.node if call else node):
+            return
+        if call:
+            yield from apis.called(self.evaluator, self.transport, call, self.context)
+            return
+        if isinstance(self.module.view(node), Name | Member | Element):
+            found = list(apis.referred(self.evaluator, self.transport, node, self.context))
+            if found or self._is_library(node):
+                self._follow_alias(node)
+            yield from found or offers.offered(self.evaluator, node, self.context)
+
+    def _whole(self, node: Node) -> tuple[Node, Call | None]:
+        """The dotted name that this one is part of, and the call that it is the callee of."""
+        whole = node
+        for parent in ancestors(node):
+            view = self.module.view(parent)
+            if isinstance(view, Call) and node != field(parent, "arguments"):
+                return whole, view
+            if isinstance(view, Member) or (isinstance(view, Element) and view.owner == node):
+                whole = parent
+            elif parent.type == "argument_list" and isinstance(
+                outer := self.module.expression(parent.parent), Element
+            ):
+                return self._whole(outer.node) if outer.owner == node else (whole, None)
+            elif not (isinstance(view, Either) and list(view.options) == [node]) or "assign" in parent.type:
+                break
+            node = parent
+        return whole, None
+
+    def _is_new(self, node: Node) -> bool:
+        is_new = node not in self.seen
+        self.seen.add(node)
+        return is_new
+
+    def _is_library(self, node: Node) -> bool:
+        values = self.evaluator.near.values(node, self.context)
+        return any(isinstance(each, Symbol) and self.evaluator.rules.mentions(each.name) for each in values)
+
+    def _follow_alias(self, node: Node) -> None:
+        """`make = hashlib.md5`, `const make = promisify(crypto.pbkdf2)` or a parameter's default."""
+        for parent in islice(ancestors(node), 4):
+            label = field(parent, "left") or field(parent, "name") or field(parent, "key")
+            if label and label.end_byte <= node.start_byte:
+                self._search_for(re.findall(r"[\w$]+", text(label))[-1:])
+                return
+
+    def _follow_import(self, node: Node) -> None:
+        """Whatever an import or a destructuring binds next to a word of ours."""
+        # One name out of several says nothing about the others; the module's name speaks for them all.
+        is_named = kind(node.parent) == "import_specifier" or (
+            "identifier" in node.type
+            and field(node.parent and node.parent.parent, "module_name") != node.parent
+        )
+        for parent in (node, *islice(ancestors(node), 4)):
+            label = field(parent, "alias") or (
+                field(parent, "value") if parent.type == "pair_pattern" else None
+            )
+            if parent.type in ("variable_declarator", "import_spec"):
+                label = field(parent, "name")
+            elif parent.type in ("import_statement", "import_from_statement") and not is_named:
+                label = parent
+            if label:
+                self._search_for(re.findall(r"[\w$]+", text(label)))
+                return
+
+    def _search_for(self, words: list[str]) -> None:
+        self.words += [
+            word for word in dict.fromkeys(words) if word not in self.words and word not in KEYWORDS
+        ]
+
+
+KEYWORDS = ("import", "from", "as", "type")

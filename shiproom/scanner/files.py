@@ -1,0 +1,193 @@
+"""Which files a scan reads, and how."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from shiproom.scanner.model import Gap, Options
+from shiproom.scanner.parsers import SUFFIXES
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+MANIFESTS = frozenset({"package.json", "go.mod", "pyproject.toml", "setup.py", "settings.gradle"})
+NEVER = frozenset({".git", ".hg", ".svn", "__pycache__"})
+SIDE_FOLDERS = frozenset(
+    [
+        "test",
+        "tests",
+        "__tests__",
+        "__mocks__",
+        "testdata",
+        "fixtures",
+        "e2e",
+        "node_modules",
+        "bower_components",
+        "vendor",
+        "_vendor",
+        "vendored",
+        "third_party",
+        "site-packages",
+        "venv",
+        ".venv",
+        ".tox",
+        "dist",
+        "build",
+        "target",
+        ".next",
+    ]
+)
+SIDE_FILES = re.compile(
+    r"^(test_.*|.*_test|tests|conftest)\.py$|_test\.go$|\.(test|spec|min|bundle)\.[cm]?[jt]sx?$"
+)
+KINDS = {
+    **SUFFIXES,
+    **dict.fromkeys((".conf", ".cfg", ".nginx", ".vhost", ".htaccess", ".inc"), "server"),
+    **dict.fromkeys((".pem", ".crt", ".cer", ".cert", ".key", ".pub", ".csr", ".der", ".p8"), "key"),
+    **dict.fromkeys((".yaml", ".yml", ".json", ".toml", ".env", ".properties", ".xml", ".ini"), "data"),
+    **dict.fromkeys((".md", ".rst", ".txt", ".adoc"), "prose"),
+}
+TEMPLATE_SUFFIX = re.compile(r"\.(j2|jinja2?|tmpl|tpl|template|erb|in|example|sample|default)$")
+SERVER_PATH = re.compile(
+    r"(^|/)(sshd?_config|\.?ssh/config|(sites-(available|enabled)|conf\.d|nginx)/[^/]+)$"
+)
+KEY_NAME = re.compile(r"^(id_[a-z0-9_]+|.*_key|authorized_keys)$")
+UNKNOWN = {
+    f".{suffix}": f"{name} is not a language that we read"
+    for name, suffixes in {
+        "C": "c h", "C++": "cc cpp cxx hpp", "C#": "cs", "Rust": "rs", "Ruby": "rb", "PHP": "php", "Kotlin": "kt kts",
+        "Scala": "scala", "Swift": "swift", "Objective-C": "m mm", "Dart": "dart", "Elixir": "ex exs", "Erlang": "erl",
+        "Perl": "pl pm", "Lua": "lua", "Shell": "sh bash zsh", "PowerShell": "ps1", "Groovy": "groovy", "R": "r",
+        "Clojure": "clj", "Haskell": "hs", "OCaml": "ml", "F#": "fs", "Zig": "zig", "Solidity": "sol", "Vue": "vue",
+        "Svelte": "svelte", "Cython": "pyx", "Terraform": "tf", "Visual Basic": "vb", "COBOL": "cbl cob",
+        "Assembly": "s asm", "CoffeeScript": "coffee", "A notebook": "ipynb", "A key store": "p12 pfx jks keystore",
+    }.items()
+    for suffix in suffixes.split()
+}  # fmt: skip
+
+Ignores = Sequence[tuple[str, "GitIgnoreSpec"]]
+
+
+class Entry(NamedTuple):
+    path: str
+    kind: str
+    size: int
+    # The folder of the nearest manifest. Names are resolved within it.
+    package: str
+
+
+@dataclass
+class Listing:
+    root: Path
+    options: Options
+    entries: list[Entry] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    left_out: int = 0
+
+    def add(self, path: str) -> None:
+        """A file or folder that was asked for by name is never left out."""
+        if not (self.root / path).is_dir():
+            self._add_file(path, "", asked=True)
+            return
+        prefix = f"{path}/" if path else ""
+        pending = [(prefix, prefix, self._outer_ignores(path))]
+        while pending:
+            pending += self._add_folder(*pending.pop())
+
+    def _add_folder(self, prefix: str, package: str, ignores: Ignores) -> list[tuple[str, str, Ignores]]:
+        try:
+            found = {each.name: each for each in os.scandir(self.root / prefix) if each.name not in NEVER}
+        except OSError as error:
+            self.gaps.append(Gap(printable(prefix or "."), f"cannot be read: {error.strerror}"))
+            return []
+        if ".gitignore" in found:
+            ignores = [*ignores, *self._ignore_file(self.root / prefix)]
+        if not MANIFESTS.isdisjoint(found):
+            package = prefix
+        folders = []
+        for name, each in sorted(found.items()):
+            path, is_folder = prefix + name, each.is_dir(follow_symlinks=False)
+            if self._is_left_out(path, is_folder, ignores):
+                self.left_out += 1
+            elif is_folder:
+                folders.append((f"{path}/", package, ignores))
+            elif each.is_symlink():
+                self._add_link(path)
+            elif each.is_file():
+                self._add_file(path, package)
+        return folders
+
+    def _is_left_out(self, path: str, is_folder: bool, ignores: Ignores) -> bool:
+        for folder, spec in reversed(ignores):
+            relative = f"{self.root}/{path}".removeprefix(folder) + ("/" if is_folder else "")
+            if (ignored := spec.check_file(relative).include) is not None:
+                if ignored:
+                    return True
+                break
+        if self.options.include_all or "src/main/" in path:
+            return False
+        name = path.rpartition("/")[2]
+        return name in SIDE_FOLDERS if is_folder else bool(SIDE_FILES.search(name))
+
+    def _ignore_file(self, folder: Path) -> Iterator[tuple[str, "GitIgnoreSpec"]]:
+        file = folder / ".gitignore"
+        if self.options.gitignore and file.is_file() and not file.is_symlink():
+            from pathspec import GitIgnoreSpec
+
+            lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+            # Git passes over a pattern that ends in a lone backslash, or is only "!".
+            usable = [line for line in lines if line.strip() != "!" and not line.rstrip().endswith("\\")]
+            yield f"{folder}/", GitIgnoreSpec.from_lines(usable, backend="simple")
+
+    def _outer_ignores(self, path: str) -> Ignores:
+        """Those between the repository's top and this folder, unless they ignore the folder itself."""
+        folder = self.root / path
+        top = repository_top(folder)
+        parents = [each for each in reversed(folder.parents) if top and each.is_relative_to(top)]
+        ignores = [ignore for each in parents for ignore in self._ignore_file(each)]
+        return (
+            [] if any(spec.match_file(f"{folder}/".removeprefix(base)) for base, spec in ignores) else ignores
+        )
+
+    def _add_link(self, path: str) -> None:
+        target = Path(os.path.realpath(self.root / path))
+        if not target.is_relative_to(self.root):
+            self.gaps.append(Gap(printable(path), "a link that leads out of the scanned folder"))
+
+    def _add_file(self, path: str, package: str, asked: bool = False) -> None:
+        name = path.rpartition("/")[2]
+        suffix = name[name.rfind(".") :].lower() if "." in name else ""
+        kind = KINDS.get(suffix) or self._kind_without_suffix(path, name)
+        if kind and path == printable(path):
+            self.entries.append(Entry(path, kind, os.lstat(f"{self.root}/{path}").st_size, package))
+        elif kind or asked or suffix in UNKNOWN:
+            reason = (
+                "its name is not UTF-8" if kind else UNKNOWN.get(suffix, "not a kind of file that we read")
+            )
+            self.gaps.append(Gap(printable(path), reason))
+
+    def _kind_without_suffix(self, path: str, name: str) -> str | None:
+        plain = TEMPLATE_SUFFIX.sub("", path)
+        if SERVER_PATH.search(plain) or plain.endswith((".conf", ".cfg")):
+            return "server"
+        if "." in name:
+            return None
+        if KEY_NAME.match(name):
+            return "key"
+        try:
+            with (self.root / path).open("rb") as file:
+                shebang = re.match(rb"#!.*\b(python|node)", file.read(100))
+        except OSError:
+            return "data"
+        return {b"python": "python", b"node": "javascript"}[shebang[1]] if shebang else None
+
+
+def printable(path: str) -> str:
+    return path.encode(errors="replace").decode()
+
+
+def repository_top(folder: Path) -> Path | None:
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)

@@ -1,0 +1,168 @@
+"""How long data lives, in the words of an engineer or of the repository."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import date
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from shiproom.scanner.model import Lifetime
+from shiproom.scanner.mosca import DAYS_A_YEAR
+from shiproom.scanner.source import Source, Unreadable
+
+FOREVER_YEARS = 100.0
+UNITS = {"decade": 10, "year": 1, "yr": 1, "month": 1 / 12, "week": 7 / DAYS_A_YEAR, "day": 1 / DAYS_A_YEAR}
+UNITS |= {"hour": UNITS["day"] / 24, "minute": UNITS["day"] / 1440}
+SMALL = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+NUMBERS = {word: count for count, word in enumerate(SMALL.split(), 1)} | {"a": 1, "an": 1}
+NUMBERS |= {word: 10 * count for count, word in enumerate(TENS.split(), 2)}
+AMOUNT = rf"\d{{1,5}}(?:[.,]\d{{1,2}})?|(?:(?:{TENS.replace(' ', '|')})[ -])?(?:{'|'.join(NUMBERS)})"
+DURATION = re.compile(
+    rf"(?<![\w.,])(?P<amount>{AMOUNT})\+?[ -]?(?:more )?(?P<unit>{'|'.join(UNITS)})s?\b(?! (?:ago|old))"
+    r"|\b(?P<forever>forever|indefinitely|permanently)\b"
+    r"|\b(?:until|through) (?:the end of )?(?P<year>2[01]\d\d)(?P<day>-\d\d-\d\d)?\b"
+)
+RETENTION = re.compile(
+    r"\b(keeps?|kept|retain\w*|retention|confidential\w*|life ?times?|archiv\w+|stored?|lives?|held"
+    r"|(stays?|remains?|be) (secret|private|readable|valid|verifiable|protected)|(secret|valid|sensitive) for"
+    r"|(deleted|purged|erased|expires?) after)\b"
+)
+DENIAL = re.compile(r"(\bnot|n't|n’t|\bnever|\bno longer)\b(?! more| longer| less)[^,;]*$")
+OTHER_TIME = re.compile(r"\b(every|each|in|within|once|twice|per|takes?|last|past) (about |the next )?$")
+BARE_ANSWER = re.compile(r"((about|around|roughly|at least|up to|for|only|just|it's|it is|say) )*[.!]?")
+SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?!\s|$)|\n(?![ \t\r]*(?:\n|[|*#-]|\d+\.)))+")
+TIME_WORD = re.compile(rb"year|month|day|decade|week|hour|minute|forever|indefinitely|permanently|until 2")
+COMMENT = re.compile(
+    r'(?:^|\s)(?:#|//)(.*(?:\n[ \t]*(?:#|//).*)*)|"""((?s:.{0,4000}?))"""|/\*((?s:.{0,4000}?))\*/'
+)
+VAGUE_NAMES = frozenset(
+    [
+        "init",
+        "index",
+        "main",
+        "util",
+        "utils",
+        "crypto",
+        "common",
+        "helper",
+        "helpers",
+        "core",
+        "lib",
+        "src",
+        "app",
+        "key",
+        "config",
+        "server",
+    ]
+)
+
+
+def read_lifetime(sentence: str, today: date) -> float | None:
+    """The longest lifetime that the text states, in years. A bare "10 years" is taken as an answer."""
+    words = " ".join(sentence.lower().split())[:4000]
+    bare = DURATION.search(words)
+    if bare and not bare["year"] and BARE_ANSWER.fullmatch(words[: bare.start()] + words[bare.end() :]):
+        return _years(bare, today)
+    return max((years for part in SENTENCE.findall(words) for years in _stated(part, today)), default=None)
+
+
+def _stated(sentence: str, today: date) -> Iterator[float]:
+    if sentence.endswith("?") or not RETENTION.search(sentence):
+        return
+    for match in DURATION.finditer(sentence):
+        before = sentence[max(0, match.start() - 80) : match.start()]
+        is_sunset = match["year"] and re.search(r"\bkeep\w* \w+ing\b|\bsupport|\bshiproom:", sentence)
+        if not (DENIAL.search(before) or OTHER_TIME.search(before) or is_sunset):
+            yield _years(match, today)
+
+
+def _years(match: re.Match[str], today: date) -> float:
+    if match["forever"]:
+        return FOREVER_YEARS
+    if match["year"]:
+        month = int(match["day"][1:3]) if match["day"] else 12
+        return max(0.0, round(int(match["year"]) - today.year + (month - today.month) / 12, 1))
+    amount = match["amount"].replace(",", ".")
+    count = float(amount) if amount[0].isdigit() else sum(NUMBERS[word] for word in re.split("[ -]", amount))
+    return round(float(count * UNITS[match["unit"]]), 6)
+
+
+class Lifetimes:
+    """What a file's own comments say, or else a document's sentence that names the file."""
+
+    def __init__(self, root: Path, documents: Sequence[str], today: date) -> None:
+        self.root, self.documents, self.today = root, documents, today
+        self._known: dict[str, Lifetime | None] = {}
+
+    def of(self, path: str) -> Lifetime | None:
+        if path not in self._known:
+            file = PurePosixPath(path)
+            subject = file.parent.name if singular(file.stem.strip("_")) in VAGUE_NAMES else file.stem
+            by_name = [each for each in self._by_word.get(file.name.lower(), ()) if names(each.quote, path)]
+            by_subject = (
+                self._by_word.get(singular(subject.lower()), []) if subject not in VAGUE_NAMES else []
+            )
+            candidates = by_name or self._in_comments(path) or by_subject
+            self._known[path] = max(candidates, key=lambda each: each.years, default=None)
+        return self._known[path]
+
+    def _in_comments(self, path: str) -> list[Lifetime]:
+        text = self._text(path)
+        return [
+            lifetime
+            for comment in COMMENT.finditer(text)
+            if TIME_WORD.search(comment[0].encode())
+            for lifetime, _ in self._statements(
+                path,
+                re.sub(r"(?m)^[ \t]*(#|//|\*)", "", comment[comment.lastindex or 0]),
+                text.count("\n", 0, comment.start(comment.lastindex or 0)),
+            )
+        ]
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[Lifetime]]:
+        found = defaultdict(list)
+        for path in sorted(self.documents):
+            if re.search(r"(?i)change|history|news|licen[cs]e|release", path):
+                continue
+            for lifetime, heading in self._statements(path, self._text(path), 0):
+                words = re.findall(r"[\w-]+(?:\.\w+)*", f"{heading} {lifetime.quote}".lower())
+                for word in {word if "." in word else singular(word) for word in words}:
+                    found[word].append(lifetime)
+        return found
+
+    def _statements(self, path: str, text: str, lines_before: int) -> Iterator[tuple[Lifetime, str]]:
+        """Each with the heading above it. A table's header speaks for its rows."""
+        heading, header, line, position = "", "", lines_before + 1, 0
+        for match in SENTENCE.finditer(text):
+            quote = " ".join(match[0].split())
+            heading = quote if quote.startswith("#") else heading
+            header = (header or quote) if quote.startswith("|") else ""
+            years = max(_stated(f"{header} {quote}".lower(), self.today), default=None)
+            if years is not None:
+                start = match.end() - len(match[0].lstrip())
+                line, position = line + text.count("\n", position, start), start
+                yield Lifetime(years, f"{path}:{line}", quote[:300]), heading
+
+    def _text(self, path: str) -> str:
+        try:
+            data = Source.read(self.root, path).data
+        except Unreadable:
+            return ""
+        lower = data.lower()
+        is_relevant = b"-----begin" not in lower and any(
+            word in lower for word in TIME_WORD.pattern.split(b"|")
+        )
+        return data.decode("utf-8-sig", errors="replace") if is_relevant else ""
+
+
+def singular(word: str) -> str:
+    return word.removesuffix("s")
+
+
+def names(quote: str, path: str) -> bool:
+    """Whether the file that the quote names is this one, and not one of the same name elsewhere."""
+    written = re.findall(rf"(?i)[\w./-]*{re.escape(PurePosixPath(path).name)}", quote)
+    return not written or any(f"/{path}".endswith(f"/{each.lstrip('./')}") for each in written)

@@ -1,0 +1,1 @@
+"""A report as people and other tools read it."""

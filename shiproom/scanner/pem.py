@@ -1,0 +1,80 @@
+"""Certificates and keys, in their own files or pasted into others. Only the label is ever shown."""
+
+import binascii
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from shiproom.scanner.algorithms import Algorithm, identify, sized
+from shiproom.scanner.sighting import Sighting
+from shiproom.scanner.source import Source
+
+BEGIN = b"-----BEGIN "
+BLOCK = re.compile(
+    rb"-----BEGIN ([A-Z0-9 ]{0,20}(?:KEY|CERTIFICATE|REQUEST|PARAMETERS))-----((?:[^-]|-(?!----)){40,40000}+)-----END \1-----"
+)
+NOT_BASE64 = re.compile(rb"\\+[rn]|[\w-]+: [^\n\\]*|[^A-Za-z0-9+/=]")
+SSH_KEY = re.compile(rb"(?<!\S)((?:ssh|ecdsa|sk)-[\w@.-]{1,60}) AAAA")
+UNREAD = Algorithm("unknown", "key that we cannot read", "key", "review")
+
+
+def blocks(source: Source) -> Iterator[Sighting]:
+    for match in BLOCK.finditer(source.data) if BEGIN in source.data else ():
+        label = match[1].decode()
+        # What is left of a `+` that joins string literals is not part of the body.
+        body = NOT_BASE64.sub(b"", re.sub(rb"[\"'`]\s*\+\s*[\"'`]", b"", match[2]))
+        if len(body) >= 40 and not re.search(rb"[a-z]{2} [a-z]+ [a-z]|[({]", match[2]):
+            for algorithm in contents(label, body):
+                yield Sighting(*match.span(), label, algorithm, "load", snippet=f"BEGIN {label}")
+
+
+def ssh_keys(source: Source) -> Iterator[Sighting]:
+    for match in SSH_KEY.finditer(source.data):
+        name = match[1].decode()
+        for algorithm in identify(name)[:1]:
+            yield Sighting(*match.span(1), "SSH PUBLIC KEY", algorithm, "load", snippet=name)
+
+
+def binary(source: Source) -> Iterator[Sighting]:
+    """A DER file says nothing of what it holds, so we try each kind."""
+    body = binascii.b2a_base64(source.data, newline=False)
+    attempts = ((label, contents(label, body)) for label in ("CERTIFICATE", "PUBLIC KEY", "PRIVATE KEY"))
+    label, algorithms = next((each for each in attempts if each[1] != [UNREAD]), ("DER", [UNREAD]))
+    return (Sighting(0, 0, label, algorithm, "load", snippet=label) for algorithm in algorithms)
+
+
+def contents(label: str, body: bytes) -> list[Algorithm]:
+    from cryptography.exceptions import UnsupportedAlgorithm
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            found = parsed(label, binascii.a2b_base64(body))
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        found = []
+    return found or list(identify(label)) or [UNREAD]
+
+
+def parsed(label: str, der: bytes) -> list[Algorithm]:
+    from cryptography import x509
+    from cryptography.hazmat.primitives import serialization
+
+    if label == "OPENSSH PRIVATE KEY":
+        # The public half comes first, and is never encrypted.
+        kind = re.search(rb"(ssh|ecdsa|sk)-[\w@.-]+", der[:200])
+        return list(identify(kind[0].decode())[:1]) if kind else []
+    if "CERTIFICATE" in label:
+        signed = x509.load_der_x509_csr(der) if "REQUEST" in label else x509.load_der_x509_certificate(der)
+        digest = signed.signature_hash_algorithm
+        found = [*of_key(signed.public_key()), *identify(digest.name if digest else "")]
+        return [
+            each._replace(purpose="signature") if each.purpose in ("key", "hash") else each for each in found
+        ]
+    if "PUBLIC" in label:
+        return of_key(serialization.load_der_public_key(der))
+    return of_key(serialization.load_der_private_key(der, None, unsafe_skip_rsa_key_validation=True))
+
+
+def of_key(key: Any) -> list[Algorithm]:
+    name = key.curve.name if hasattr(key, "curve") else type(key).__name__
+    return [sized(each, getattr(key, "key_size", 0)) for each in identify(name)]

@@ -1,0 +1,70 @@
+"""Reads a batch of files. It runs in the caller's process, or in a worker of its own."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from shiproom.scanner import pem, servers
+from shiproom.scanner.detect.sites import Search
+from shiproom.scanner.files import Entry
+from shiproom.scanner.model import Location, Options, Use
+from shiproom.scanner.resolve.project import Project
+from shiproom.scanner.rulebook import rulebook
+from shiproom.scanner.sighting import Sighting
+from shiproom.scanner.source import Source, Unreadable
+from shiproom.scanner.syntax import SYNTAXES
+from shiproom.scanner.uses import CodeUses, setting_uses
+
+
+class Outcome(NamedTuple):
+    path: str
+    uses: Sequence[Use] = ()
+    claimed: frozenset[Location] = frozenset()
+    in_part: str = ""
+    unread: str = ""
+
+
+def package_of(entry: Entry) -> tuple[str, str]:
+    return entry.package, SYNTAXES[entry.kind].name if entry.kind in SYNTAXES else ""
+
+
+class Reader:
+    def __init__(self, root: Path, entries: Sequence[Entry], options: Options) -> None:
+        self.root, self.options = root, options
+        self._packages: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+        for entry in entries:
+            self._packages[package_of(entry)][entry.path] = entry.kind
+        self._project: Project | None = None
+
+    def read(self, entry: Entry) -> Outcome:
+        try:
+            source = Source.read(self.root, entry.path)
+        except Unreadable as reason:
+            return Outcome(entry.path, unread=str(reason))
+        uses = list(setting_uses(source, list(outside_code(source, entry.kind)), self.options))
+        if entry.kind not in SYNTAXES:
+            return Outcome(entry.path, uses)
+        project = self._project_of(entry)
+        keywords = project.keywords(source)
+        if not keywords:
+            return Outcome(entry.path, uses)
+        project.trim()
+        search = Search(project, project.module(entry.path, source), keywords)
+        uses += CodeUses(search, self.options)
+        return Outcome(entry.path, uses, frozenset(search.transport.claimed), search.module.shortfall())
+
+    def _project_of(self, entry: Entry) -> Project:
+        package = package_of(entry)
+        if self._project is None or self._project.languages is not self._packages[package]:
+            self._project = Project(self.root, self._packages[package], rulebook(package[1]))
+        return self._project
+
+
+def outside_code(source: Source, kind: str) -> Iterator[tuple[str, Sighting]]:
+    yield from (("pem", each) for each in pem.blocks(source))
+    if kind == "server":
+        yield from servers.settings(source)
+    elif kind == "key":
+        is_der = source.data[:1] == b"0" and not source.data[:4].isascii()
+        yield from (("pem", each) for each in (pem.binary(source) if is_der else pem.ssh_keys(source)))

@@ -1,0 +1,96 @@
+"""From a term to the values that it can have. Depth, breadth and work are bounded, so cycles end."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from tree_sitter import Node
+
+from shiproom.scanner.resolve import calls, members, names, operations
+from shiproom.scanner.resolve.callers import passed
+from shiproom.scanner.resolve.module import Module
+from shiproom.scanner.resolve.project import Project
+from shiproom.scanner.resolve.values import (
+    UNKNOWN,
+    Constant,
+    Context,
+    Definition,
+    Invocation,
+    Table,
+    Value,
+    Values,
+    merged,
+)
+from shiproom.scanner.syntax import terms
+from shiproom.scanner.syntax.terms import Term
+
+MAX_DEPTH = 45
+STEPS_PER_QUESTION = 4000
+
+
+class Evaluator:
+    """Lives for one file, so that no answer depends on which files were read before."""
+
+    def __init__(self, project: Project, near: "Evaluator | None" = None) -> None:
+        self.project = project
+        self.rules = project.rules
+        # The cheap evaluator, which leaves parameters unknown instead of looking for callers.
+        self.near = near or self
+        self.callers: dict[Node, list[Invocation | None]] = {}
+        self._known: dict[Node, Values] = {}
+        self._open: set[Node] = set()
+        self._depth = 0
+        self._steps = 0
+
+    def values(self, term: Term, context: Context) -> Values:
+        if isinstance(term, Node):
+            return self._of_node(term, context)
+        return UNKNOWN if term is None else self._bounded(EVALUATIONS[type(term)], term, context)
+
+    def all(self, options: Iterable[Term], context: Context) -> Values:
+        return merged(self.values(option, context) for option in options)
+
+    def member(self, owner: Value, name: str, node: Node, module: Module) -> Values:
+        """`node` and `module` say where the member is asked for."""
+        return self._bounded(members.member, owner, name, node, module)
+
+    def _bounded(self, work: Callable[..., Values], *arguments: object) -> Values:
+        self._steps = self._steps + 1 if self._depth else 0
+        if self._depth > MAX_DEPTH or self._steps > STEPS_PER_QUESTION:
+            return UNKNOWN
+        self._depth += 1
+        values = work(self, *arguments)
+        self._depth -= 1
+        return values
+
+    def _of_node(self, node: Node, context: Context) -> Values:
+        if not context.calls and node in self._known:
+            return self._known[node]
+        if node in self._open:
+            # A cycle adds nothing to what its other branches hold.
+            return ()
+        self._open.add(node)
+        values = self.values(context.module.view(node), context)
+        self._open.remove(node)
+        if values and not context.calls:
+            self._known[node] = values
+        return values
+
+
+EVALUATIONS: dict[type, Callable[[Evaluator, Any, Context], Values]] = {
+    terms.Scalar: lambda _, term, context: [Constant(term.value, context.module, term.node)],
+    terms.Items: lambda _, term, context: [Table(term, context)],
+    terms.Declared: lambda _, term, context: [Definition(term.node, context)],
+    terms.Either: lambda evaluator, term, context: evaluator.all(term.options, context),
+    terms.Name: names.named,
+    terms.Import: names.imported,
+    terms.This: names.this,
+    terms.Super: names.parent_classes,
+    terms.Typed: calls.typed,
+    terms.Member: members.dotted,
+    terms.Element: members.element,
+    terms.Loop: members.iterated,
+    terms.Call: calls.returned,
+    terms.Parameter: passed,
+    terms.Operation: operations.computed,
+    terms.Bytes: operations.buffer,
+}

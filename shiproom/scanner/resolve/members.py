@@ -1,0 +1,242 @@
+"""What `owner.name` and `owner[key]` hold."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from tree_sitter import Node
+
+from shiproom.scanner.resolve import names
+from shiproom.scanner.resolve.module import Bound, Module
+from shiproom.scanner.resolve.values import (
+    GAP,
+    UNKNOWN,
+    Constant,
+    Context,
+    Definition,
+    Instance,
+    Namespace,
+    Symbol,
+    Table,
+    Value,
+    Values,
+    merged,
+)
+from shiproom.scanner.syntax.base import field, kind, text
+from shiproom.scanner.syntax.terms import Element, Import, Loop, Member, Name, Term
+
+if TYPE_CHECKING:
+    from shiproom.scanner.resolve.evaluator import Evaluator
+
+
+def dotted(evaluator: Evaluator, term: Member, context: Context) -> Values:
+    owners = evaluator.values(term.owner, context)
+    generic = [each for each in owners if isinstance(each, Instance) and each.generic]
+    particular = [each for each in owners if not (isinstance(each, Instance) and each.generic)]
+    values = merged(evaluator.member(each, term.name, term.node, context.module) for each in particular)
+    if generic and not (values and all(values)):
+        possible = (evaluator.member(each, term.name, term.node, context.module) for each in generic)
+        values = merged([[each for each in values if each], *possible])
+    if any(values) or not owners:
+        return values
+    return by_convention(evaluator, term, context) or assigned_nearby(evaluator, term, context) or UNKNOWN
+
+
+def by_convention(evaluator: Evaluator, term: Member, context: Context) -> Values:
+    """Whatever is called `subtle` or `forge` is that library, however it got here."""
+    conventional, module = evaluator.rules.conventional, context.module
+    if term.name in conventional:
+        return [Symbol(conventional[term.name], module, term.node)]
+    owner = module.view(term.owner) if isinstance(term.owner, Node) else None
+    if isinstance(owner, Name) and owner.text in conventional:
+        return [Symbol(f"{conventional[owner.text]}.{term.name}", module, term.node)]
+    return ()
+
+
+def assigned_nearby(evaluator: Evaluator, term: Member, context: Context) -> Values:
+    """`options.hash = "md5"` earlier in this function, whatever `options` is."""
+    module = context.module
+    if not isinstance(term.owner, Node):
+        return ()
+    stores = [
+        bound
+        for bound in module.bindings(term.name, module.function_around(term.node) or module.root)
+        if isinstance(bound.binding.owner, Node) and text(bound.binding.owner) == text(term.owner)
+    ]
+    return [*names.held(evaluator, stores, context), None] if stores else ()
+
+
+def member(evaluator: Evaluator, owner: Value, name: str, node: Node, module: Module) -> Values:
+    match owner:
+        case Symbol() if name == "default":
+            return [owner]
+        case Symbol():
+            full = evaluator.rules.canonical(f"{owner.name}.{name.removesuffix('()')}")
+            return [Symbol(full, module, node, owner, imported=owner.imported)]
+        case Namespace():
+            return exported(evaluator, owner, name, node, module)
+        case Table():
+            return merged([entry(evaluator, owner, name), stored(evaluator, owner, name)]) or UNKNOWN
+        case Definition() if name == "prototype":
+            return [Instance(owner.node, owner.context)]
+        case Definition() | Instance():
+            return inherited(evaluator, owner, name, node, module)
+    return UNKNOWN
+
+
+def exported(evaluator: Evaluator, space: Namespace, name: str, node: Node, module: Module) -> Values:
+    project, importer = evaluator.project, space.importer
+    if importer.language == "java":
+        return java_member(evaluator, space, name, node, module)
+    if importer.syntax.name == "javascript":
+        return (
+            merged(script_export(evaluator, project.module(path), name, node) for path in space.paths)
+            or UNKNOWN
+        )
+    homes = [Context(each) for each in project.containing(space.paths, name)]
+    values = merged(names.top_level(evaluator, name, home) for home in homes)
+    if any(values) or importer.language == "go":
+        return values or UNKNOWN
+    submodule = f"{space.name}{'' if space.name.endswith('.') else '.'}{name}"
+    if paths := project.find(submodule, importer):
+        return [Namespace(submodule, paths, importer)]
+    return merged(reexported(evaluator, project.module(path), name, node) for path in space.paths) or UNKNOWN
+
+
+def java_member(evaluator: Evaluator, space: Namespace, name: str, node: Node, module: Module) -> Values:
+    full, project = f"{space.name}.{name.removesuffix('()')}", evaluator.project
+    for path in space.paths:
+        owners = names.top_level(evaluator, space.name.rpartition(".")[2], Context(project.module(path)))
+        return merged(evaluator.member(owner, name, node, module) for owner in owners)
+    for path in project.find(full, space.importer):
+        return names.top_level(evaluator, name, Context(project.module(path)))
+    return [Symbol(full, module, node, imported=True)]
+
+
+def script_export(evaluator: Evaluator, module: Module, name: str, node: Node) -> Values:
+    context = Context(module)
+    wholes = evaluator.all(whole_exports(module), context)
+    if name == "default":
+        defaults = [field(each, "value") or field(each, "declaration") for each in default_exports(module)]
+        return evaluator.all(defaults, context) or wholes or [Namespace("", [module.path], module)]
+    bindings = module.bindings(name, module.root)
+    stores = [each for each in bindings if owner_text(each) in ("exports", "module.exports")]
+    values = merged(
+        [
+            names.held(evaluator, stores, context),
+            *(evaluator.member(each, name, node, module) for each in wholes),
+        ]
+    )
+    if any(values):
+        return [value for value in values if value]
+    return names.top_level(evaluator, name, context) or reexported(evaluator, module, name, node)
+
+
+def owner_text(bound: Bound) -> str:
+    return text(bound.binding.owner) if isinstance(bound.binding.owner, Node) else ""
+
+
+def whole_exports(module: Module) -> list[Term]:
+    return [
+        each.binding.value for each in module.bindings("exports", module.root) if owner_text(each) == "module"
+    ]
+
+
+def default_exports(module: Module) -> list[Node]:
+    statements = (each for each in module.root.named_children if each.type == "export_statement")
+    return [each for each in statements if kind(each.child(1)) == "default"]
+
+
+def reexported(evaluator: Evaluator, module: Module, name: str, node: Node) -> Values:
+    terms = [Member(each, name, node) for each in module.wildcard_imports if isinstance(each, Import)]
+    return [value for value in evaluator.all(terms, Context(module)) if value]
+
+
+def inherited(
+    evaluator: Evaluator, owner: Definition | Instance, name: str, node: Node, module: Module
+) -> Values:
+    found: list[Values] = []
+    family = names.lineage(evaluator, owner)
+    for each in family:
+        body = each.node if each.node.type == "type_spec" else field(each.node, "body")
+        declared = (
+            each.context.module.variable(name, body) if body and each.context.module.class_of(body) else []
+        )
+        found += [names.held(evaluator, declared, each.context), stored(evaluator, each, name)]
+        if declared or any(found):
+            return merged(found) or UNKNOWN
+    outside = [base for each in family for base in names.bases(evaluator, each) if isinstance(base, Symbol)]
+    return merged(member(evaluator, base, name, node, module) for base in outside if base.imported) or UNKNOWN
+
+
+def stored(evaluator: Evaluator, owner: Definition | Table, name: str) -> Values:
+    """What assignments to `something.name` put there, where that something is this owner."""
+    home, project = owner.context.module, evaluator.project
+    modules = project.containing(project.package(home.path), name) if home.language == "go" else [home]
+    return merged(
+        evaluator.values(binding.value, Context(module, owner.context.calls))
+        for module in modules
+        for _, binding in module.bindings(name, module.root)
+        if binding.owner is not None
+        and any(same(each, owner) for each in evaluator.near.values(binding.owner, Context(module)))
+    )
+
+
+def same(value: Value, owner: Definition | Table) -> bool:
+    if isinstance(owner, Table):
+        return isinstance(value, Table) and value.items.node == owner.items.node
+    return isinstance(value, Definition | Instance) and value.node == owner.node
+
+
+def entry(evaluator: Evaluator, table: Table, wanted: str | int) -> Values:
+    entries, context = table.items.entries, table.context
+    if isinstance(wanted, int) and all(key is None for key, _ in entries):
+        return evaluator.all([value for _, value in entries[wanted : wanted + 1 or None]], context)
+    keyed = [
+        value
+        for key, value in entries
+        if key is not None and has(evaluator.near.values(key, context), wanted)
+    ]
+    if keyed:
+        return evaluator.values(keyed[-1], context)
+    views = (context.module.view(value) for key, value in entries if key is None and isinstance(value, Node))
+    spread = evaluator.all([view.over for view in views if isinstance(view, Loop)], context)
+    return merged(
+        entry(evaluator, each, wanted) for each in spread if isinstance(each, Table) and each != table
+    )
+
+
+def has(values: Values, wanted: str | int) -> bool:
+    return any(isinstance(each, Constant) and each.value == wanted for each in values)
+
+
+def contents(evaluator: Evaluator, table: Table) -> Values:
+    return evaluator.all((value for _, value in table.items.entries), table.context)
+
+
+def element(evaluator: Evaluator, term: Element, context: Context) -> Values:
+    owners, keys = evaluator.values(term.owner, context), evaluator.values(term.key, context)
+    return merged(
+        indexed(evaluator, owner, key, term.node, context) for owner in owners for key in keys or UNKNOWN
+    )
+
+
+def indexed(evaluator: Evaluator, owner: Value, key: Value, node: Node, context: Context) -> Values:
+    wanted = key.value if isinstance(key, Constant) and GAP not in str(key.value) else None
+    if isinstance(owner, Table):
+        return contents(evaluator, owner) if wanted is None else entry(evaluator, owner, wanted) or UNKNOWN
+    if isinstance(owner, Symbol) and owner.invocation and not isinstance(wanted, str):
+        # Half of a key pair is still that key.
+        return [owner]
+    if isinstance(key, Constant) and isinstance(wanted, str):
+        return member(evaluator, owner, wanted, key.node, key.module)
+    return member(evaluator, owner, GAP, node, context.module) if isinstance(owner, Symbol) else UNKNOWN
+
+
+def iterated(evaluator: Evaluator, term: Loop, context: Context) -> Values:
+    return merged(
+        evaluator.all((value if key is None else key for key, value in each.items.entries), each.context)
+        if isinstance(each, Table)
+        else UNKNOWN
+        for each in evaluator.values(term.over, context)
+    )

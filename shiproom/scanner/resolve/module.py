@@ -1,0 +1,201 @@
+"""One parsed file: where a name occurs, and which of its bindings reach a given place."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from shiproom.scanner.model import Location
+from shiproom.scanner.parsers import parse
+from shiproom.scanner.source import Source
+from shiproom.scanner.syntax import SYNTAXES
+from shiproom.scanner.syntax.base import ancestors, covers, enclosing, kind
+from shiproom.scanner.syntax.terms import Binding, Call, Either, Expression, Member, Term
+
+# Only minified code reuses a name this often within one scope.
+MAX_OCCURRENCES = 1500
+LOOPS = ("for_statement", "for_in_statement", "while_statement", "enhanced_for_statement", "do_statement")
+CONDITIONS = ("if_statement", "else_clause", "ternary_expression", "binary_expression", *LOOPS)
+IMPORT_PARTS = ("dotted_name", "aliased_import", "relative_import", "pair_pattern", "namespace_import")
+
+
+class Bound(NamedTuple):
+    leaf: Node
+    binding: Binding
+
+
+class Module:
+    def __init__(self, source: Source, language: str) -> None:
+        self.source = source
+        self.path = source.path
+        self.language = language
+        self.syntax = SYNTAXES[language]
+        self.root = parse(language, source.data).root_node
+        self._too_dense = False
+        self._views: dict[Node, Expression | None] = {}
+        self._bound: dict[tuple[str, Node], list[Bound]] = {}
+        self._functions: dict[Node, Node | None] = {}
+
+    def view(self, node: Node) -> Expression | None:
+        if node not in self._views:
+            self._views[node] = self.syntax.view(node)
+        return self._views[node]
+
+    def expression(self, term: Term) -> Expression | None:
+        return self.view(term) if isinstance(term, Node) else term
+
+    def call_of(self, leaf: Node) -> Call | None:
+        """The call that this name is the callee of, or the last part of its callee."""
+        node = leaf
+        for parent in islice(ancestors(leaf), 5):
+            view = self.view(parent)
+            if isinstance(view, Call):
+                callee = self.expression(view.callee)
+                return None if isinstance(callee, Member) and callee.owner == node else view
+            is_last = isinstance(view, Member) and view.owner != node
+            if not is_last and not (isinstance(view, Either) and list(view.options) == [node]):
+                break
+            node = parent
+        return None
+
+    def is_import(self, node: Node) -> bool:
+        """Whether a name stands in an import, or in a pattern that takes a module apart."""
+        for parent in (node, *islice(ancestors(node), 4)):
+            if parent.type.startswith("import_") or parent.type == "object_pattern":
+                return True
+            if parent.type not in IMPORT_PARTS and "identifier" not in parent.type:
+                break
+        return False
+
+    def shortfall(self) -> str:
+        """Why the file was understood only in part, if it was."""
+        if not self.root.has_error:
+            return "too dense to resolve every name" if self._too_dense else ""
+        node = self.root
+        while node.type != "ERROR" and (faulty := [child for child in node.children if child.has_error]):
+            node = faulty[0]
+        return f"syntax error at line {self.source.line(node.start_byte)}"
+
+    def locate(self, node: Node) -> Location:
+        return self.source.locate(node.start_byte, node.end_byte)
+
+    @cached_property
+    def named_imports(self) -> Mapping[str, Term]:
+        return self.syntax.named_imports(self.root)
+
+    @cached_property
+    def wildcard_imports(self) -> list[Term]:
+        return self.syntax.wildcard_imports(self.root)
+
+    def leaves(self, word: str, within: Node) -> list[Node]:
+        """The smallest node around each occurrence of a word, comments and strings included."""
+        needle = word.lstrip("#").encode()
+        offsets = self.source.offsets(needle, within.start_byte, within.end_byte) if needle else []
+        found = (within.descendant_for_byte_range(at, at + len(needle)) for at in offsets)
+        return [leaf for leaf in found if leaf]
+
+    def bindings(self, name: str, within: Node) -> list[Bound]:
+        if (name, within) not in self._bound:
+            word = name.removesuffix("()")
+            leaves = self.leaves(word, within)
+            self._too_dense |= len(leaves) > MAX_OCCURRENCES
+            names = [leaf for leaf in leaves if "identifier" in leaf.type and len(leaves) <= MAX_OCCURRENCES]
+            pairs = ((leaf, self.syntax.binding(leaf)) for leaf in names)
+            self._bound[name, within] = [
+                Bound(leaf, binding)
+                for leaf, binding in pairs
+                if binding and binding.method == (word != name)
+            ]
+        return self._bound[name, within]
+
+    def function_around(self, node: Node) -> Node | None:
+        if node not in self._functions:
+            self._functions[node] = enclosing(node, self.syntax.functions)
+        return self._functions[node]
+
+    def class_of(self, block: Node) -> Node | None:
+        """The class whose body this is."""
+        if block.type == "type_spec":
+            return block
+        return block.parent if kind(block.parent) in self.syntax.classes else None
+
+    def declaring_block(self, name: str, use: Node) -> Node | None:
+        function = self.function_around(use)
+        for within in (function, self.root) if function else (self.root,):
+            blocks = [
+                binding.block
+                for leaf, binding in self.bindings(name, within)
+                if binding.block and self._sees(use, leaf, binding.block)
+            ]
+            if blocks:
+                return min(blocks, key=lambda block: block.end_byte - block.start_byte)
+        return None
+
+    def _sees(self, use: Node, leaf: Node, block: Node) -> bool:
+        if not covers(block, use) or "property_identifier" in leaf.type.removeprefix("shorthand_property"):
+            return False
+        function = self.function_around(use)
+        if self.syntax.name == "python" and self.class_of(block):
+            body = function and function.child_by_field_name("body")
+            return not (body and covers(block, body) and covers(body, use))
+        if self.syntax.name == "go" and block != self.root:
+            # In `sha1 := sha1.New()` the right side still means the package.
+            statement = leaf.parent and leaf.parent.parent
+            is_short = statement is not None and statement.type == "short_var_declaration"
+            return (statement.end_byte if statement and is_short else leaf.start_byte) <= use.start_byte
+        return True
+
+    def variable(self, name: str, block: Node) -> list[Bound]:
+        """The declarations in this block, and the assignments that mean them."""
+        return [
+            bound
+            for bound in self.bindings(name, block)
+            if bound.binding.block == block
+            or (
+                bound.binding.block is None
+                and bound.binding.owner is None
+                and self.declaring_block(name, bound.leaf) == block
+            )
+        ]
+
+    def reaching(self, name: str, block: Node, use: Node | None) -> list[Bound]:
+        """Leaves out what is always overwritten before the use, and what is only assigned after it."""
+        candidates = self.variable(name, block)
+        if len(candidates) < 2:
+            return candidates
+        home = self.function_around(use) if use else None
+        local = [each for each in candidates if self.function_around(each.leaf) == home] if use else []
+        if use is None or not local:
+            return self._last_certain(candidates, block)
+        earlier = [each for each in local if self._statement_end(each.leaf) <= use.start_byte]
+        loop = enclosing(use, LOOPS)
+        certain = [each for each in earlier if self._always_runs(each.leaf, use)]
+        later = [each for each in local if each not in earlier and loop and covers(loop, each.leaf)]
+        if not certain:
+            return [each for each in candidates if each not in local] + earlier + later or candidates
+        kept = earlier[earlier.index(certain[-1]) :]
+        return kept if loop and covers(loop, certain[-1].leaf) else kept + later
+
+    def _last_certain(self, candidates: list[Bound], block: Node) -> list[Bound]:
+        certain = [each for each in candidates if self._always_runs(each.leaf, block)]
+        return [each for each in candidates if each not in certain[:-1]]
+
+    def _statement_end(self, leaf: Node) -> int:
+        for parent in ancestors(leaf):
+            if parent.type.endswith(("assignment", "assignment_expression", "declarator", "var_declaration")):
+                return parent.end_byte
+            if parent.type == "assignment_statement":
+                return parent.end_byte
+            if parent.type in self.syntax.blocks:
+                break
+        return leaf.end_byte
+
+    def _always_runs(self, leaf: Node, use: Node) -> bool:
+        for parent in ancestors(leaf):
+            if parent.type in self.syntax.blocks or parent.type in self.syntax.functions:
+                return covers(parent, use)
+            if parent.type in CONDITIONS:
+                return False
+        return False

@@ -1,0 +1,118 @@
+"""What a bare name, an import and `this` mean."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from tree_sitter import Node
+
+from shiproom.scanner.resolve.module import Bound
+from shiproom.scanner.resolve.values import (
+    UNKNOWN,
+    Context,
+    Definition,
+    Instance,
+    Namespace,
+    Symbol,
+    Table,
+    Values,
+    merged,
+)
+from shiproom.scanner.syntax.base import ancestors, enclosing, field, field_text, kind
+from shiproom.scanner.syntax.terms import Import, Items, Member, Name, Super, This
+
+if TYPE_CHECKING:
+    from shiproom.scanner.resolve.evaluator import Evaluator
+
+
+def named(evaluator: Evaluator, name: Name, context: Context) -> Values:
+    module = context.module
+    block = module.declaring_block(name.text, name.node)
+    if block is None:
+        return undeclared(evaluator, name, context)
+    owner = module.class_of(block)
+    if owner is not None and module.language == "java":
+        return evaluator.member(Instance(owner, context), name.text, name.node, module)
+    return held(evaluator, module.reaching(name.text, block, name.node), context)
+
+
+def held(evaluator: Evaluator, bindings: list[Bound], context: Context) -> Values:
+    return evaluator.all((bound.binding.value for bound in bindings), context)
+
+
+def top_level(evaluator: Evaluator, name: str, context: Context) -> Values:
+    return held(evaluator, context.module.reaching(name, context.module.root, None), context)
+
+
+def undeclared(evaluator: Evaluator, name: Name, context: Context) -> Values:
+    """Imported, inherited, declared elsewhere in the package, or else built in."""
+    module, word = context.module, name.text.removesuffix("()")
+    if word in module.named_imports:
+        imported = module.named_imports[word]
+        term = Member(imported.owner, name.text, name.node) if isinstance(imported, Member) else imported
+        return evaluator.values(term, context)
+    owners: list[Values] = []
+    if module.language == "go":
+        owners = [[Namespace("", evaluator.project.package(module.path), module)]]
+    elif module.language == "java" and not word.istitle():
+        owners = [parent_classes(evaluator, Super(name.node), context)]
+    if module.syntax.name != "javascript":
+        owners += [evaluator.values(each, context) for each in module.wildcard_imports]
+    for owner in merged(owners):
+        values = evaluator.member(owner, name.text, name.node, module)
+        if any(
+            each and (not isinstance(each, Symbol) or evaluator.rules.mentions(each.name)) for each in values
+        ):
+            return values
+    return [Symbol(evaluator.rules.canonical(word), module, name.node)]
+
+
+def imported(evaluator: Evaluator, term: Import, context: Context) -> Values:
+    module, name = context.module, evaluator.rules.canonical(term.module)
+    # In Go a library's own packages import each other by the names that its rules use.
+    is_library = module.language == "go" and evaluator.rules.has_package(name)
+    paths = [] if is_library else evaluator.project.find(term.module, module)
+    if paths or name.startswith(".") or module.language == "java":
+        return [Namespace(name, paths, module)]
+    return [Symbol(name, module, term.node, imported=True)]
+
+
+def this(evaluator: Evaluator, term: This, context: Context) -> Values:
+    syntax, function = context.module.syntax, None
+    for parent in ancestors(term.node):
+        if parent.type in syntax.classes:
+            return [Instance(parent, context)]
+        if parent.type == "object" and isinstance(items := context.module.view(parent), Items) and function:
+            return [Table(items, context)]
+        if parent.type in ("function_declaration", "function_expression", "method_definition"):
+            function = function or parent
+        if function == parent and kind(parent.parent) not in ("class_body", "object", "pair"):
+            return prototype_owner(evaluator, parent, context)
+    return UNKNOWN
+
+
+def prototype_owner(evaluator: Evaluator, function: Node, context: Context) -> Values:
+    """`this` in `Thing.prototype.method = function`, or in the function `Thing` itself."""
+    owner = field(field(function.parent, "left"), "object")
+    is_method = field_text(owner, "property") == "prototype"
+    return evaluator.near.values(owner, context) if is_method else [Instance(function, context)]
+
+
+def parent_classes(evaluator: Evaluator, term: Super, context: Context) -> Values:
+    owner = enclosing(term.node, context.module.syntax.classes)
+    return bases(evaluator, Definition(owner, context)) if owner else UNKNOWN
+
+
+def bases(evaluator: Evaluator, owner: Definition | Instance, /) -> Values:
+    module = owner.context.module
+    return evaluator.near.all(module.syntax.bases(owner.node), Context(module))
+
+
+def lineage(evaluator: Evaluator, owner: Definition | Instance) -> list[Definition]:
+    """A class and those of its ancestors that the project holds, nearest first."""
+    found = [Definition(owner.node, owner.context)]
+    for each in found:
+        for base in bases(evaluator, each):
+            if isinstance(base, Definition) and all(base.node != known.node for known in found):
+                found.append(Definition(base.node, Context(base.context.module, owner.context.calls)))
+    return found

@@ -1,0 +1,172 @@
+"""The files of one scan: which one an import means, and which ones may use a given file."""
+
+import posixpath
+import re
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from shiproom.scanner.algorithms import rule_file
+from shiproom.scanner.parsers import SUFFIXES
+from shiproom.scanner.resolve.module import Module
+from shiproom.scanner.rulebook import Rulebook
+from shiproom.scanner.source import WORDS, Source, Unreadable
+from shiproom.scanner.syntax import SYNTAXES
+
+# A tree takes some thirty times the memory of its source.
+PARSED_BYTES = 3_000_000
+MAX_DEPENDENTS = 40
+FRAGMENTS = rule_file("algorithms")["fragments"].encode().split()
+SCRIPT_SUFFIXES = [suffix for suffix, name in SUFFIXES.items() if SYNTAXES[name].name == "javascript"]
+
+
+class Project:
+    """One package: the files in one language under one manifest, each with its grammar."""
+
+    def __init__(self, root: Path, languages: Mapping[str, str], rules: Rulebook) -> None:
+        self.root = root
+        self.languages = languages
+        self.rules = rules
+        self._modules: OrderedDict[str, Module] = OrderedDict()
+        self._parsed_bytes = 0
+        self._mentions: dict[bytes, list[str]] = defaultdict(list)
+        self._keywords: dict[str, frozenset[bytes]] = {}
+
+    def source(self, path: str) -> Source:
+        if path in self._modules:
+            return self._modules[path].source
+        try:
+            return Source.read(self.root, path)
+        except Unreadable:
+            # The file's own turn reports it.
+            return Source(path, b"")
+
+    def module(self, path: str, source: Source | None = None) -> Module:
+        if path not in self._modules:
+            self._modules[path] = module = Module(source or self.source(path), self.languages[path])
+            self._parsed_bytes += len(module.source.data)
+        self._modules.move_to_end(path)
+        return self._modules[path]
+
+    def trim(self) -> None:
+        """Only between files: while one is read, a path must keep meaning the same tree."""
+        while self._parsed_bytes > PARSED_BYTES:
+            self._parsed_bytes -= len(self._modules.popitem(last=False)[1].source.data)
+
+    def containing(self, paths: Iterable[str], name: str) -> list[Module]:
+        word = name.removesuffix("()").encode()
+        sources = (self.source(path) for path in paths)
+        return [self.module(each.path, each) for each in sources if word in each.data and each.offsets(word)]
+
+    def keywords(self, source: Source) -> frozenset[bytes]:
+        """The words that make a file worth parsing. The same pass notes which other files it names."""
+        if source.path not in self._keywords:
+            text = source.data.translate(WORDS)
+            found = self._wanted.intersection(text.split())
+            for title in found & self._titles:
+                self._mentions[title].append(source.path)
+            fragments = (each for each in FRAGMENTS if each in text)
+            self._keywords[source.path] = found & self.rules.words or frozenset(islice(fragments, 1))
+        return self._keywords[source.path]
+
+    def dependents(self, module: Module) -> tuple[list[str], bool]:
+        """The nearest files that name this one or share its package, and whether those are all."""
+        if len(self._keywords) < len(self.languages):
+            for path in self.languages.keys() - self._keywords.keys():
+                self.keywords(self.source(path))
+        paths = {path for title in titles(module.path) for path in self._mentions.get(title, ())}
+        if module.language == "go":
+            paths.update(self.package(module.path))
+        paths.discard(module.path)
+        related = sorted(paths, key=lambda path: (-len(posixpath.commonprefix([path, module.path])), path))
+        return related[:MAX_DEPENDENTS], len(related) <= MAX_DEPENDENTS
+
+    def package(self, path: str) -> list[str]:
+        """The files of a Go package."""
+        return self._folders.get(posixpath.dirname(path), [])
+
+    def find(self, name: str, importer: Module) -> list[str]:
+        """The files that an import names: none when it is not ours, several for a Go package."""
+        folder = posixpath.dirname(importer.path)
+        match importer.syntax.name:
+            case "python":
+                return self._python(name, folder)
+            case "javascript":
+                return self._script(name, folder)
+            case "java":
+                return self._nearest(name.replace(".", "/") + ".java", folder)
+        parts = name.split("/")
+        tails = ["/".join(parts[start:]) for start in range(len(parts) if "." in parts[0] else 0)]
+        found = next((nearest for tail in tails if (nearest := self._nearest(tail, folder))), None)
+        return self.package(f"{found[0]}/") if found else []
+
+    def _python(self, name: str, folder: str) -> list[str]:
+        relative = name.lstrip(".").replace(".", "/")
+        dots = len(name) - len(relative)
+        if dots:
+            stem = posixpath.normpath(posixpath.join(folder, *[".."] * (dots - 1), relative))
+            return self._existing([f"{stem}.py", f"{stem}/__init__.py"])
+        for tail in (f"{relative}.py", f"{relative}/__init__.py"):
+            for path in self._nearest(tail, folder):
+                # A module inside a package does not shadow a top-level one.
+                if f"{path.removesuffix(tail)}__init__.py" not in self.languages or path == tail:
+                    return [path]
+        return []
+
+    def _script(self, name: str, folder: str) -> list[str]:
+        stem = re.sub(r"\.[mc]?js$", "", name)
+        endings = [f"{index}{suffix}" for index in ("", "/index") for suffix in SCRIPT_SUFFIXES]
+        if name.startswith("."):
+            stem = posixpath.join(folder, stem)
+            return self._existing([posixpath.join(folder, name), *(stem + ending for ending in endings)])
+        if name.startswith(("@/", "~/", "src/")):
+            tail = stem.partition("/")[2]
+            return next((found for ending in endings if (found := self._nearest(tail + ending, folder))), [])
+        return []
+
+    def _existing(self, candidates: list[str]) -> list[str]:
+        return [path for path in map(posixpath.normpath, candidates) if path in self.languages][:1]
+
+    def _nearest(self, tail: str, folder: str) -> list[str]:
+        found = [
+            path
+            for path in self._by_name.get(posixpath.basename(tail), ())
+            if f"/{path}".endswith(f"/{tail}")
+        ]
+        return sorted(found, key=lambda path: (-len(posixpath.commonprefix([path, folder])), len(path)))[:1]
+
+    @cached_property
+    def _folders(self) -> dict[str, list[str]]:
+        folders = defaultdict(list)
+        for path in self.languages:
+            folders[posixpath.dirname(path)].append(path)
+        return folders
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for path in (*self.languages, *self._folders):
+            names[posixpath.basename(path)].append(path)
+        return names
+
+    @cached_property
+    def _titles(self) -> frozenset[bytes]:
+        return frozenset(title for path in self.languages for title in titles(path))
+
+    @cached_property
+    def _wanted(self) -> frozenset[bytes]:
+        return self._titles | self.rules.words
+
+
+def titles(path: str) -> list[bytes]:
+    """Words that a file must hold to import this one: of its name, and of its folder's."""
+    folder, _, name = path.rpartition("/")
+    names = [name.partition(".")[0], folder.rpartition("/")[2]]
+    if path.endswith(".java"):
+        del names[1]
+    elif path.endswith(".go") or names[0] in ("index", "__init__"):
+        del names[0]
+    split = (each.encode(errors="replace").translate(WORDS).split() for each in names)
+    return [max(words, key=len) for words in split if words]

@@ -1,0 +1,97 @@
+"""What an expression may turn out to hold. None stands for a value that we could not work out."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeAlias
+
+from tree_sitter import Node
+
+from shiproom.scanner.resolve.module import Module
+from shiproom.scanner.syntax.terms import Call, Items
+
+# Stands in a text for a part that is only known at run time.
+GAP = "?"
+MAX_VALUES = 96
+
+
+class Context(NamedTuple):
+    """Where a term stands, and the calls that led there, by the function or class called."""
+
+    module: Module
+    calls: tuple[tuple[Node, "Invocation"], ...] = ()
+
+
+class Invocation(NamedTuple):
+    call: Call
+    context: Context
+
+
+class Constant(NamedTuple):
+    value: str | int | None
+    module: Module
+    node: Node
+
+
+class Symbol(NamedTuple):
+    """Something from outside the project. `hashlib.md5()` is what `hashlib.md5`, its parent, returns."""
+
+    name: str
+    module: Module
+    node: Node
+    parent: "Symbol | None" = None
+    invocation: Invocation | None = None
+    # False for a built-in or a name that nothing declares.
+    imported: bool = False
+
+
+class Definition(NamedTuple):
+    """A function or class of the project's own."""
+
+    node: Node
+    context: Context
+
+
+class Instance(NamedTuple):
+    node: Node
+    context: Context
+    # Known only by its declared type, so it may be any instance.
+    generic: bool = False
+
+
+class Namespace(NamedTuple):
+    name: str
+    paths: Sequence[str]
+    importer: Module
+
+
+class Table(NamedTuple):
+    items: Items
+    context: Context
+
+
+class Buffer(NamedTuple):
+    size: int
+    module: Module
+    node: Node
+
+
+Value: TypeAlias = Constant | Symbol | Definition | Instance | Namespace | Table | Buffer | None
+Values: TypeAlias = Sequence[Value]
+UNKNOWN: Values = (None,)
+
+
+def texts(values: Values) -> list[str]:
+    return [each.value for each in values if isinstance(each, Constant) and isinstance(each.value, str)]
+
+
+def numbers(values: Values) -> list[int]:
+    return [each.value for each in values if isinstance(each, Constant) and isinstance(each.value, int)]
+
+
+def merged(groups: Iterable[Values]) -> Values:
+    """Without repeats. Past the limit, the rest counts as unknown."""
+    found: dict[int, Value] = {}
+    for group in groups:
+        found.update((id(value), value) for value in group)
+        if len(found) > MAX_VALUES:
+            return [*list(found.values())[:MAX_VALUES], None]
+    return list(found.values())

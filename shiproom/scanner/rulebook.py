@@ -1,0 +1,108 @@
+"""One language's rules, read from `rules/LANGUAGE.toml`. docs/scanner-rules.md explains the fields."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+from shiproom.scanner.algorithms import rule_file
+
+BRACES = re.compile(r"\{([^{}]*)\}")
+LAST_WORD = re.compile(r"([\w$]+)[^\w$]*$")
+
+
+class Rule(NamedTuple):
+    does: str = ""
+    # The algorithm: fixed, or else named by arguments, or else by the API's own name.
+    algorithm: str = ""
+    named_by: tuple[str, ...] = ()
+    refined_by: tuple[str, ...] = ()
+    default: str = ""
+    key: str = ""
+    bits: str = ""
+    size: str = ""
+    # For a key written as text: bytes for each character.
+    scale: float = 1
+    tls: str = ""
+    # It carries an algorithm to other calls, and is no use in itself.
+    quiet: bool = False
+
+
+def expand(pattern: str) -> Iterator[str]:
+    """`a.{b,c}` is `a.b` and `a.c`."""
+    match = BRACES.search(pattern)
+    if match is None:
+        yield pattern
+        return
+    for choice in match[1].split(","):
+        yield from expand(pattern[: match.start()] + choice + pattern[match.end() :])
+
+
+def expanded(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for pattern, value in table.items() for name in expand(pattern)}
+
+
+def _rule(fields: Mapping[str, Any]) -> Rule:
+    lists = {name: tuple(fields[name].split()) for name in ("named_by", "refined_by") if name in fields}
+    return Rule(**{**fields, **lists})
+
+
+class Rulebook:
+    def __init__(self, data: Mapping[str, Any]) -> None:
+        self.conventional: dict[str, str] = data.get("conventional", {})
+        self.settings: dict[str, str] = expanded(data.get("settings", {}))
+        self._behaviours: dict[str, str] = expanded(data["behaviours"])
+        self._same: dict[str, str] = expanded(data.get("same", {}))
+        self._aliases = tuple(self._same)
+        self.rules: dict[str, Rule] = {}
+        # By a word that a file must hold: the identifiers that are then worth a look.
+        self.triggers: dict[bytes, set[bytes]] = {}
+        for library in data["library"]:
+            rules = expanded({pattern: _rule(fields) for pattern, fields in library["api"].items()})
+            self.rules.update(rules)
+            names = (name for name, rule in rules.items() if not rule.quiet and not name.endswith("*"))
+            last_words = {match[1].encode() for name in names if (match := LAST_WORD.search(name))}
+            for word in library["words"].split():
+                self.triggers.setdefault(word.encode(), set()).update(last_words)
+        self._prefixes = tuple(sorted((name[:-1] for name in self.rules if name.endswith("*")), reverse=True))
+        self.dynamic = [name for name in self.rules if name.endswith(".?")]
+        self.words = frozenset(self.triggers) | {
+            word.encode() for word in rule_file("algorithms")["words"].split()
+        }
+
+    def canonical(self, name: str) -> str:
+        name = name.removeprefix("node:")
+        if not name.startswith(self._aliases):
+            return name
+        alias = next((each for each in self._aliases if f"{name}.".startswith(f"{each}.")), None)
+        return self._same[alias] + name.removeprefix(alias) if alias else name
+
+    def behaviour(self, name: str) -> str:
+        return self._behaviours.get(name) or self._behaviours.get(f"*.{name.rpartition('.')[2]}", "")
+
+    def find(self, name: str) -> Rule | None:
+        if name in self.rules:
+            return self.rules[name]
+        if "()" in name or not name.startswith(self._prefixes):
+            return None
+        prefix = next(each for each in self._prefixes if name.startswith(each))
+        return self.rules[f"{prefix}*"]
+
+    def method(self, name: str) -> Rule | None:
+        """The rule for a method of this name, whatever it is called on."""
+        return self.rules.get(f"*.{name.removesuffix('()')}")
+
+    def mentions(self, name: str) -> bool:
+        return name in self._stems or name.startswith(self._prefixes)
+
+    def has_package(self, path: str) -> bool:
+        return self.mentions(path) or self.mentions(f"{path}.")
+
+    @cached_property
+    def _stems(self) -> set[str]:
+        return {name[: dot.start()] for name in self.rules for dot in re.finditer(r"\.|$", name)}
+
+
+@cache
+def rulebook(language: str) -> Rulebook:
+    return Rulebook(rule_file(language))

@@ -1,0 +1,31 @@
+"""An algorithm seen at a place, before markers and the profile have had their say."""
+
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from shiproom.scanner.algorithms import Algorithm
+from shiproom.scanner.model import Location, Side
+
+SIDES: dict[str, Side] = {
+    **dict.fromkeys(("verify", "decrypt"), "read"),
+    **dict.fromkeys(("sign", "encrypt", "generate"), "write"),
+}
+# The `api` of a name that stands in a list or a setting, and reaches no call that we know.
+OFFERED = "offered"
+NAMED = "named"
+
+
+class Sighting(NamedTuple):
+    start: int
+    end: int
+    api: str
+    algorithm: Algorithm
+    operation: str = ""
+    literal: Location | None = None
+    node: Node | None = None
+    snippet: str = ""
+
+    @property
+    def side(self) -> Side:
+        return SIDES.get(self.operation, "both")

@@ -1,0 +1,51 @@
+"""Reads a large tree on several cores. Workers are spawned: forking a process that has threads is unsafe."""
+
+import multiprocessing
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
+
+from shiproom.errors import Unavailable
+from shiproom.scanner.files import Entry
+from shiproom.scanner.model import Options
+from shiproom.scanner.reader import Outcome, Reader, package_of
+
+BATCH_BYTES = 3_000_000
+_reader: Reader
+
+
+def read_in_parallel(
+    root: Path, entries: list[Entry], options: Options, workers: int
+) -> Iterator[list[Outcome]]:
+    pool = ProcessPoolExecutor(
+        workers, multiprocessing.get_context("spawn"), _start, (root, entries, options)
+    )
+    try:
+        yield from pool.map(_read, batches(entries))
+    except BrokenProcessPool:
+        raise Unavailable("A scan worker died, perhaps for lack of memory.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def batches(entries: list[Entry]) -> Iterator[list[Entry]]:
+    """A small package stays whole, so that only one worker has to learn it."""
+    batch: list[Entry] = []
+    size = 0
+    for entry in entries:
+        if size > BATCH_BYTES or (size > BATCH_BYTES // 8 and package_of(entry) != package_of(batch[-1])):
+            yield batch
+            batch, size = [], 0
+        batch.append(entry)
+        size += entry.size
+    yield batch
+
+
+def _start(root: Path, entries: list[Entry], options: Options) -> None:
+    global _reader
+    _reader = Reader(root, entries, options)
+
+
+def _read(batch: list[Entry]) -> list[Outcome]:
+    return [_reader.read(entry) for entry in batch]
