@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from shiproom.roles.recipes import advice, hashes, tls
+from shiproom.roles.recipes.digests import BROKEN
 from shiproom.roles.recipes.source import Change, NotMechanical, Repository
 from shiproom.scanner.model import Finding, Profile
 
@@ -45,6 +46,6 @@ def propose(
 
 
 def recipe_for(finding: Finding) -> Callable[[Finding, Repository], Change] | None:
-    if finding.family in hashes.BROKEN and finding.purpose in ("hash", "mac"):
+    if finding.family in BROKEN and finding.purpose in ("hash", "mac"):
         return hashes.replace_hash
     return tls.offer_hybrid_group if finding.family == "TLS" else None

@@ -83,7 +83,7 @@ recipes:
 # A file that matches one of these speaks something whose hash is not ours to choose.
 protocols:
   the WebSocket handshake: 258EAFA5-E914|sec.?websocket.?(accept|key)
-  Git's object id: '["''`](blob|tree|commit) ?(%[ds]|\$?\{|["''`] *[+,])|git.?(blob|object|hash)|hash.object'
+  Git's object id: '["''`](blob|tree|commit) ?(%[ds]|\$?\{|["''`] *[+,])|\bgit.?(blob|object|hash)'
   the Content-MD5 header: content.?md5
   a one-time password (HOTP or TOTP): (?<![a-z])[ht]otp|otpauth|rfc.?(4226|6238)
   HTTP Digest authentication: \bqop\b|\bha1\b|digest.?auth
@@ -98,4 +98,4 @@ protocols:
   a database's login exchange: native.?password|scram-sha|md5.?password
   a network login: \bntlm|cram.md5|digest.md5|\bapop\b|radius.?(packet|secret|auth)|\bsnmp
   a certificate or key identifier: thumbprint|\bx5t\b|key.?identifier|\bocsp|known.?hosts|ssh-rsa|openpgp
-  a published checksum: \b(sha1?|md5)sums?\b|\.(md5|sha1)["'`]
+  a published checksum: \b(sha1?|md5)sums?\b|["'`}]\.(md5|sha1)["'`]

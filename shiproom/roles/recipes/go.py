@@ -37,10 +37,13 @@ def rewrite(source: Source, uses: list[Node], digest: Digest, repository: Reposi
             f"{source.path} keeps some {digest.family}, and its size constants could mean either hash"
         )
     check_no_shared_size(source, old, repository)
-    edits = [
-        source.replace(node, f"{new_name}.{FUNCTIONS.get(member(node), member(node))}")
-        for node in changed | sizes
-    ]
+    edits = []
+    for selector in changed | sizes:
+        package, name = syntax.items(selector)
+        edits += [
+            source.replace(package, new_name),
+            source.replace(name, FUNCTIONS.get(text(name), text(name))),
+        ]
     return edits + update_imports(source, old, add=NEW not in specs, remove=not others)
 
 

@@ -24,6 +24,12 @@ def replace_hash(finding: Finding, repository: Repository) -> Change:
         hazards.check_lengths(source, scope, digest)
     functions = callers.check_uses(source, list(uses), digest, repository)
 
+    for node in uses:
+        if node.type not in syntax.CALLS:
+            raise NotMechanical(
+                f"{source.where(node)} hands {digest.family} to other code, which may depend on its length"
+            )
+
     edits = rewrite(source, uses, digest, repository)
     for scope, nodes in scopes.items():
         edits += rename_locals(source, scope, nodes, digest)
@@ -41,8 +47,10 @@ def replace_hash(finding: Finding, repository: Repository) -> Change:
 
 
 def rewrite(source: Source, uses: dict[Node, Use], digest: Digest, repository: Repository) -> list[Edit]:
-    edits = literals.rewrite(source, uses, digest, repository)
-    named = [node for node, use in uses.items() if not use.literal]
+    by_string = {node: use for node, use in uses.items() if literals.is_picked_by_string(use, repository)}
+    edits = literals.rewrite(source, by_string, digest, repository)
+    named = [node for node in uses if node not in by_string]
+    named += [origin for node in named if (origin := alias_origin(source, node, repository))]
     if not named:
         return edits
     if source.language not in REWRITERS:
@@ -50,6 +58,16 @@ def rewrite(source: Source, uses: dict[Node, Use], digest: Digest, repository: R
             f"{source.where(named[0])} gets {digest.family} from a library that no recipe knows"
         )
     return edits + REWRITERS[source.language](source, named, digest, repository)
+
+
+def alias_origin(source: Source, node: Node, repository: Repository) -> Node | None:
+    """For `make(data)`, the `hashlib.md5` in `make = hashlib.md5`, if nothing else is assigned to `make`."""
+    called = syntax.field(node, "function")
+    values = source.values.get(text(called), [])
+    if len(values) != 1 or values[0].type not in syntax.MEMBERS:
+        return None
+    hazards.check_only_called(source, text(called), repository)
+    return values[0]
 
 
 def rename_locals(source: Source, scope: Node, uses: list[Node], digest: Digest) -> list[Edit]:

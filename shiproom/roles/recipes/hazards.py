@@ -8,7 +8,7 @@ from tree_sitter import Node
 from shiproom.roles.recipes import advice, syntax
 from shiproom.roles.recipes.digests import Digest
 from shiproom.roles.recipes.flow import Flow
-from shiproom.roles.recipes.source import NotMechanical, Source
+from shiproom.roles.recipes.source import NotMechanical, Repository, Source
 from shiproom.roles.recipes.syntax import text
 
 PASSWORD = re.compile(r"passw(or)?d|passphrase|(?<![a-z])pwd?(?![a-z])", re.IGNORECASE)
@@ -92,7 +92,7 @@ def check_lengths(source: Source, scope: Node, digest: Digest) -> None:
     for node in (*code, *constants):
         if node.type in syntax.NUMBERS and text(node) in lengths and may_be_length(node):
             raise NotMechanical(
-                f"the {text(node)} at {source.where(node)} may be the length of a {digest.family} digest"
+                f"the {text(node)} at {source.where(node)} may be the length of the {digest.family} digest"
             )
 
 
@@ -104,6 +104,17 @@ def may_be_length(number: Node) -> bool:
         # `[:16]` keeps its length with any hash; `[16:]` does not.
         return text(number.parent).rstrip("] ").endswith(":")
     return text(syntax.field(number.parent, "operator")) not in ARITHMETIC
+
+
+def check_only_called(source: Source, alias: str, repository: Repository) -> None:
+    """Another name for a hash function may change with it only if every use of that name is in sight."""
+    handed_on = [
+        node
+        for node in syntax.variables(source.root, alias)[1:]
+        if syntax.parent_type(node) not in syntax.CALLS
+    ]
+    if "." in alias or handed_on or repository.is_borrowed(source, alias):
+        raise NotMechanical(f"{alias} in {source.path} stands for the hash, and other code may use it")
 
 
 def check_flow(source: Source, flow: Flow, digest: Digest) -> None:

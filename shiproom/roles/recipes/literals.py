@@ -14,6 +14,11 @@ from shiproom.scanner.model import Use
 NAME = re.compile(r"(hmac)?(md5|sha-?1?)", re.IGNORECASE)
 
 
+def is_picked_by_string(use: Use, repository: Repository) -> bool:
+    literal = use.literal
+    return literal is not None and repository.parsed(literal.path).node_at(literal).type in syntax.STRINGS
+
+
 def rewrite(source: Source, uses: dict[Node, Use], digest: Digest, repository: Repository) -> list[Edit]:
     edits, constants = [], {}
     for node, use in uses.items():

@@ -1,9 +1,7 @@
 """Python hashes that a name picks: hashlib, cryptography and PyCryptodome, however they are imported."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
@@ -130,11 +128,7 @@ def update_imports(
 
 def is_still_needed(source: Source, old: Import, changed: list[Node], repository: Repository) -> bool:
     remaining = set(syntax.variables(source.root, old.local)) - set(changed) - set(syntax.walk(old.statement))
-    path = PurePosixPath(source.path)
-    module = re.escape(path.parent.name if path.stem == "__init__" else path.stem)
-    borrowed = re.compile(rf"\b{module}(\.|\s+import\s+(\([^)]*|[^\n]*)\b){old.local}\b".encode())
-    others = (other for other in repository.mentioning(old.local) if other is not source)
-    return bool(remaining) or any(borrowed.search(other.data) for other in others)
+    return bool(remaining) or repository.is_borrowed(source, old.local)
 
 
 def remove_item(source: Source, old: Import) -> Edit:

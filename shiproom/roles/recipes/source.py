@@ -1,9 +1,11 @@
 """Parsed files, and edits to them as byte ranges, so that nothing else in a file changes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
@@ -49,6 +51,15 @@ class Source:
     def numbers(self) -> list[Node]:
         """The numbers that stand outside every function."""
         return [node for node in syntax.code_in(self.root) if node.type in syntax.NUMBERS]
+
+    @cached_property
+    def values(self) -> dict[str, list[Node]]:
+        """Everything that is assigned to each name."""
+        found = defaultdict(list)
+        for node in syntax.walk(self.root):
+            if node.type in syntax.BINDINGS and (value := syntax.field(node, syntax.BINDINGS[node.type][1])):
+                found[syntax.text(syntax.bound_to(value))].append(value)
+        return dict(found)
 
     @property
     def newline(self) -> str:
@@ -119,6 +130,13 @@ class Repository:
     def mentioning(self, word: str) -> Iterator[Source]:
         sources = (self.source(path) for path in sorted(self.paths) if language_of(path))
         return (source for source in sources if word.encode() in source.data)
+
+    def is_borrowed(self, source: Source, name: str) -> bool:
+        """Whether another file takes this name from the module."""
+        path = PurePosixPath(source.path)
+        module = re.escape(path.parent.name if path.stem == "__init__" else path.stem)
+        borrowed = re.compile(rf"\b{module}(\.|\s+import\s+(\([^)]*|[^\n]*)\b){re.escape(name)}\b".encode())
+        return any(borrowed.search(other.data) for other in self.mentioning(name) if other is not source)
 
     def apply(self, edits: Iterable[Edit]) -> dict[str, bytes]:
         by_path = defaultdict(list)

@@ -23,7 +23,7 @@ vault-drops-old-records:
       "        self.keys = keys\n": ""
       "        if \"version\" not in fields:\n            return self.decrypt_unversioned(customer, fields)\n": ""
   cut_from:
-    payments/vault.py: "    def decrypt_unversioned"
+    payments/vault.py: "    # shiproom: legacy-read"
   delete: [tests/test_vault_v2.py]
 
 vault-marks-the-write-path:

@@ -44,9 +44,9 @@ class Vault:
             raise ValueError(f"unknown record version {fields['version']!r}")
         return SUITE.decrypt(b64decode(fields["card"]), self.key, context(customer)).decode()
 
+    # shiproom: legacy-read until SUNSET_DATE
     def decrypt_unversioned(self, customer, fields):
         key = serialization.load_pem_private_key(self.keys.get("vault"), None)
         wrapped, nonce, card = (b64decode(fields[name]) for name in ("key", "nonce", "card"))
-        # shiproom: legacy-read until SUNSET_DATE
         data_key = key.decrypt(wrapped, padding.OAEP(padding.MGF1(hashes.SHA256()), hashes.SHA256(), None))
         return AESGCM(data_key).decrypt(nonce, card, customer.encode()).decode()
