@@ -26,6 +26,8 @@ class Room:
     creator_id: str = ""
     # What shiproom opened the room for; see `room_marker`. Empty for other rooms.
     marker: str = ""
+    # From `open_room`: the ids of those who could not be added, such as a person outside the team.
+    absent: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -50,7 +50,8 @@ class Chat(ChatReader, Protocol):
     def open_room(self, request: RoomRequest) -> Room:
         """Our room with this marker, made or unarchived if need be, with these members in it.
 
-        When someone else holds the name, the room gets another.
+        When someone else holds the name, the room gets another. When the chat will not unarchive
+        it, a new room with a new id takes its place.
         """
 
     def archive_room(self, agent: str, room_id: str) -> None: ...

@@ -1,0 +1,1 @@
+"""The Mattermost adapter: one bot account and one socket for each agent."""
