@@ -16,7 +16,8 @@ from shiproom.errors import ShiproomError
 
 CONFIG_NAME = "shiproom.toml"
 Text = Annotated[str, StringConstraints(min_length=1)]
-RepoName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
+REPO_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
+RepoName = Annotated[str, StringConstraints(pattern=f"^{REPO_NAME}$")]
 
 
 class Section(BaseModel):
@@ -55,12 +56,13 @@ class Mattermost(Section):
 class Limits(Section):
     findings_in_progress: PositiveInt = 3
     parallel_jobs: PositiveInt = 3
-    mentions_per_minute: PositiveInt = 60
+    requests_per_minute: PositiveInt = 60
     review_rounds: PositiveInt = 3
     lease_seconds: PositiveInt = 1200
     model_seconds: PositiveInt = 300
     git_seconds: PositiveInt = 600
     worker_silence_seconds: PositiveInt = 30
+    watch_seconds: PositiveInt = 300
     audit_hunters: PositiveInt = 2
 
 
@@ -90,7 +92,6 @@ class Config(Section):
     id: Text
     lead: Text
     lead_id: Text
-    # Posts older than the workspace are never read.
     created_ms: int
     params: dict[str, str] = {}
     mattermost: Mattermost | None = None

@@ -14,11 +14,11 @@ from shiproom.chat.model import Message, Person, Post, Room, RoomRequest
 from shiproom.chat.protocol import Intake
 from shiproom.errors import Refused, ShiproomError, Unavailable
 from shiproom.state.database import Database
-from shiproom.state.schema import inbox, local_posts, local_rooms
+from shiproom.state.schema import inbox, local_posts, local_rooms, outbox
 
 NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
 LONGEST_POST = 16_383
-POLL_SECONDS = 0.2
+POLL_SECONDS = 0.1
 # A direct chat needs no row: its id names both sides.
 DIRECT = re.compile(r"direct:(?P<agent>\w+):(?P<person>.+)")
 
@@ -35,7 +35,12 @@ class Line:
     text: str
     file_name: str
     file_text: str
-    pinned: bool
+    # What the post is for, when it is revised or looked up later.
+    slot: str
+
+    @property
+    def is_document(self) -> bool:
+        return self.slot.startswith("document:")
 
 
 class LocalChat:
@@ -47,7 +52,6 @@ class LocalChat:
         """`names` gives each agent's account name by its key."""
         self._database = database
         self._clock = clock
-        self._written = Event()
         self.accounts = {key: Person(f"agent:{key}", name, is_bot=True) for key, name in names.items()}
 
     def person(self, user_id: str) -> Person | None:
@@ -56,11 +60,8 @@ class LocalChat:
         return self.accounts.get(user_id.removeprefix("agent:"))
 
     def find_person(self, name: str) -> Person | None:
-        name = name.strip().removeprefix("@").lower()
-        for account in self.accounts.values():
-            if account.name == name:
-                return account
-        return Person(f"user:{name}", name) if NAME.fullmatch(name) else None
+        person = local_person(name)
+        return next((a for a in self.accounts.values() if person and a.name == person.name), person)
 
     def post(self, post_id: str) -> Post | None:
         with self._database.reading() as db:
@@ -120,16 +121,17 @@ class LocalChat:
             intake.connected(agent, "")
         handled = 0
         while not stop.is_set():
-            self._written.clear()
             try:
-                with self._database.reading() as db:
-                    rows = _unread(db, handled)
-                for row in rows:
-                    intake.accept(_as_post(row))
-                    handled = row.seq
+                newest = self.last_seq()
+                if newest > handled:
+                    with self._database.reading() as db:
+                        rows = _unread(db, handled)
+                    for row in rows:
+                        intake.accept(_as_post(row))
+                    handled = newest
             except Unavailable:
                 stop.wait(1)
-            self._written.wait(POLL_SECONDS)
+            stop.wait(POLL_SECONDS)
 
     def say(self, name: str, room_id: str, text: str, thread_id: str = "") -> str:
         """A person's post."""
@@ -140,16 +142,15 @@ class LocalChat:
             )
         if len(text) > LONGEST_POST or not text.strip() or "\0" in text:
             raise ShiproomError(f"A post is 1 to {LONGEST_POST:,} characters of text.")
-        post_id = self._write(room_id, author.id, thread_id, text=text)
-        self._written.set()
-        return post_id
+        return self._write(room_id, author.id, thread_id, text=text.encode(errors="replace").decode())
 
     def lines_after(self, seq: int) -> list[Line]:
         with self._database.reading() as db:
-            rows = db.execute(select(local_posts).where(local_posts.c.seq > seq).order_by("seq")).all()
+            slotted = select(local_posts, outbox.c.slot).outerjoin(outbox, outbox.c.key == local_posts.c.key)
+            rows = db.execute(slotted.where(local_posts.c.seq > seq).order_by(local_posts.c.seq)).all()
         authors = [self.person(row.author_id) or Person("", row.author_id, True) for row in rows]
         return [
-            Line(r.seq, r.id, r.room_id, who.name, who.is_bot, r.text, r.file_name, r.file_text, r.pinned)
+            Line(r.seq, r.id, r.room_id, who.name, who.is_bot, r.text, r.file_name, r.file_text, r.slot or "")
             for r, who in zip(rows, authors, strict=True)
         ]
 
@@ -168,6 +169,11 @@ class LocalChat:
             row = {"id": post_id, "room_id": room_id, "author_id": author_id, "thread_id": thread_id}
             db.execute(insert(local_posts), {**row, **content, "created_ms": created_ms})
         return post_id
+
+
+def local_person(name: str) -> Person | None:
+    name = name.strip().removeprefix("@").lower()
+    return Person(f"user:{name}", name) if NAME.fullmatch(name) else None
 
 
 def direct_room(agent: str, person: str) -> str:

@@ -12,6 +12,7 @@ from shiproom.errors import ShiproomError
 # Command name: the module in this package, and its function or Typer group.
 COMMANDS = {
     "demo": "demo:demo",
+    "example": "demo:example",
     "init": "init:init",
     "repo": "repo:app",
     "gate": "gate:app",

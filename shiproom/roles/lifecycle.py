@@ -46,6 +46,7 @@ TRANSITIONS: dict[str, Transition] = {
     "reopen": Transition(("shipped", "dismissed"), "open", ("scout",)),
     "dismiss": Transition(UNFINISHED, "dismissed", ("lead",)),
     "vanish": Transition(("open", "asking", "stuck"), "dismissed", ("scout",)),
+    "change chat": Transition((*IN_PROGRESS, "stuck"), "open", ("scout",)),
     "stall": Transition(IN_PROGRESS, "stuck", AGENTS),
     "cancel": Transition(("asking", "fixing", "in-review"), "stuck", ("lead", "engineer")),
     "retry plan": Transition(("stuck",), "asking", ("lead", "engineer")),

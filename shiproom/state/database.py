@@ -13,6 +13,7 @@ from shiproom.config import Environment, Workspace
 from shiproom.errors import ShiproomError, Unavailable
 
 REVISION = "0001"
+DATABASE_TROUBLE = (OperationalError, InterfaceError)
 WRITE_LOCK = 0x73686970
 CLOCK_MS = {
     "sqlite": "SELECT CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)",
@@ -57,7 +58,7 @@ class Database:
         )
         if self.embedded:
             path = Path(str(url.database))
-            # Closing any descriptor of a database drops the process's locks on it, so only a new one is opened.
+            # Closing any descriptor of a file drops the process's locks on it, so only a new one is opened.
             if not path.exists():
                 path.touch(mode=0o600)
             sa.event.listen(self._engine, "connect", _prepare_sqlite)
@@ -73,7 +74,7 @@ class Database:
         try:
             with self._engine.connect() as db:
                 yield db
-        except (OperationalError, InterfaceError) as error:
+        except DATABASE_TROUBLE as error:
             raise Unavailable(f"The database is not working: {str(error.orig).splitlines()[0]}") from error
 
     @contextmanager
@@ -96,11 +97,13 @@ class Database:
                 "ships and risks are rebuilt from Git."
             ) from None
 
-    def migrate(self) -> None:
+    def migrate(self, target: str = REVISION) -> None:
         found = self.revision()
-        if found > REVISION:
-            raise ShiproomError(f"A newer shiproom wrote this database (format {found}). Upgrade shiproom.")
-        if found == REVISION:
+        if max(found, target) > REVISION:
+            raise ShiproomError(
+                f"A newer shiproom wrote this database (format {max(found, target)}). Upgrade shiproom."
+            )
+        if found >= target:
             return
         from alembic import command
         from alembic.config import Config
@@ -108,7 +111,7 @@ class Database:
         with self.writing() as db:
             config = Config(attributes={"connection": db})
             config.set_main_option("script_location", "shiproom.state:migrations")
-            command.upgrade(config, "head")
+            command.upgrade(config, target)
 
     def close(self) -> None:
         self._engine.dispose()

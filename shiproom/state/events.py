@@ -51,4 +51,4 @@ def latest_seq(db: Connection) -> int:
 
 
 def counts(db: Connection) -> dict[str, int]:
-    return {name: count for name, count in db.execute(select(events.c.event, func.count()).group_by("event"))}
+    return dict(db.execute(select(events.c.event, func.count()).group_by("event")).all())

@@ -1,7 +1,7 @@
 """Findings, as the workspace knows them. Numbers are never reused."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from sqlalchemy import Connection, func, insert, select, update
@@ -21,8 +21,8 @@ class Finding:
     path: str = ""
     family: str = ""
     priority: str = ""
-    # Sorts the inventory: the lowest is the most urgent.
-    rank: int = 0
+    # The scanner's sort key: the lowest is the most urgent. Findings without one come last.
+    rank: list[Any] = field(default_factory=list)
     years_late: float | None = None
     lifetime: str = ""
     # Whether the last scan of main still saw it as open.
@@ -36,8 +36,10 @@ class Finding:
     helper: str = ""
     # The kind of job that `retry` runs.
     resume: str = ""
-    # When it was started, while it waits for a free place.
+    # Its place in line, while it waits to be started.
     queued: int = 0
+    engineer: str = ""
+    engineer_id: str = ""
     room_id: str = ""
     base: str = ""
     candidate: str = ""
@@ -58,7 +60,7 @@ class Finding:
         return f"shiproom/{self.id}"
 
 
-_SELECT = select(*findings.c[*Finding.__slots__]).order_by(findings.c.rank, findings.c.number)
+_SELECT = select(*findings.c[*Finding.__slots__])
 
 
 def get(db: Connection, finding_id: str) -> Finding | None:
@@ -72,12 +74,23 @@ def ranked(db: Connection, *states: State, repo: str = "") -> list[Finding]:
     query = _SELECT.where(findings.c.state.in_(states)) if states else _SELECT
     if repo:
         query = query.where(findings.c.repo == repo)
-    return [Finding(*row) for row in db.execute(query)]
+    found = (Finding(*row) for row in db.execute(query))
+    return sorted(found, key=lambda finding: (not finding.rank, finding.rank, finding.number))
 
 
 def queued(db: Connection) -> list[Finding]:
-    query = _SELECT.where(findings.c.queued > 0).order_by(None).order_by(findings.c.queued)
+    query = _SELECT.where(findings.c.queued > 0).order_by(findings.c.queued)
     return [Finding(*row) for row in db.execute(query)]
+
+
+def with_risk_due(db: Connection, today: str) -> list[Finding]:
+    """A risk stays due until it is accepted again, or the finding is dismissed."""
+    due = findings.c.risk_review_on.between("0", today) & (findings.c.state != "dismissed")
+    return [Finding(*row) for row in db.execute(_SELECT.where(due).order_by(findings.c.number))]
+
+
+def counts(db: Connection) -> dict[str, int]:
+    return dict(db.execute(select(findings.c.state, func.count()).group_by("state")).all())
 
 
 def highest_number(db: Connection) -> int:

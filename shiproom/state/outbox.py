@@ -48,8 +48,8 @@ def waiting(db: Connection, worker: str) -> list[Letter]:
     return [Letter(*row) for row in db.execute(query)]
 
 
-def count_waiting(db: Connection) -> int:
-    return db.scalar(select(func.count()).where(_IS_WAITING)) or 0
+def count_waiting(db: Connection, **equal: str) -> int:
+    return db.scalar(select(func.count()).select_from(outbox).where(_IS_WAITING).filter_by(**equal)) or 0
 
 
 def settle(db: Connection, key: str, post_id: str | None) -> None:
@@ -60,10 +60,8 @@ def settle(db: Connection, key: str, post_id: str | None) -> None:
     )
 
 
-def posts_in_slot(db: Connection, slot: str) -> list[str]:
-    """The ids of the posts made for a slot, newest first."""
-    query = select(outbox.c.post_id).where(outbox.c.slot == slot, outbox.c.post_id != "")
-    return list(db.scalars(query.order_by(outbox.c.seq.desc())))
+def slot_of(db: Connection, post_id: str) -> str:
+    return db.scalar(select(outbox.c.slot).where(outbox.c.post_id == post_id).limit(1)) or ""
 
 
 def latest_post(db: Connection, slot: str) -> str:
@@ -71,5 +69,11 @@ def latest_post(db: Connection, slot: str) -> str:
     return db.scalar(query.order_by(outbox.c.seq.desc()).limit(1)) or ""
 
 
-def hand_over(db: Connection, old_worker: str, new_worker: str) -> None:
-    db.execute(update(outbox).where(_IS_WAITING, outbox.c.worker == old_worker).values(worker=new_worker))
+def forget_slots(db: Connection) -> None:
+    db.execute(update(outbox).values(slot=""))
+
+
+def hand_over(db: Connection, old_worker: str | None, new_worker: str) -> None:
+    """`None` stands for every worker."""
+    letters = update(outbox).where(_IS_WAITING).values(worker=new_worker)
+    db.execute(letters if old_worker is None else letters.filter_by(worker=old_worker))

@@ -31,6 +31,8 @@ class Postman:
         # Room: failures in a row, and when to try again.
         self._paused: dict[str, tuple[int, float]] = {}
         self._stopping = False
+        self._receipt = threading.Event()
+        self._receipt.set()
         self.problem = ""
 
     def take(self, letters: Iterable[Letter]) -> None:
@@ -45,6 +47,10 @@ class Postman:
         self._doubtful.update(letter.key for letter in letters)
         self.take(letters)
 
+    def await_receipt(self) -> None:
+        """Someone can answer a post before we have stored its id. Give that a moment to happen."""
+        self._receipt.wait(timeout=2)
+
     def stop(self) -> None:
         with self._changed:
             self._stopping = True
@@ -52,12 +58,14 @@ class Postman:
 
     def run(self) -> None:
         while letter := self._next():
+            self._receipt.clear()
             try:
                 self._settle(letter)
             except Exception as error:
                 self._pause(letter, error)
             else:
                 self._advance(letter)
+            self._receipt.set()
 
     def _next(self) -> Letter | None:
         with self._changed:

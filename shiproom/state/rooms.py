@@ -40,6 +40,11 @@ def every(db: Connection) -> dict[str, OurRoom]:
     return {row.subject: OurRoom(*row) for row in db.execute(_SELECT)}
 
 
+def forget_all(db: Connection) -> None:
+    db.execute(delete(rooms))
+    db.execute(delete(documents))
+
+
 def write_document(db: Connection, room: str, name: str, agent: str, content: str) -> bool:
     """The first agent to write a document owns it. Returns whether it changed."""
     which = (documents.c.room == room) & (documents.c.name == name)

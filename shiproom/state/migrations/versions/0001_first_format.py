@@ -31,6 +31,7 @@ def upgrade() -> None:
         *required(sa.BigInteger, "created_ms"),
         sa.PrimaryKeyConstraint("seq"),
         sa.UniqueConstraint("key"),
+        sa.Index("ix_outbox_post_id", "post_id"),
         sa.Index("ix_outbox_slot", "slot"),
         sa.Index("ix_outbox_status", "status"),
     )
@@ -65,10 +66,11 @@ def upgrade() -> None:
     op.create_table(
         "findings",
         *required(sa.Text, "repo origin title path family priority lifetime kept_until state"),
-        *required(sa.Text, "reason helper resume room_id base candidate ship risk risk_review_on"),
-        *required(sa.BigInteger, "rank queued rounds extensions created_ms changed_ms"),
-        *required(sa.JSON, "detail"),
+        *required(sa.Text, "reason helper resume engineer engineer_id room_id base candidate ship"),
+        *required(sa.Text, "risk risk_review_on"),
+        *required(sa.JSON, "rank detail"),
         *required(sa.Boolean, "present"),
+        *required(sa.BigInteger, "queued rounds extensions created_ms changed_ms"),
         sa.Column("number", sa.Integer, nullable=False, autoincrement=False),
         sa.Column("years_late", sa.Float),
         sa.PrimaryKeyConstraint("number"),

@@ -1,0 +1,220 @@
+"""Takes each post in exactly once: who wrote it, whom it addresses, whether they may, and what it asks."""
+
+import hashlib
+import logging
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from shiproom.bot.addressing import AddressingPolicy, Owners, Sender
+from shiproom.chat.commands import is_pleasantry, understand
+from shiproom.chat.mentions import address
+from shiproom.chat.model import Person, Post
+from shiproom.chat.phrases import Command, FreeText, NearMiss
+from shiproom.errors import Refused, Unavailable
+from shiproom.roles.bench import Bench
+from shiproom.roles.commands import COMMANDS, FREE_TEXT, READ_ONLY
+from shiproom.roles.request import Declined, Request, deputy
+from shiproom.roles.turn import Place, Turn
+from shiproom.state import findings, inbox, leases, memos, outbox, rooms
+from shiproom.state.database import DATABASE_TROUBLE
+
+log = logging.getLogger(__name__)
+
+PICKED_UP = "eyes"
+# Names are for display, and the signer looks people up afresh.
+PERSON_SECONDS = 300
+MACHINE_REPLY_MS = 60_000
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    post: Post
+    author: Person
+    sender: Sender
+    owners: Owners
+    subject: str
+    room_key: str | None
+
+    @property
+    def place(self) -> Place:
+        # A kickoff is routed as the lead's post, but is no thread of theirs.
+        root = "" if self.post.id.startswith("kickoff:") else self.post.thread_id or self.post.id
+        return Place(self.post.room_id, root)
+
+
+class Router:
+    def __init__(self, bench: Bench, policy: AddressingPolicy, since_ms: int) -> None:
+        self._bench = bench
+        self._policy = policy
+        self._since_ms = since_ms
+        self._ours = {account.id for account in bench.chat.accounts.values()}
+        self._person = lru_cache(maxsize=4096)(lambda user_id, _period: bench.chat.person(user_id))
+        # Agent: what is wrong with its link, which is empty while it is listening.
+        self.links = dict.fromkeys(bench.chat.accounts, "not connected yet")
+
+    def cursor(self, room_id: str) -> int:
+        with self._bench.database.reading() as db:
+            return max(inbox.cursor(db, room_id), self._since_ms)
+
+    def connected(self, agent: str, problem: str) -> None:
+        if problem != self.links[agent]:
+            log.log(logging.WARNING if problem else logging.INFO, "%s: %s", agent, problem or "listening")
+        self.links[agent] = problem
+
+    def accept(self, post: Post) -> None:
+        # Our agents hand work over in code, so their posts wake nobody.
+        if post.author_id in self._ours or post.deleted or "system" in post.marks:
+            return
+        author = self._person(post.author_id, int(time.monotonic() / PERSON_SECONDS))
+        if post.thread_id and "@" not in post.text:
+            self._bench.postman.await_receipt()
+        with self._bench.turn(post.id) as turn:
+            if not inbox.seen(turn.db, post.id):
+                inbox.add(turn.db, post, made_work=self._route(turn, self._arrival(turn, post, author)))
+
+    def _arrival(self, turn: Turn, post: Post, author: Person | None) -> Arrival:
+        room = rooms.by_id(turn.db, post.room_id)
+        subject = room.subject if room else ""
+        standing_in = deputy(turn.db, turn.now_ms)
+        return Arrival(
+            post,
+            author or Person(post.author_id, "unknown"),
+            self._policy.identify(post, author),
+            Owners(self._bench.config.lead_id, standing_in.id if standing_in else ""),
+            subject,
+            subject if subject in self._bench.workbench.rooms else None,
+        )
+
+    def _route(self, turn: Turn, arrival: Arrival) -> bool:
+        """Returns whether the post made work."""
+        shares = self._shares(turn, arrival)
+        admitted = {agent: text for agent, text in shares.items() if self._admits(turn, arrival, agent)}
+        made_work = [self._deliver(turn, arrival, agent, text) for agent, text in admitted.items()]
+        if admitted and arrival.place.thread_id:
+            turn.send(
+                "react", next(iter(admitted)), Place(arrival.post.room_id, arrival.post.id), text=PICKED_UP
+            )
+        return any(made_work)
+
+    def _shares(self, turn: Turn, arrival: Arrival) -> dict[str, str]:
+        """Each addressed agent, with the words that are meant for it and no others."""
+        post, key = arrival.post, arrival.room_key
+        meant = address(post.text, self._policy.names(key))
+        if post.direct_to:
+            return {post.direct_to: meant.get(self._bench.chat.accounts[post.direct_to].name, post.text)}
+        if not meant:
+            return {self._bench.key("migrator"): post.text} if _answers_question(turn, arrival) else {}
+        holder = leases.holder(turn.db, arrival.subject) if arrival.subject and not key else ""
+        shares: dict[str, str] = {}
+        for name, text in meant.items():
+            reach = self._policy.reach([name], key, holder)
+            for agent in reach.agents:
+                shares.setdefault(agent, text)
+            if not reach.agents and arrival.sender.kind == "person":
+                speaker = self._bench.workbench.rooms[key].agents[0] if key else "scout"
+                turn.post(
+                    speaker, arrival.place, "common.unreachable", name=name, vacant=bool(reach.vacant_roles)
+                )
+        return shares
+
+    def _admits(self, turn: Turn, arrival: Arrival, agent: str) -> bool:
+        post = arrival.post
+        decision = self._policy.decide(agent, arrival.sender, arrival.room_key, arrival.owners)
+        allowed = decision.allow and not post.edited
+        reason = "edited" if decision.allow and post.edited else decision.reason
+        turn.event(
+            "addressing.decision",
+            "" if arrival.room_key else arrival.subject,
+            agent=agent,
+            sender=arrival.author.name,
+            sender_id=post.author_id,
+            room=post.room_id,
+            decision="allow" if allowed else "deny",
+            reason=reason,
+            policy_version=decision.policy_version,
+            input=f"post {post.id}, sha256 {hashlib.sha256(post.text.encode(errors='replace')).hexdigest()}",
+        )
+        if not allowed and _deserves_answer(turn, arrival):
+            turn.post(agent, arrival.place, "common.refused", reason=reason, who_may=decision.who_may)
+        return allowed
+
+    def _deliver(self, turn: Turn, arrival: Arrival, agent: str, text: str) -> bool:
+        meaning = self._meaning(arrival, agent, text)
+        if isinstance(meaning, NearMiss):
+            role = self._bench.workbench.agents[agent].role
+            to = agent if meaning.role == role else meaning.role
+            turn.post(agent, arrival.place, "common.near-miss", miss=meaning, to=to)
+        elif isinstance(meaning, FreeText) and is_pleasantry(text):
+            if "@" in arrival.post.text or arrival.post.direct_to:
+                turn.post(agent, arrival.place, "common.pleasantry")
+        else:
+            command = meaning if isinstance(meaning, Command) else Command(FREE_TEXT, text=text)
+            leads = arrival.author.id in (arrival.owners.lead_id, arrival.owners.deputy_id)
+            request = Request(
+                turn, arrival.post, arrival.author, agent, command, arrival.subject, leads, arrival.place
+            )
+            return _obey(request) and command.verb not in READ_ONLY
+        return False
+
+    def _meaning(self, arrival: Arrival, agent: str, text: str) -> Command | NearMiss | FreeText:
+        return understand(
+            self._bench.workbench.agents[agent].role,
+            text,
+            post=arrival.post.text,
+            account=self._bench.chat.accounts[agent].name,
+            today=datetime.fromtimestamp(arrival.post.created_ms / 1000, UTC).date(),
+            finding="" if arrival.room_key else arrival.subject,
+        )
+
+
+def _answers_question(turn: Turn, arrival: Arrival) -> bool:
+    post = arrival.post
+    if not post.thread_id or post.text.lstrip().startswith("@"):
+        return False
+    if outbox.slot_of(turn.db, post.thread_id) != f"question:{arrival.subject}":
+        return False
+    finding = findings.get(turn.db, arrival.subject)
+    return finding is not None and finding.state in ("asking", "fixing", "stuck")
+
+
+def _deserves_answer(turn: Turn, arrival: Arrival) -> bool:
+    """A machine may answer our answer. Another bot gets none, and a webhook one a minute."""
+    if arrival.sender.kind != "unidentified":
+        return arrival.sender.kind == "person"
+    memo = f"machine:{arrival.post.room_id}"
+    if turn.now_ms - (memos.get(turn.db, memo) or 0) < MACHINE_REPLY_MS:
+        return False
+    memos.put(turn.db, memo, turn.now_ms)
+    return True
+
+
+def _obey(request: Request) -> bool:
+    """A command happens whole or not at all, and a faulty one cannot block the posts behind it."""
+    turn, verb = request.turn, request.command.verb
+    try:
+        with turn.tentatively():
+            _require_moderate_rate(request)
+            COMMANDS[verb](request)
+    except (Unavailable, *DATABASE_TROUBLE):
+        raise
+    except Declined as declined:
+        reason, message, values = declined.message, declined.message, declined.values
+    except Refused as refusal:
+        reason, message, values = refusal.code, "common.no", {"reason": str(refusal)}
+    except Exception:
+        log.exception("The command %s failed.", verb, extra={"trace": turn.trace})
+        reason, message, values = "fault", "common.fault", {"trace": turn.trace}
+    else:
+        return True
+    turn.event("command.refused", request.command.finding, agent=request.agent, verb=verb, reason=reason)
+    request.reply(message, **values)
+    return False
+
+
+def _require_moderate_rate(request: Request) -> None:
+    most = request.turn.bench.config.limits.requests_per_minute
+    limited = not request.leads and request.command.verb not in READ_ONLY
+    if limited and inbox.work_in_last_minute(request.turn.db, request.post) >= most:
+        raise Declined("common.too-fast", most=most)

@@ -1,0 +1,141 @@
+"""What `doctor` looks at. A part that fails does not hide the parts after it."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from functools import partial
+
+from shiproom.bot.local import LocalChat
+from shiproom.bot.mattermost.checks import Check, diagnose
+from shiproom.cli.trust import open_signing
+from shiproom.cli.wiring import account_names, workbench_of
+from shiproom.config import Config, Repository, Workspace
+from shiproom.errors import ShiproomError
+from shiproom.models import ProviderSpec
+from shiproom.repo import probe, public_url
+from shiproom.sandbox import require_sandbox
+from shiproom.signing.home import Home
+from shiproom.signing.protocol import Signing
+from shiproom.state import findings, rooms
+from shiproom.state.database import REVISION, Database
+from shiproom.templates.workbench import Workbench
+
+LOW_DISK = 500 * 2**20
+
+
+def examine(workspace: Workspace) -> Iterator[Check]:
+    with ExitStack() as stack:
+        try:
+            config = workspace.load()
+            workbench = workbench_of(workspace, config)
+            database = stack.enter_context(closing(Database.open(workspace)))
+        except ShiproomError as error:
+            yield Check("workspace", False, str(error), "Correct that, then run `shiproom doctor` again.")
+            return
+        yield Check(
+            "workspace", True, f"template read, {database.url.get_backend_name()} at format {REVISION}"
+        )
+        free = shutil.disk_usage(workspace.root).free
+        yield Check(
+            "disk", free > LOW_DISK, f"{free / 2**30:.1f} GB free", "Free some space. cache/ can be deleted."
+        )
+        yield from diagnose(workspace, config, list(workbench.agents), _memberships(database, workbench))
+        yield from _providers(config, workbench)
+        yield _attempt("sandbox", _sandbox, "Install or allow bubblewrap as said. No tests run without it.")
+        yield Check("git", bool(shutil.which("git")), shutil.which("git") or "not found", "Install Git.")
+        if not (config.signer.socket or config.signer.address):
+            yield _attempt("keys", partial(_keys, workspace, workbench), "Or use `shiproom restore --keys`.")
+        signing = None
+        try:
+            reader = LocalChat(database, account_names(workbench))
+            signing = stack.enter_context(open_signing(workspace, reader))
+            paused = signing.paused()
+            yield Check("signer", True, f"answers; shipping is {'paused' if paused else 'open'}")
+        except ShiproomError as error:
+            signing = None
+            yield Check(
+                "signer", False, str(error), "Start `shiproom signer`, or correct [signer] in shiproom.toml."
+            )
+        for name, repo in config.repos.items():
+            reach = _attempt(
+                f"repository {name}", partial(_remote, repo), "Check its url and your Git credentials."
+            )
+            yield reach
+            if reach.ok and signing:
+                fix = f"Run `shiproom gate install {name}`; `shiproom judge {name}` examines the history."
+                yield _attempt(f"gate {name}", partial(_gate, signing, name, repo, workbench), fix)
+
+
+def _attempt(name: str, look: Callable[[], str], fix: str) -> Check:
+    try:
+        return Check(name, True, look())
+    except (ShiproomError, OSError) as error:
+        return Check(name, False, str(error), fix)
+
+
+def _memberships(database: Database, workbench: Workbench) -> dict[str, tuple[str, ...]]:
+    with database.reading() as db:
+        opened = rooms.every(db)
+        work_rooms = [finding.room_id for finding in findings.ranked(db) if finding.room_id]
+    planned = {opened[key].room_id: plan.agents for key, plan in workbench.rooms.items() if key in opened}
+    return planned | dict.fromkeys(work_rooms, workbench.intake.agents)
+
+
+def _providers(config: Config, workbench: Workbench) -> Iterator[Check]:
+    used = {
+        f"provider of {key}": str(a.provider) for key, a in workbench.agents.items() if a.role != "shipper"
+    }
+    used |= {f"provider for {name}": repo.provider for name, repo in config.repos.items() if repo.provider}
+    for name, provider in used.items():
+        yield _attempt(name, partial(_provider, provider), "Do as said, where `shiproom up` runs.")
+    if workbench.agent_for("migrator").provider.uses_model and not any(
+        agent.provider.uses_model for agent in workbench.reviewers
+    ):
+        yield Check(
+            "review", False, "a model writes, but none reviews", "Set review_provider under [params]."
+        )
+
+
+def _provider(text: str) -> str:
+    spec = ProviderSpec.parse(text)
+    if problems := spec.problems():
+        raise ShiproomError(" ".join(problems))
+    return f"{spec} is set up; no request was made" if spec.uses_model else "rules, which needs no key"
+
+
+def _sandbox() -> str:
+    require_sandbox()
+    return "bubblewrap works"
+
+
+def _keys(workspace: Workspace, workbench: Workbench) -> str:
+    home = Home(workspace.signer_dir)
+    settings = home.settings()
+    held = [identity for identity in settings.identities if identity.role != "root"]
+    for identity in held:
+        home.keys.sign(identity, b"shiproom doctor")
+    if lacking := {agent.key for agent in workbench.reviewers} - {identity.name for identity in held}:
+        raise ShiproomError(
+            f"The reviewer {min(lacking)} has no key. Run `shiproom keys add {min(lacking)}`."
+        )
+    if home.path.stat().st_mode & 0o077:
+        raise ShiproomError(f"Other users can enter {home.path}. Run `chmod 700` on it.")
+    return f"{len(held)} signing keys, {settings.algorithm} with Ed25519"
+
+
+def _remote(repo: Repository) -> str:
+    if repo.branch not in probe(repo.url).branches:
+        raise ShiproomError(f"It has no branch {repo.branch}.")
+    return f"{public_url(repo.url)} answers"
+
+
+def _gate(signing: Signing, name: str, repo: Repository, workbench: Workbench) -> str:
+    gate, history = signing.gate(name), signing.history(name)
+    if history.problem:
+        raise ShiproomError(f"Its history does not verify: {history.problem.message}")
+    if repo.gate == "enforced" and gate.state != "enforced":
+        raise ShiproomError(f"It was enforced, and is now only audited. {gate.detail}")
+    trusted = {identity.name for identity in history.policy.identities} if history.policy else set()
+    if lacking := {agent.key for agent in workbench.reviewers} - trusted:
+        raise ShiproomError(f"Its policy lacks the reviewer {min(lacking)}. Run `shiproom keys publish`.")
+    return f"{gate.state}. {gate.detail}"

@@ -1,0 +1,173 @@
+"""Checks repositories and writes them into the workspace, one by one or from a CSV file."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from shiproom.chat.protocol import ChatReader
+from shiproom.cli.wiring import open_chat, workbench_of
+from shiproom.config import REPO_NAME, Workspace, read_text
+from shiproom.errors import ShiproomError
+from shiproom.models import ProviderSpec
+from shiproom.repo import Mirror, probe, public_url
+from shiproom.state.database import Database
+
+COLUMNS = ("name", "url", "test", "engineer", "branch", "setup", "provider", "junit")
+CODEOWNERS = (
+    ".github/CODEOWNERS",
+    "CODEOWNERS",
+    "docs/CODEOWNERS",
+    ".gitlab/CODEOWNERS",
+    ".gitea/CODEOWNERS",
+)
+WHOLE_REPOSITORY = ("*", "/", "/*", "**", "/**", ".*")
+
+Settings = Mapping[str, str | list[str]]
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    url: str
+    settings: Settings
+
+
+def read_listing(file: Path, defaults: Settings) -> list[Entry]:
+    """Every mistake is reported at once. A relative path is relative to the file."""
+    rows = _rows(file)
+    _, header = next(rows)
+    if unknown := [column for column in header if column and column not in COLUMNS]:
+        raise ShiproomError(f"{file} has a column {unknown[0]!r}. The columns are: {', '.join(COLUMNS)}.")
+    if repeated := [column for column, times in Counter(header).items() if column and times > 1]:
+        raise ShiproomError(f"{file} has the column {repeated[0]!r} twice.")
+    entries: dict[str, Entry] = {}
+    mistakes = []
+    for line, cells in rows:
+        values = {column: cell for column, cell in zip(header, cells, strict=False) if cell}
+        name, url = values.pop("name", ""), values.pop("url", "")
+        if "" in values or any(cells[len(header) :]):
+            mistakes.append(f"{file}:{line}: a cell has no column. Quote a command that holds the separator.")
+        elif not name or not url:
+            mistakes.append(f"{file}:{line}: a row needs a name and a url.")
+        elif name.lower() in entries:
+            mistakes.append(f"{file}:{line}: {name} is listed twice.")
+        else:
+            beside = file.parent / url
+            entries[name.lower()] = Entry(
+                name, str(beside) if beside.exists() else url, {**defaults, **values}
+            )
+    if mistakes or not entries:
+        raise ShiproomError("\n".join(mistakes) or f"{file} lists no repository.")
+    return list(entries.values())
+
+
+def _rows(file: Path) -> Iterator[tuple[int, list[str]]]:
+    """The header, then the rows under it. The header tells which separator the file uses."""
+    text = read_text(file)
+    for separator in ",;\t":
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        try:
+            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        except csv.Error as error:
+            raise ShiproomError(f"{file}:{reader.line_num}: {error}.") from None
+        for at, (line, cells) in enumerate(rows):
+            if {"name", "url"} <= {cell.lower() for cell in cells}:
+                yield line, [cell.lower() for cell in cells]
+                yield from (row for row in rows[at + 1 :] if any(row[1]) and not row[1][0].startswith("#"))
+                return
+    raise ShiproomError(f"{file} needs a header row, such as: name,url,test")
+
+
+def enrol(workspace: Workspace, entries: Sequence[Entry]) -> Iterator[tuple[Entry, str | ShiproomError]]:
+    """One that fails does not stop the others."""
+    workbench = workbench_of(workspace, workspace.load())
+    with closing(Database.open(workspace)) as database, open_chat(workspace, workbench, database) as chat:
+        for entry in entries:
+            try:
+                yield entry, _enrol_one(workspace, chat, entry)
+            except ShiproomError as error:
+                yield entry, error
+
+
+def _enrol_one(workspace: Workspace, chat: ChatReader, entry: Entry) -> str:
+    config, settings = workspace.load(), dict(entry.settings)
+    known = config.repos.get(entry.name)
+    if not re.fullmatch(REPO_NAME, entry.name):
+        raise ShiproomError("A name is up to 64 letters, digits, dots, hyphens and underscores.")
+    if not known and "test" not in settings:
+        raise ShiproomError("It needs a test command: --test COMMAND.")
+    if "provider" in settings:
+        ProviderSpec.parse(str(settings["provider"]))
+    remote = probe(entry.url)
+    branch = str(
+        settings.get("branch")
+        or (known.branch if known else _main_branch(remote.default_branch, remote.branches))
+    )
+    if branch not in remote.branches:
+        raise ShiproomError(f"It has no branch {branch}. Push one, or name another with --branch.")
+    for name, other in config.repos.items():
+        same_place = (other.url, other.branch) == (remote.url, branch)
+        if name != entry.name and (same_place or name.lower() == entry.name.lower()):
+            raise ShiproomError(f"The workspace already has it, as {name}.")
+        if name == entry.name and not same_place:
+            raise ShiproomError(f"That name is taken by {public_url(other.url)}, branch {other.branch}.")
+    engineer = str(settings.get("engineer") or (known.engineer if known else ""))
+    if engineer and not (engineer := _account(chat, engineer)):
+        raise ShiproomError(
+            f"{settings.get('engineer', 'Its engineer')} is not an active person in the chat."
+        )
+    mirror = Mirror(workspace.mirror_dir(entry.name), remote.url, config.limits.git_seconds)
+    engineer = engineer or _code_owner(mirror, branch, chat)
+    with workspace.editing() as document:
+        repos = document.setdefault("repos", {})
+        repos.setdefault(entry.name, {}).update(
+            {"url": remote.url, **settings, "branch": branch, "engineer": engineer}
+        )
+    who = engineer or "whoever starts a finding"
+    line = f"{'Updated' if known else 'Added'} {entry.name}: branch {branch}, engineer {who}."
+    if remote.local and not remote.bare:
+        line += (
+            "\n  It is a working copy. It can be scanned; to ship, add the repository that people push to."
+        )
+    return line
+
+
+def _main_branch(default: str | None, branches: Sequence[str]) -> str:
+    """A bare repository's HEAD often names a branch that nobody pushed."""
+    if default in branches:
+        return str(default)
+    return (
+        branches[0] if len(branches) == 1 else next((b for b in ("main", "master") if b in branches), "main")
+    )
+
+
+def _account(chat: ChatReader, name: str) -> str:
+    person = chat.find_person(name.strip().removeprefix("@").lower())
+    return person.name if person and person.active and not person.is_bot else ""
+
+
+def _code_owner(mirror: Mirror, branch: str, chat: ChatReader) -> str:
+    mirror.fetch()
+    files = mirror.read_many(mirror.head(branch) or branch, CODEOWNERS)
+    text = next((files[path] for path in CODEOWNERS if path in files), b"").decode("utf-8-sig", "replace")
+    return next(filter(None, (_account(chat, name) for name in owners(text))), "")
+
+
+def owners(codeowners: str) -> list[str]:
+    """People, not teams: the owners of the whole repository, then the rest by how often they appear."""
+    whole: list[str] = []
+    seen: Counter[str] = Counter()
+    for line in codeowners.splitlines():
+        pattern, *rest = line.partition("#")[0].split() or [""]
+        names = [
+            word.lstrip("@").partition("@")[0].lower() for word in rest if "@" in word and "/" not in word
+        ]
+        seen.update(names)
+        if pattern in WHOLE_REPOSITORY:
+            whole = names
+    return list(dict.fromkeys([*whole, *(name for name, _ in seen.most_common())]))

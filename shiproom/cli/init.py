@@ -1,0 +1,95 @@
+"""`shiproom init`."""
+
+import os
+import shlex
+import sys
+from getpass import getpass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from shiproom.config import read_text
+from shiproom.errors import ShiproomError
+
+if TYPE_CHECKING:
+    from shiproom.cli.founding import Founded
+
+ADMIN_TOKEN = "SHIPROOM_MATTERMOST_ADMIN_TOKEN"
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    lead: Annotated[str, typer.Option(metavar="NAME", help="The one person who decides what ships.")],
+    template: Annotated[Path | None, typer.Option(metavar="FILE", help="A version 2 template.")] = None,
+    param: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A template param.")] = None,
+    mattermost: Annotated[str, typer.Option(metavar="URL", help="Use this server, not local rooms.")] = "",
+    team: Annotated[str, typer.Option(metavar="NAME", help="The Mattermost team.")] = "",
+    prefix: Annotated[str, typer.Option(metavar="TEXT", help="Goes before bots' and rooms' names.")] = "",
+    ca_file: Annotated[Path | None, typer.Option(metavar="FILE", help="The server's private CA.")] = None,
+    admin_token_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help=f"Used once and not kept. Or set {ADMIN_TOKEN}.")
+    ] = None,
+    algorithm: Annotated[
+        Literal["ML-DSA-65", "ML-DSA-87"],
+        typer.Option(case_sensitive=False, help="CNSA 2.0 asks for ML-DSA-87."),
+    ] = "ML-DSA-65",
+    root_key: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Where to write the root key.")
+    ] = None,
+) -> None:
+    """Make a workspace. It is safe to run again.
+
+    Example: shiproom init ~/pq --lead lead --mattermost https://chat.example.com --team platform
+    """
+    from shiproom.cli.founding import Server, Wishes, found
+
+    if bool(mattermost) != bool(team) or (not mattermost and (prefix or ca_file or admin_token_file)):
+        raise ShiproomError("Mattermost needs both --mattermost URL and --team NAME.")
+    params = _params(param or [])
+    server = Server(mattermost, team, prefix, ca_file, _admin_token(admin_token_file)) if mattermost else None
+    _report(found(folder, Wishes(lead, template, params, server, algorithm, root_key)))
+
+
+def _params(pairs: list[str]) -> dict[str, str]:
+    for pair in pairs:
+        if "=" not in pair:
+            raise ShiproomError(f"--param takes KEY=VALUE, such as provider=gemini, not {pair!r}.")
+    return {key.strip(): value.strip() for key, _, value in (pair.partition("=") for pair in pairs)}
+
+
+def _admin_token(file: Path | None) -> str:
+    token = read_text(file) if file else os.environ.get(ADMIN_TOKEN, "")
+    if not token and sys.stdin.isatty():
+        token = getpass("Mattermost admin token (used once; press Enter if you have none): ")
+    return token.strip()
+
+
+def _report(founded: "Founded") -> None:
+    workspace, workbench = founded.workspace, founded.workbench
+    config = workspace.load()
+    migrator = workbench.agent_for("migrator").provider
+    warnings = [
+        *workbench.warnings,
+        *{p: None for a in workbench.agents.values() for p in a.provider.problems()},
+    ]
+    if migrator.uses_model and not any(agent.provider.uses_model for agent in workbench.reviewers):
+        warnings.append("A model writes the fixes but none reviews them, so they cannot be approved.")
+    for warning in warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    where = (
+        config.mattermost.url if config.mattermost else "local rooms, which trust whoever runs the command"
+    )
+    print(f"Workspace {workspace.root} is ready. Lead: {config.lead}. Chat: {where}.")
+    for key, agent in workbench.agents.items():
+        provider = "no model" if agent.role == "shipper" else agent.provider
+        print(f"  @{founded.accounts[key].name:<16} {agent.addressing.audience:<13} {provider}")
+    if config.mattermost:
+        print(f"The root key is {founded.root_key}. Only `gate install` and `keys` need it: keep it offline.")
+    print(f"\nNext:\n  cd {shlex.quote(str(workspace.root))}")
+    if founded.earlier and config.mattermost and not founded.earlier.mattermost:
+        print("  shiproom keys publish     # signs the move to Mattermost into each repository")
+    elif not config.repos:
+        print("  shiproom repo add NAME PATH_OR_URL --test COMMAND\n  shiproom gate install NAME")
+    scout = founded.accounts[workbench.agent_for("scout").key].name
+    print("  shiproom up" if config.mattermost else f'  shiproom say --as {config.lead} "@{scout} scan"')

@@ -1,0 +1,70 @@
+"""`shiproom repo`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from shiproom.config import Workspace
+from shiproom.errors import ShiproomError
+
+app = typer.Typer(
+    no_args_is_help=True, help="Add repositories.\n\nExample: shiproom repo add --from services.csv"
+)
+
+
+@app.command()
+def add(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="What people will call it in chat.")] = "",
+    url: Annotated[str, typer.Argument(metavar="PATH_OR_URL", help="A bare repository or a remote.")] = "",
+    test: Annotated[str, typer.Option(metavar="COMMAND", help="Runs its tests, in the sandbox.")] = "",
+    engineer: Annotated[str, typer.Option(metavar="NAME", help="By default, from CODEOWNERS.")] = "",
+    branch: Annotated[
+        str, typer.Option(metavar="NAME", help="The branch to protect; by default, its own.")
+    ] = "",
+    setup: Annotated[str, typer.Option(metavar="COMMAND", help="Fetches dependencies, on main only.")] = "",
+    provider: Annotated[str, typer.Option(metavar="P", help="The migrator's provider here.")] = "",
+    junit: Annotated[str, typer.Option(metavar="PATH", help="Where the tests leave JUnit XML.")] = "",
+    read_only: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="A folder the tests may read.")
+    ] = None,
+    listing: Annotated[
+        Path | None,
+        typer.Option(
+            "--from", metavar="FILE", help="A CSV with name, url, test and any of the options above."
+        ),
+    ] = None,
+) -> None:
+    """Add a repository, or many. Adding one again updates the settings that you give.
+
+    Example: shiproom repo add payments git@git.example.com:payments.git --test "python -m pytest"
+    """
+    from shiproom.cli.enrolling import Entry, enrol, read_listing
+
+    workspace = Workspace.find(context.obj)
+    given = {
+        "test": test,
+        "engineer": engineer,
+        "branch": branch,
+        "setup": setup,
+        "provider": provider,
+        "junit": junit,
+    }
+    settings: dict[str, str | list[str]] = {key: value for key, value in given.items() if value.strip()}
+    if read_only:
+        settings["read_only"] = [str(path.resolve()) for path in read_only]
+    if bool(listing) == bool(name) or (name and not url):
+        raise ShiproomError("Give NAME and PATH_OR_URL, or else --from FILE.")
+    entries = read_listing(listing, settings) if listing else [Entry(name, url, settings)]
+    failures = 0
+    for entry, outcome in enrol(workspace, entries):
+        if isinstance(outcome, ShiproomError):
+            failures += 1
+            print(f"shiproom: {entry.name} was not added. {outcome}", file=sys.stderr, flush=True)
+        else:
+            print(outcome, flush=True)
+    if failures < len(entries):
+        print(f"Next: shiproom gate install {'--all' if listing else name}")
+    raise typer.Exit(2 if failures else 0)

@@ -1,0 +1,150 @@
+"""`shiproom say` and `shiproom chat`: local rooms from a terminal."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from shiproom.config import Workspace
+from shiproom.errors import Refused, ShiproomError
+
+if TYPE_CHECKING:
+    from shiproom.bot.conversation import Conversation
+
+Speaker = Annotated[str, typer.Option("--as", metavar="NAME", help="Who is writing.")]
+RoomWord = Annotated[
+    str,
+    typer.Option(
+        "--room", metavar="ROOM", help="A room's name, a finding's id, or @AGENT for a direct chat."
+    ),
+]
+TAKE_OVER_SECONDS = 1
+
+
+class Terminal:
+    """Serves the rooms itself, unless another process does."""
+
+    def __init__(self, workspace: Workspace, conversation: "Conversation", stack: ExitStack) -> None:
+        from shiproom.cli.transcript import Transcript
+
+        self.conversation = conversation
+        self._workspace = workspace
+        self._stack = stack
+        self._transcript = Transcript(workspace.root / "files")
+        self._serving = False
+        self._tried = 0.0
+
+    def serve(self) -> None:
+        from shiproom.cli.wiring import open_worker
+
+        if self._serving or time.monotonic() - self._tried < TAKE_OVER_SECONDS:
+            return
+        self._tried = time.monotonic()
+        try:
+            self._stack.enter_context(open_worker(self._workspace, unattended=False))
+            self._serving = True
+        except Refused as refusal:
+            if refusal.code != "ALREADY_UP":
+                raise
+
+    def say(self, name: str, room: str, text: str, *, reply: bool) -> None:
+        room_id = self.conversation.room(room, name)
+        thread = self.conversation.question_in(room_id) if reply else ""
+        self.follow(self.conversation.chat.say(name, room_id, text, thread))
+
+    def follow(self, post_id: str = "") -> None:
+        for lines in self.conversation.follow(post_id):
+            for line in lines:
+                if line.id != post_id and not line.is_document:
+                    self._transcript.show(line)
+            # The process that was serving may have ended.
+            self.serve()
+
+
+@contextmanager
+def open_terminal(folder: Path) -> Iterator[Terminal]:
+    from shiproom.bot.conversation import Conversation
+    from shiproom.bot.local import LocalChat
+    from shiproom.cli.wiring import account_names, log_to_file, workbench_of
+    from shiproom.state.database import Database
+
+    workspace = Workspace.find(folder)
+    config = workspace.load()
+    if config.mattermost:
+        raise ShiproomError(
+            f"This workspace takes its orders from {config.mattermost.url}, where people are authenticated. "
+            "Write there, and serve it with `shiproom up`."
+        )
+    workbench = workbench_of(workspace, config)
+    log_to_file(workspace)
+    with ExitStack() as stack:
+        database = stack.enter_context(closing(Database.open(workspace)))
+        chat = LocalChat(database, account_names(workbench))
+        terminal = Terminal(workspace, Conversation(chat, database, workbench, chat.last_seq()), stack)
+        terminal.serve()
+        yield terminal
+
+
+def say(
+    context: typer.Context,
+    text: Annotated[list[str], typer.Argument(metavar="TEXT", help="The post.")],
+    name: Speaker,
+    room: RoomWord = "intake",
+    reply: Annotated[bool, typer.Option("--reply", help="Post under the migrator's questions.")] = False,
+) -> None:
+    """Post once in a local room, wait until the agents rest, and print what they said.
+
+    Example: shiproom say --as lead "@scout scan"
+    """
+    with open_terminal(context.obj) as terminal:
+        terminal.say(name, room, " ".join(text), reply=reply)
+
+
+def chat(context: typer.Context, name: Speaker, room: RoomWord = "intake") -> None:
+    """Talk in local rooms. /room ROOM changes room, /as NAME the speaker, /reply TEXT answers, /quit ends.
+
+    Example: shiproom chat --as lead
+    """
+    interactive = sys.stdin.isatty()
+    if interactive:
+        import readline  # noqa: F401  # Gives input() editing and history.
+
+        print("Try `@scout help`. /room F1 changes room, /as NAME the speaker, and /quit ends.\n")
+    with open_terminal(context.obj) as terminal:
+        terminal.conversation.room(room, name)
+        terminal.follow()
+        while (line := _read(f"{name} ~{room}> " if interactive else "")) not in ("/quit", "/exit"):
+            try:
+                name, room = _obey(terminal, name, room, line)
+            except ShiproomError as error:
+                print(error, file=sys.stderr)
+
+
+def _read(prompt: str) -> str:
+    try:
+        return input(prompt).strip()
+    except (EOFError, KeyboardInterrupt):
+        return "/quit"
+
+
+def _obey(terminal: Terminal, name: str, room: str, line: str) -> tuple[str, str]:
+    """Returns the speaker and the room from here on."""
+    word, _, rest = line.partition(" ")
+    if word == "/as" and rest:
+        return rest.strip(), room
+    if word == "/room":
+        terminal.conversation.room(rest, name)
+        return name, rest.strip()
+    if word == "/reply":
+        terminal.say(name, room, rest, reply=True)
+    elif word.startswith("/"):
+        raise ShiproomError("The commands are /room ROOM, /as NAME, /reply TEXT and /quit.")
+    elif line:
+        terminal.say(name, room, line, reply=False)
+    else:
+        terminal.follow()
+    return name, room

@@ -1,0 +1,94 @@
+"""Opens a workspace's parts and hands them to the layers below."""
+
+import json
+import logging
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from shiproom.bot.local import LocalChat
+from shiproom.chat.protocol import Chat
+from shiproom.config import Config, Workspace, read_text
+from shiproom.roles.guard import mask
+from shiproom.state import workers
+from shiproom.state.database import Database
+from shiproom.templates.reader import BuiltIns, load_workbench
+from shiproom.templates.workbench import Workbench
+
+if TYPE_CHECKING:
+    from shiproom.bot.service import Service
+
+
+def workbench_of(workspace: Workspace, config: Config) -> Workbench:
+    prefix = config.mattermost.prefix if config.mattermost else ""
+    built_ins = BuiltIns(config.lead, datetime.fromtimestamp(config.created_ms / 1000, UTC), prefix)
+    source = workspace.template_file
+    return load_workbench(read_text(source), str(source), config.params, built_ins)
+
+
+def account_names(workbench: Workbench) -> Mapping[str, str]:
+    return {key: agent.name for key, agent in workbench.agents.items()}
+
+
+@contextmanager
+def open_chat(
+    workspace: Workspace, workbench: Workbench, database: Database, clock: Callable[[], float] = time.time
+) -> Iterator[Chat]:
+    config = workspace.load()
+    if config.mattermost is None:
+        yield LocalChat(database, account_names(workbench), clock)
+        return
+    from shiproom.bot.mattermost.adapter import MattermostChat
+
+    with closing(MattermostChat.connect(workspace, config, list(workbench.agents))) as chat:
+        yield chat
+
+
+@contextmanager
+def open_worker(
+    workspace: Workspace,
+    *,
+    unattended: bool,
+    clock: Callable[[], float] = time.time,
+    sandboxed: bool = True,
+) -> Iterator["Service"]:
+    workbench = workbench_of(workspace, workspace.load())
+    with ExitStack() as stack:
+        database = stack.enter_context(closing(Database.open(workspace)))
+        worker = workers.worker_id(database)
+        stack.enter_context(workers.exclusively(workspace, database, worker))
+        # The engine is slow to import, and a `say` beside a running `up` never gets this far.
+        from shiproom.bot.service import Parts, Service
+        from shiproom.cli.trust import open_signing
+
+        chat = stack.enter_context(open_chat(workspace, workbench, database, clock))
+        signing = stack.enter_context(open_signing(workspace, chat, clock))
+        service = Service(Parts(workspace, workbench, database, chat, signing, worker, clock, sandboxed))
+        yield stack.enter_context(service.running(unattended=unattended))
+
+
+class JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": mask(record.getMessage()),
+            **{name: value for name in ("trace", "job", "finding") if (value := getattr(record, name, ""))},
+        }
+        if record.exc_info:
+            line["exception"] = mask(self.formatException(record.exc_info))
+        return json.dumps(line)
+
+
+def log_to(handler: logging.Handler, level: int) -> None:
+    handler.setFormatter(JsonLines())
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("shiproom").setLevel(level)
+
+
+def log_to_file(workspace: Workspace) -> None:
+    """For commands whose terminal belongs to the conversation."""
+    log_to(logging.FileHandler(workspace.root / "shiproom.log", delay=True), logging.WARNING)

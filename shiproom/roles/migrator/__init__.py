@@ -1,0 +1,1 @@
+"""The migrator asks, stores constraints and writes the fix."""

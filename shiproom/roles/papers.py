@@ -1,0 +1,107 @@
+"""What the agents write down about a finding, and read back later."""
+
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, ConfigDict
+from sqlalchemy import Connection
+
+from shiproom.errors import Refused
+from shiproom.roles.contracts import Envelope
+from shiproom.state import artifacts
+
+
+class Paper(BaseModel):
+    model_config = ConfigDict(frozen=True)
+    kind: ClassVar[str]
+
+    @classmethod
+    def every(cls, db: Connection, subject: str) -> list[Self]:
+        return [
+            cls.model_validate(found.body) for found in artifacts.read(db, subject=subject, kind=cls.kind)
+        ]
+
+    @classmethod
+    def latest(cls, db: Connection, subject: str) -> Self | None:
+        found = artifacts.latest(db, subject, cls.kind)
+        return cls.model_validate(found.body) if found else None
+
+    @classmethod
+    def required(cls, db: Connection, subject: str) -> Self:
+        paper = cls.latest(db, subject)
+        if paper is None:
+            raise Refused("NOT_YET", f"{subject} has no {cls.kind} yet.")
+        return paper
+
+
+class Plan(Paper):
+    kind = "plan"
+    text: str
+    questions: tuple[str, ...]
+
+
+class Proposal(Paper):
+    """A candidate commit, and where it came from."""
+
+    kind = "candidate"
+    base: str
+    commit: str
+    written_by: Literal["model", "rules", "person"]
+    author: str
+    summary: str
+    paths: tuple[str, ...]
+    diff: str
+    model: str = ""
+    # Constraint number: the test that the author says covers it.
+    coverage: dict[int, str] = {}
+    denials: tuple[str, ...] = ()
+    # For a person's branch: who submitted it, who wrote its commits, and where it stood.
+    submitter_id: str = ""
+    git_authors: tuple[str, ...] = ()
+    branch: str = ""
+    tip: str = ""
+
+
+class Waiver(Paper):
+    kind = "waiver"
+    commit: str
+    test: str
+    by: str
+
+
+class Check(BaseModel):
+    name: str
+    status: str
+    detail: str
+    output: str
+
+
+class Verdict(Paper):
+    kind = "verdict"
+    commit: str
+    reviewer: str
+    approved: bool
+    checks: tuple[Check, ...]
+    objections: tuple[str, ...] = ()
+    summary: str = ""
+    model: str = ""
+    coverage: dict[int, str] = {}
+    denials: tuple[str, ...] = ()
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    classical: tuple[str, ...] = ()
+    waivable: tuple[str, ...] = ()
+    # The signed approval's digest.
+    approval: str = ""
+
+
+class Handoff(Paper):
+    kind = "hand-off"
+    envelope: Envelope
+
+
+class Stalled(Paper):
+    """The job that stopped, so that `retry` can run the very same one and reuse its paid replies."""
+
+    kind = "stalled job"
+    job: str
+    payload: dict[str, Any]

@@ -1,0 +1,1 @@
+"""The scout scans, ranks, opens rooms and keeps the inventory."""

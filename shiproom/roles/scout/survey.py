@@ -1,0 +1,128 @@
+"""Brings a repository's findings in line with a scan of its main branch."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from shiproom import scanner
+from shiproom.roles import flow, lifecycle
+from shiproom.roles.lifecycle import Actor
+from shiproom.roles.turn import Place, Turn
+from shiproom.state import constraints, findings
+from shiproom.state.findings import Finding, Origin
+
+SCOUT = Actor.agent("scout")
+
+
+@dataclass
+class News:
+    repo: str
+    commit: str
+    report: scanner.Report
+    new: list[Finding] = field(default_factory=list)
+    back: list[Finding] = field(default_factory=list)
+    gone: list[Finding] = field(default_factory=list)
+
+
+def raise_finding(
+    turn: Turn, repo: str, origin: Origin, title: str, *, number: int = 0, **values: Any
+) -> Finding:
+    detail = values.pop("detail", {})
+    number = number or findings.highest_number(turn.db) + 1
+    times = {"created_ms": turn.now_ms, "changed_ms": turn.now_ms}
+    finding = findings.add(turn.db, Finding(number, repo, origin, title, **{**times, **values}), detail)
+    turn.event("finding.raised", finding.id, repo=repo, origin=origin, title=title)
+    turn.touch_inventory()
+    return finding
+
+
+def columns(found: scanner.Finding) -> dict[str, Any]:
+    lifetime = found.lifetime
+    return {
+        "title": found.title,
+        "path": found.path,
+        "family": found.family,
+        "priority": found.priority,
+        "rank": list(scanner.urgency(found)),
+        "years_late": found.lateness,
+        "lifetime": f"{_span(lifetime.years)} ({lifetime.source})" if lifetime else "",
+        "detail": found.to_json(),
+    }
+
+
+def with_answers(turn: Turn, finding: Finding, found: scanner.Finding) -> scanner.Finding:
+    """An engineer's word on how long the data lives outranks the repository's."""
+    options = turn.bench.scan_options()
+    for constraint in reversed(constraints.active(turn.db, finding.id)):
+        years = scanner.read_lifetime(constraint.text, options.today)
+        if years is not None:
+            lifetime = scanner.Lifetime(years, f"{constraint.author}, {constraint.id}", constraint.text)
+            return scanner.with_lifetime(found, lifetime, options)
+    return found
+
+
+def reconcile(turn: Turn, repo: str, commit: str, report: scanner.Report) -> News:
+    news = News(repo, commit, report)
+    known = {finding.number: finding for finding in findings.ranked(turn.db, repo=repo)}
+    before = {n: scanner.Finding.from_json(detail) for n, detail in findings.details(turn.db, repo).items()}
+    matches = scanner.match_findings(before, report.findings + report.kept)
+    unreadable = {gap.path for gap in (*report.files.not_assessed, *report.files.read_in_part)}
+    for number in before:
+        if number in matches:
+            _update(turn, known[number], matches[number], news)
+        elif known[number].path not in unreadable:
+            _absent(turn, known[number], news)
+    matched = {found.fingerprint for found in matches.values()}
+    # After a lost database, an accepted risk is known from Git by its title alone.
+    recovered = {f.title: f for f in known.values() if f.origin == "history" and f.state == "open"}
+    for found in report.findings:
+        if found.fingerprint in matched:
+            continue
+        if adopted := recovered.pop(found.title, None):
+            turn.change(adopted, origin="scan", **columns(found))
+        else:
+            news.new.append(raise_finding(turn, repo, "scan", **columns(found)))
+    return news
+
+
+def _update(turn: Turn, finding: Finding, found: scanner.Finding, news: News) -> None:
+    is_open = found.status in scanner.OPEN
+    kept_until = found.sunset.isoformat() if found.sunset and not is_open else ""
+    was = finding
+    finding = turn.change(finding, **columns(with_answers(turn, finding, found)), kept_until=kept_until)
+    if not is_open:
+        _absent(turn, finding, news, kept_until)
+        return
+    finding = turn.change(finding, present=True)
+    # The lead's dismissal survives every rescan. The scout's own lasts only while the code stays gone.
+    if finding.state == "shipped" or (finding.state == "dismissed" and finding.helper == SCOUT.name):
+        reason = f"its sunset, {was.kept_until}, has passed" if was.kept_until else "it is back in main"
+        if was.kept_until >= turn.now.date().isoformat():
+            reason = "it is no longer marked as kept on purpose"
+        news.back.append(replace(turn.move(finding, "reopen", SCOUT, candidate="", rounds=0), reason=reason))
+
+
+def _absent(turn: Turn, finding: Finding, news: News, kept_until: str = "") -> None:
+    if finding.present or finding.kept_until != kept_until:
+        finding = turn.change(finding, present=False, kept_until=kept_until)
+    if lifecycle.allows("vanish", finding.state):
+        flow.stop_work(turn, finding)
+        what = f"kept on purpose until {kept_until}" if kept_until else "no longer found"
+        reason = f"{what} in main at {news.commit[:10]}, without a ship of its own"
+        finding = turn.move(finding, "vanish", SCOUT, reason=reason, helper=SCOUT.name)
+        news.gone.append(finding)
+        if finding.room_id:
+            turn.post("scout", Place(finding.room_id), "scout.vanished", finding=finding)
+        close_room(turn, finding)
+
+
+def close_room(turn: Turn, finding: Finding) -> Finding:
+    if not finding.room_id:
+        return finding
+    turn.send("archive", "scout", Place(finding.room_id))
+    return turn.change(finding, room_id="")
+
+
+def _span(years: float) -> str:
+    if years >= 1:
+        return f"{years:.3g} year{'' if years == 1 else 's'}"
+    return f"{round(years * 365)} days"

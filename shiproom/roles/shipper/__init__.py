@@ -1,0 +1,1 @@
+"""The shipper carries the lead's orders to the signer. It has no model."""

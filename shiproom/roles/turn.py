@@ -1,0 +1,169 @@
+"""One transaction: a change of state, with the events, posts and jobs that belong to it."""
+
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import Connection
+
+from shiproom.chat.model import Attachment
+from shiproom.errors import Refused
+from shiproom.roles import lifecycle
+from shiproom.roles.lifecycle import Actor
+from shiproom.roles.papers import Paper
+from shiproom.state import artifacts, events, findings, jobs, outbox, rooms
+from shiproom.state.findings import Finding
+from shiproom.state.jobs import Job, Queue
+from shiproom.state.outbox import Action, Letter
+from shiproom.templates.workbench import INTAKE
+
+if TYPE_CHECKING:
+    from shiproom.roles.bench import Bench
+
+# Kind of job: the role that does it, and its queue. Short chores never wait behind a model or a test run.
+JOB_KINDS: dict[str, tuple[str, Queue]] = {
+    "scan": ("scout", "work"),
+    "recover": ("scout", "work"),
+    "audit": ("scout", "work"),
+    "answer": ("scout", "work"),
+    "open-room": ("scout", "rooms"),
+    "inventory": ("scout", "rooms"),
+    "admit": ("scout", "rooms"),
+    "plan": ("migrator", "work"),
+    "fix": ("migrator", "work"),
+    "submit": ("migrator", "work"),
+    "review": ("reviewer", "work"),
+    "ship": ("shipper", "ship"),
+    "revert": ("shipper", "ship"),
+    "accept-risk": ("shipper", "ship"),
+    "withdraw": ("shipper", "rooms"),
+    "pause": ("shipper", "rooms"),
+    "delegate": ("shipper", "rooms"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    room_id: str
+    thread_id: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """The post that caused some work, and the person behind it. It carries no permission."""
+
+    person: str
+    person_id: str = ""
+    post_id: str = ""
+    room_id: str = ""
+    thread_id: str = ""
+
+    @property
+    def place(self) -> Place:
+        return Place(self.room_id, self.thread_id)
+
+
+class Turn:
+    def __init__(self, bench: "Bench", db: Connection, trace: str) -> None:
+        self.bench = bench
+        self.db = db
+        self.trace = trace
+        self.now = bench.now()
+        self.now_ms = int(self.now.timestamp() * 1000)
+        self.letters: list[Letter] = []
+        self.has_enqueued = False
+        self._findings_changed = False
+
+    @property
+    def intake(self) -> Place:
+        room = rooms.by_subject(self.db, INTAKE)
+        return Place(room.room_id if room else "")
+
+    @contextmanager
+    def tentatively(self) -> Iterator[None]:
+        """An exception undoes this block alone, its posts included."""
+        kept = len(self.letters)
+        try:
+            with self.db.begin_nested():
+                yield
+        except Exception:
+            del self.letters[kept:]
+            raise
+
+    def room_of(self, finding: Finding) -> Place:
+        """Its own room while that is open, and otherwise the first room."""
+        return Place(finding.room_id) if finding.room_id else self.intake
+
+    def finding(self, finding_id: str) -> Finding:
+        finding = findings.get(self.db, finding_id)
+        if finding is None:
+            raise Refused("NO_FINDING", f"There is no finding {finding_id}.")
+        return finding
+
+    def event(self, name: str, finding: str = "", /, **fields: Any) -> None:
+        events.add(self.db, events.Event(self.now_ms, name, self.trace, finding, fields))
+
+    def keep(self, subject: str, paper: Paper) -> None:
+        body = paper.model_dump(mode="json")
+        artifacts.add(self.db, artifacts.Artifact(subject, paper.kind, self.now_ms, body))
+
+    def change(self, finding: Finding, **values: Any) -> Finding:
+        self.touch_inventory()
+        return findings.change(self.db, finding, **values)
+
+    def touch_inventory(self) -> None:
+        self._findings_changed = True
+
+    def move(self, finding: Finding, event: str, actor: Actor, **values: Any) -> Finding:
+        state = lifecycle.advance(finding.id, finding.state, event, actor)
+        values = {"reason": "", "helper": "", "resume": "", "queued": 0, **values}
+        step = {"from": finding.state, "to": state, "cause": event, "by": actor.name}
+        self.event("finding.moved", finding.id, **step, reason=values["reason"])
+        return self.change(finding, state=state, changed_ms=self.now_ms, **values)
+
+    def post(
+        self,
+        agent: str,
+        place: Place,
+        message: str,
+        /,
+        *,
+        action: Action = "post",
+        slot: str = "",
+        file: Attachment | None = None,
+        **values: Any,
+    ) -> None:
+        text = self.bench.messages.render(message, lead=self.bench.config.lead, **values)
+        attached = {"file_name": file.name, "file_text": file.text} if file else {}
+        self.send(action, agent, place, text=text, slot=slot, **attached)
+
+    def send(self, action: Action, agent: str, place: Place, **content: Any) -> None:
+        key = uuid.uuid4().hex
+        sender = self.bench.key(agent)
+        # The server's posts are searched by this time, so it is the real one.
+        created_ms = int(time.time() * 1000)
+        letter = Letter(
+            key, action, sender, place.room_id, thread_id=place.thread_id, created_ms=created_ms, **content
+        )
+        outbox.add(self.db, letter, self.bench.worker)
+        self.letters.append(letter)
+
+    def enqueue(self, kind: str, lane: str, origin: Origin, finding: str = "", /, **payload: Any) -> None:
+        payload = {**payload, "origin": asdict(origin)}
+        self.schedule(Job("", kind, JOB_KINDS[kind][1], lane, finding, payload, self.trace))
+
+    def schedule(self, job: Job, *, delay: float = 0, attempt: int = 0, note: str = "") -> None:
+        """Queue a job, or another go at one, under a new id."""
+        due_ms = int((time.time() + delay) * 1000)
+        fresh = {"id": uuid.uuid4().hex, "attempt": attempt, "due_ms": due_ms, "note": note}
+        job = Job(**{**asdict(job), **fresh})
+        self.bench.queues.enqueue(self.db, job, jobs.add(self.db, job), delay)
+        self.has_enqueued = True
+
+    def close(self) -> None:
+        # One refresh may be running, and it may have read the findings already. One more behind it is enough.
+        if self._findings_changed and len(jobs.pending(self.db, lane="inventory")) < 2:
+            self.enqueue("inventory", "inventory", Origin("scout"))

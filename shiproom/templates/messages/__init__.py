@@ -1,0 +1,79 @@
+"""What the agents say, as data. Every value is made inert unless a filter has already done so."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import yaml
+from jinja2 import Environment, FunctionLoader, StrictUndefined, pass_context
+from markupsafe import Markup
+
+from shiproom.chat import markdown
+
+# Text that we wrote, or that is already inert.
+Markdown = Markup
+_FENCE_OR_GAP = re.compile(r"(^(`{3,})[^\n`]*\n.*?^\2$)|\n{3,}", re.MULTILINE | re.DOTALL)
+
+
+@pass_context
+def _inert(_context: object, value: object) -> str:
+    return value if isinstance(value, Markdown) else Markdown(markdown.inline(str(value)))
+
+
+def _tidy(text: str) -> str:
+    """Sections that turned out empty leave gaps. Code blocks keep theirs."""
+    return _FENCE_OR_GAP.sub(lambda found: found[1] or "\n\n", text).strip()
+
+
+def _filter(render: Callable[..., str]) -> Callable[..., Markdown]:
+    return lambda value, *options: Markdown(render(str(value), *options))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@cache
+def _sources(group: str) -> dict[str, str]:
+    return dict(yaml.safe_load(files(__name__).joinpath(f"{group}.yaml").read_text(encoding="utf-8")))
+
+
+def _source(name: str) -> str:
+    group, _, key = name.partition(".")
+    return _sources(group)[key]
+
+
+class Messages:
+    def __init__(self, accounts: Mapping[str, str], **helpers: Callable[..., str]) -> None:
+        """`accounts` gives the account name for each role and agent key."""
+        self._jinja = Environment(
+            loader=FunctionLoader(_source),
+            undefined=StrictUndefined,
+            finalize=_inert,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+            # This makes what a macro returns recognisable as ours. Nothing is escaped as HTML.
+            autoescape=True,
+        )
+        self._jinja.filters.update(
+            code=_filter(markdown.code),
+            cell=_filter(markdown.cell),
+            block=_filter(markdown.block),
+            quote=_filter(markdown.quote),
+            fence=_filter(markdown.fence),
+            short=_filter(lambda commit: markdown.code(commit[:10])),
+            # Only for names that the chat server gave us.
+            ping=_filter(lambda name: f"@{name}"),
+            count=_count,
+        )
+        self._jinja.globals["words"] = lambda agent, *words: Markdown(
+            markdown.code(" ".join([f"@{accounts[agent]}", *filter(None, map(str, words))]))
+        )
+        self._jinja.globals.update(helpers)
+        self._jinja.globals["parts"] = self._jinja.get_template("parts.macros").module
+
+    def render(self, name: str, /, **values: Any) -> str:
+        return _tidy(self._jinja.get_template(name).render(values))

@@ -1,0 +1,74 @@
+plan: |
+  **Plan for {{ finding.id }}**
+
+  {{ plan.text | block }}
+
+  {% if plan.questions or ask_lifetime %}
+  {{ finding.engineer | ping }} the code cannot tell me:
+
+  {% for question in plan.questions %}
+  {{ loop.index }}. {{ question }}
+  {% endfor %}
+  {% if ask_lifetime %}
+  {{ plan.questions | length + 1 }}. For how long must this data stay secret?
+  {% endif %}
+
+  Answer in this thread or with {{ words("migrator", "TEXT") }}.
+  {%- else %}
+  {{ finding.engineer | ping }} I have no questions. Tell me anything that I should know.
+  {%- endif %}
+  {% if declined %}
+
+
+  **I cannot write this fix.** {{ declined }} Push a branch and write {{ words("migrator", "submit BRANCH") }}, or give me a model.
+  {% else %} Then write {{ words("migrator", "go") }}.
+  {% endif %}
+noted: |
+  {% if new %}
+  Noted as **{{ new.id }}** for {{ finding.id }}, from {{ new.author }}{{ ", in place of " ~ old.id if old else "" }}:
+
+  {{ new.text | quote }}
+
+  {% else %}
+  {{ old.id }} no longer applies to {{ finding.id }}.
+  {% endif %}
+  {% if reranked %}
+  That gives the data a lifetime of {{ reranked.lifetime }}: {{ parts.late(reranked) or "no change in rank" }}.
+  {% endif %}
+  {% if again %}
+  The fix goes back to review, since {{ "the approval" if finding.state == "approved" else "this review" }} did not know that.
+  {% endif %}
+screened: I did not store that, because {{ reason | trim(".") }}. Please say it another way.
+too-much: A finding takes up to {{ most }} constraints of up to {{ longest }} characters. Shorten it, or {{ words("migrator", "drop C1") }} one.
+no-constraint: |
+  {{ finding.id }} has no constraint {{ name }} in force.{% if standing %} It has {{ standing | map(attribute="id") | join(", ") }}.{% endif %}
+which-finding: Which finding is that about? Write it in the finding's room, or name exactly one, as in {{ words("migrator", "F1 old records must stay readable") }}.
+finished: "{{ finding.id }} is {{ finding.state }}, so I stored nothing. {{ words('scout', 'open TEXT') }} raises a new finding."
+not-asking: "{{ finding.id }} is {{ finding.state }}{{ ', and its room is still being opened' if finding.state == 'asking' else '' }}. {{ parts.next_step(finding) }}"
+going: Writing the fix for {{ finding.id }}.
+proposed: |
+  {% if proposal.written_by == "person" %}
+  I squashed {{ (proposal.branch or finding.branch) | code }} into {{ proposal.commit | short }}, credited to {{ proposal.author }}, and passed it to review.
+  {% else %}
+  {{ proposal.commit | short }} is on {{ finding.branch | code }} and with the reviewer.
+  {% endif %}
+
+  {{ proposal.summary | truncate(2000) | quote }}
+
+  {% if unread %}
+  A recipe wrote it, and a recipe cannot read {{ unread | map(attribute="id") | join(", ") }}. The approval card puts {{ "them" if unread[1:] else "it" }} before the lead.
+  {% endif %}
+  {{ parts.denied(proposal.denials) }}
+waived: "{{ by }} allows {{ test | code }} to change in {{ commit | short }}. {{ finding.id }} goes back to review."
+nothing-to-waive: "{{ finding.id }} is {{ finding.state }} and has no candidate under review. A waiver is for one candidate."
+own-waiver: You wrote or submitted this change, so someone else must write {{ words("migrator", "waive", test) }}.
+nothing-running: "Nothing is running for {{ finding.id }}, which is {{ finding.state }}. {{ parts.next_step(finding) }}"
+cancelled: Stopped the {{ job.kind }} job for {{ finding.id }}. {{ words("migrator", "retry", finding.id) }} runs it again.
+nothing-to-retry: "{{ finding.id }} is {{ finding.state }}, with no job that a retry would help. {{ parts.next_step(finding) }}"
+retrying: Trying {{ finding.id }} again.
+# For the model, not for a room.
+redo: |
+  Main has changed these files since your last attempt, so your edits to them were dropped: {{ parts.names(paths) }}.
+  Make them again on the new code. Your last attempt was:
+
+  {{ diff[:20000] | fence("diff") }}

@@ -1,0 +1,73 @@
+# Pieces that several messages share. Values are made inert by default; see `__init__.py`.
+macros: |
+  {% macro late(finding) %}
+  {% if finding.priority == "broken-today" %}broken today
+  {%- elif finding.years_late is none %}{{ "lifetime unknown" if finding.priority == "harvest-now" else "" }}
+  {%- elif finding.years_late > 0 %}{{ "%.1f" | format(finding.years_late) }} years late
+  {%- else %}{{ "%.1f" | format(-finding.years_late) }} years left{% endif %}
+  {% endmacro %}
+
+  {% macro tally(counted) %}
+  {% for name, number in counted.counts.items() if number %}{{ number }} {{ name }}{{ "" if loop.last else ", " }}{% endfor %}
+  {%- if counted.risks %}; {{ counted.risks | count("signed risk") }}{% endif %}
+  {% endmacro %}
+
+  {% macro ranking(table) %}
+  | | Finding | Why now | State |
+  |---|---|---|---|
+  {% for f in table.rows %}
+  | **{{ f.id }}** | {% if table.several_repos %}{{ f.repo | cell }}: {% endif %}{{ f.title | cell }} | {{ why_now(f) }} | {{ standing(f) | cell }} |
+  {% endfor %}
+  {% if table.left_out %}
+
+  {{ table.left_out }} more {% if table.file %}are in the attached file{% else %}come with {{ words("scout", "status") }}{% endif %}.
+  {% endif %}
+  {% endmacro %}
+
+  {% macro why_now(f) %}
+  {{ {"harvest-now": "recorded now, read later", "signature": "forgeable later", "below-policy": "below policy",
+      "review": "chosen at run time", "broken-today": "", "": "raised by " ~ ("a person" if f.origin in ("hand", "branch") else f.origin)}[f.priority] }}
+  {{- "; " if f.priority not in ("", "broken-today") and late(f) else "" }}{{ late(f) }}
+  {%- endmacro %}
+
+  {% macro way_out(finding) %}
+  {% if finding.resume == "extend" %}
+  {{ words("shipper", "extend", finding.id) }} grants more tokens. The work so far is kept.
+  {%- elif finding.resume == "waive" %}
+  {{ words("migrator", "waive TEST") }}, from anyone but the change's author, allows that test to change.
+  {%- elif finding.resume == "resubmit" %}
+  Push the corrected branch, then write {{ words("migrator", "submit BRANCH") }}.
+  {%- elif finding.resume == "submit" %}
+  Push a fix of your own and write {{ words("migrator", "submit BRANCH") }}, or tell the migrator more and write {{ words("migrator", "go") }}.
+  {%- else %}
+  Once that is put right, {{ words("migrator", "retry", finding.id) }} runs it again.
+  {%- endif %}
+  {% endmacro %}
+
+  {% macro next_step(finding) %}
+  {% if finding.state == "open" %}{{ words("scout", "start", finding.id) }} opens its room.
+  {%- elif finding.state == "asking" %}It waits for answers, then {{ words("migrator", "go") }}.
+  {%- elif finding.state == "fixing" %}The fix is being written; {{ words("migrator", "cancel", finding.id) }} stops that.
+  {%- elif finding.state == "in-review" %}The reviewer has it; {{ words("migrator", "cancel", finding.id) }} stops that.
+  {%- elif finding.state == "approved" %}It waits for the lead's {{ words("shipper", "ship", finding.id) }}.
+  {%- elif finding.state == "stuck" %}{{ way_out(finding) }}
+  {%- elif finding.state == "shipped" %}It landed as {{ finding.ship | short }}.
+  {%- else %}Reason: {{ finding.reason }}{% endif %}
+  {% endmacro %}
+
+  {% macro waiting(waits) %}
+  {% for wait in waits[:15] %}
+  - **{{ wait.finding.id }}** {{ "is stuck; it needs" if wait.finding.state == "stuck" else "waits on" }} {{ wait.who or "nobody" }}: {{ wait.what | truncate(200) }}
+  {% endfor %}
+  {% if waits[15:] %}
+  - and {{ waits[15:] | length }} more
+  {% endif %}
+  {% endmacro %}
+
+  {% macro denied(denials) %}
+  {% for denial in denials[:10] %}
+  - **Denied:** {{ denial | truncate(300) }}
+  {% endfor %}
+  {% endmacro %}
+
+  {% macro names(known) %}{% for name in known[:20] %}{{ name | code }}{{ "" if loop.last else ", " }}{% endfor %}{{ " and more" if known[20:] else "" }}{% endmacro %}

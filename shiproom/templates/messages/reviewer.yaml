@@ -1,0 +1,56 @@
+card: |
+  **{{ finding.id }} is approved at {{ verdict.commit | short }}.** {{ finding.title }}
+
+  {% if attached %}
+  It changes {{ parts.names(proposal.paths) }}. The diff is attached.
+  {% else %}
+  {{ proposal.diff | fence("diff") }}
+  {% endif %}
+
+  | Check | Result |
+  |---|---|
+  {% for check in verdict.checks %}
+  | {{ check.name }} | {{ "passed" if check.status == "passed" else "not run" }}: {{ check.detail | truncate(300) | cell }} |
+  {% endfor %}
+
+  {% for constraint in constraints %}
+  - **{{ constraint.id }}** ({{ constraint.author }}): {{ constraint.text | truncate(240) }} — {% if constraint.number in verdict.coverage %}tested by {{ verdict.coverage[constraint.number] | truncate(120) | code }}{% else %}**untested**{% endif %}
+
+  {% endfor %}
+  {% for waiver in waivers[:10] %}
+  - **Waived** by {{ waiver.by }}: {{ waiver.test | code }}
+  {% endfor %}
+  {{ parts.denied(proposal.denials + verdict.denials) -}}
+  {% if verdict.before or verdict.after %}
+  - **Cryptography:** {{ verdict.before | join(", ") | truncate(400) or "none" }} → {{ verdict.after | join(", ") | truncate(400) or "none" }}
+  {% endif %}
+  - **Stays classical:** {{ verdict.classical | join("; ") | truncate(600) or "nothing in the changed files" }}
+  - **Written by** {{ proposal.author }}{% if proposal.model %} with {{ proposal.model | code }}{% elif proposal.written_by == "rules" %}, from a recipe{% endif %}.
+  - **Reviewed by** {{ verdict.reviewer }}{{ ", who took over from " ~ takeover if takeover else "" }}
+  {%- if not verdict.model %}, with the fixed checks alone: no model read this change.
+  {% elif verdict.model == proposal.model %} with {{ verdict.model | code }}, **the same model that wrote it**: {{ verdict.summary | truncate(600) }}
+  {% else %} with {{ verdict.model | code }}: {{ verdict.summary | truncate(600) }}
+  {% endif %}
+
+  {{ card_line }}
+
+  {{ lead | ping }} to ship it, write {{ words("shipper", "ship", finding.id, commit_words) }}
+notice: |
+  **{{ finding.id }} is approved**; its card is in {{ link }}. {{ words("shipper", "ship", finding.id, commit_words) }} works here too.
+
+  {{ card_line }}
+changes: |
+  **Changes requested on {{ finding.id }}** at {{ verdict.commit | short }}.
+
+  {% for objection in verdict.objections[:12] %}
+  - {{ objection | truncate(900) }}
+  {% endfor %}
+  {% for test in verdict.waivable[:10] %}
+  - If {{ test | code }} is meant to change: {{ words("migrator", "waive", test) }}
+  {% endfor %}
+  {{ parts.denied(verdict.denials) }}
+taking-over: I am taking over the review of {{ finding.id }} from {{ displaced }}. {{ reason }}
+reviewing: Reviewing {{ finding.id }} at {{ finding.candidate | short }}.
+reassigned: "{{ agent }} now reviews {{ finding.id }}. Any earlier holder's verdict is void."
+held: "{{ holder }} holds the review of {{ finding.id }}. To move it, write {{ words(agent, 'reassign', finding.id, 'to', agent) }}."
+nothing-to-review: "{{ finding.id }} is {{ finding.state }}, with no candidate to review. {{ parts.next_step(finding) }}"
