@@ -8,7 +8,8 @@ from markdown_it import MarkdownIt
 
 from shiproom.chat.phrases import PHRASES, PLEASE, pattern, plain
 
-_MARKDOWN = MarkdownIt("commonmark", {"html": False})
+# Only code and quotes matter here.
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable(["emphasis", "image", "link", "reference"])
 # A link is taken whole, so that the name in https://host/@scout is no word of its own.
 _WORD = re.compile(r"(?:https?://|www\.)\S+|[\w:.@-]+")
 _TAG = "\ue000"
