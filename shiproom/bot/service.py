@@ -18,6 +18,7 @@ from shiproom.errors import ShiproomError
 from shiproom.repo import sweep_scratch
 from shiproom.roles import calendar, watchdog, work
 from shiproom.roles.bench import Bench
+from shiproom.roles.scout.auditing import take_wishes
 from shiproom.roles.turn import Origin
 from shiproom.signing.protocol import Signing
 from shiproom.state import jobs, memos, outbox, workers
@@ -138,6 +139,7 @@ class Service:
             self._config_stamp = stamp
 
     def _patrol(self) -> None:
+        take_wishes(self.bench)
         if not self.bench.database.embedded:
             self._replace_dead_workers()
         watchdog.patrol(self.bench, self._engine.under_way)

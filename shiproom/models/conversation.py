@@ -62,7 +62,10 @@ class Reply:
 
 
 class Conversation:
-    def __init__(self, line: Line, host: Host, system: str, prompt: str, offers: Sequence[Offer]) -> None:
+    def __init__(
+        self, line: Line, host: Host, system: str, prompt: str, offers: Sequence[Offer], basis: str
+    ) -> None:
+        """`basis` names what the tools look at. Replies given about anything else are never replayed."""
         self._line = line
         self._host = host
         self._messages: list[ModelMessage] = []
@@ -73,13 +76,15 @@ class Conversation:
                 for o in offers
             ]
         )
-        self._key = _chained(JOURNAL_FORMAT, str(line.spec), system, prompt, [o.name for o in offers])
+        self._key = _chained(JOURNAL_FORMAT, basis, str(line.spec), system, prompt, [o.name for o in offers])
 
     def tell(self, text: str) -> None:
         self._unsent.append(UserPromptPart(text))
 
     def give_result(self, call: Call, text: str) -> None:
         self._unsent.append(ToolReturnPart(call.name, text, call.id))
+        # The first line holds the outcome. The rest can hold timings, which differ on every run.
+        self._key = _chained(self._key, text.partition("\n")[0])
 
     def next_reply(self) -> Reply:
         messages = [*self._messages, ModelRequest(list(self._unsent))]

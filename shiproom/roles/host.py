@@ -1,12 +1,13 @@
 """What a model run gets from the workspace: its brief, budget, journal and event log."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from shiproom import scanner
 from shiproom.models import ProviderSpec, Usage, decide_budget
 from shiproom.roles import thinking
+from shiproom.roles.audit.papers import Confirmation
 from shiproom.roles.bench import Bench
 from shiproom.roles.contracts import Task
 from shiproom.roles.papers import Handoff
@@ -97,10 +98,14 @@ def brief_for(run: Run, repo: str, commit: str, finding: Finding | None = None) 
             thinking.Constraint(c.number, c.text, c.author) for c in constraints.active(db, finding.id)
         )
         detail = findings.detail(db, finding)
+        audited = Confirmation.latest(db, finding.id)
         tasks = [
             h.envelope.payload for h in Handoff.every(db, finding.id) if isinstance(h.envelope.payload, Task)
         ]
     subject, playbook = _describe(finding, scanner.Finding.from_json(detail) if detail else None)
+    if audited:
+        item = audited.item
+        subject = replace(subject, notes=f"An audit confirmed this at line {item.line}: {item.reasoning}")
     task = tasks[-1] if tasks and agent.role == "migrator" else None
     return thinking.Brief(thinker, run.origin.person, source, subject, told, playbook, task, today)
 

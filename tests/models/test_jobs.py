@@ -102,6 +102,9 @@ def test_a_changed_brief_or_a_damaged_journal_is_not_replayed(server, migrator, 
     assert len(server.requests) == 2
     fix(replace(migrator, constraints=CONSTRAINTS[:1]), host)
     assert len(server.requests) == 4
+    for earlier in (b"one", b"two"):
+        fix(migrator, host, {"notes.txt": earlier})
+    assert len(server.requests) == 8
     host.journal = dict.fromkeys(host.journal, "{")
     assert fix(migrator, host).edits == FIXED
 

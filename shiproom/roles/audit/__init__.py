@@ -1,6 +1,5 @@
 """The scout's audit: a fixed sequence in which suspicions become findings only through evidence."""
 
-from shiproom.roles.audit.fanout import FanOut, Gathered, fan_out
 from shiproom.roles.audit.report import Audit, Item, Question, render_report
 from shiproom.roles.audit.rules import Rule, load_rules
 from shiproom.roles.audit.sequence import run_audit
@@ -9,12 +8,9 @@ from shiproom.roles.audit.validator import Answered
 __all__ = [
     "Answered",
     "Audit",
-    "FanOut",
-    "Gathered",
     "Item",
     "Question",
     "Rule",
-    "fan_out",
     "load_rules",
     "render_report",
     "run_audit",

@@ -53,14 +53,18 @@ class Audit(Strict):
     # Something was not examined, or not decided. `problems` says what.
     partial: bool
     problems: tuple[str, ...]
-    stages: tuple[Stage, ...]
-    confirmed: tuple[Item, ...]
-    hardening: tuple[Item, ...]
-    rejected: tuple[Item, ...]
-    questions: tuple[Question, ...]
-    costs: tuple[Cost, ...]
-    outcome: Outcome
-    denials: tuple[str, ...]
+    stages: tuple[Stage, ...] = ()
+    confirmed: tuple[Item, ...] = ()
+    hardening: tuple[Item, ...] = ()
+    rejected: tuple[Item, ...] = ()
+    questions: tuple[Question, ...] = ()
+    costs: tuple[Cost, ...] = ()
+    outcome: Outcome = Outcome.OK
+    denials: tuple[str, ...] = ()
+
+
+def not_run(repo: str, problem: str) -> Audit:
+    return Audit(repo=repo, commit="", status="error", partial=True, problems=(problem,))
 
 
 def status_of(confirmed: Sequence[Item], gaps: Sequence[str]) -> Status:

@@ -9,13 +9,13 @@ from shiproom.errors import Refused
 from shiproom.models import Host
 from shiproom.roles.audit.context import Selection, select
 from shiproom.roles.audit.crew import Crew, worker_name
-from shiproom.roles.audit.fanout import FanOut, fan_out
 from shiproom.roles.audit.hunter import Candidate, Candidates, hunt
 from shiproom.roles.audit.recon import Facts, survey
 from shiproom.roles.audit.report import Audit, render_report
 from shiproom.roles.audit.rules import Rule
 from shiproom.roles.audit.tally import Tally
 from shiproom.roles.audit.validator import Answered, Validation, validate
+from shiproom.roles.fanout import FanOut, fan_out
 from shiproom.roles.thinking import Brief, Use
 
 Result = TypeVar("Result")
@@ -70,12 +70,11 @@ class Stages:
 
     def _each(self, stage: str, subjects: list[str], work: Callable[[str], Result]) -> Mapping[str, Result]:
         workers = {worker_name(stage, subject): subject for subject in subjects}
-        record = self._crew.host.record
-        gathered = fan_out(FanOut(workers, self._most), workers, lambda name: work(workers[name]), record)
+        host = self._crew.host
+        gathered = fan_out(FanOut(workers, self._most), workers, lambda name: work(workers[name]), host)
         for worker in workers:
-            record(
-                "audit.stage", self._tally.ended(stage, worker, gathered.failures.get(worker)).model_dump()
-            )
+            failure = str(gathered.failures[worker]) if worker in gathered.failures else None
+            host.record("audit.stage", self._tally.ended(stage, worker, failure).model_dump())
         return {workers[worker]: result for worker, result in gathered.results.items()}
 
     def _survey(self) -> Facts:

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from shiproom import scanner
-from shiproom.errors import Interrupted, Refused, ShiproomError, Unavailable
-from shiproom.roles.fanout import fan_out
+from shiproom.errors import Refused, ShiproomError, Unavailable
+from shiproom.roles.fanout import FanOut, fan_out
 from shiproom.roles.host import Host
 from shiproom.roles.run import Run
 from shiproom.roles.scout import inventory, recovery, survey
@@ -49,16 +49,13 @@ def scan_commit(run: Run, repo: str, commit: str) -> scanner.Report:
 def scan(run: Run) -> None:
     """Asked for by a person, it reports everything. As a routine rescan, it reports only news."""
     asked = bool(run.origin.post_id)
-    _recover(run)
-    news: list[News] = []
-    problems: dict[str, str] = {}
-    for repo, result in fan_out(run["repos"], lambda repo: _scan_one(run, repo, asked), Host(run)).items():
-        if isinstance(result, Interrupted) or (isinstance(result, Exception) and len(run["repos"]) == 1):
-            raise result
-        if isinstance(result, Exception):
-            problems[repo] = str(result)
-        elif result:
-            news.append(result)
+    claim_numbers(run)
+    repos, known = run["repos"], FanOut(run.bench.config.repos)
+    scanned = fan_out(known, repos, lambda repo: _scan_one(run, repo, asked), Host(run))
+    if scanned.failures and len(repos) == 1:
+        raise scanned.failures[repos[0]]
+    news = [item for item in scanned.results.values() if item]
+    problems = {repo: str(error) for repo, error in scanned.failures.items()}
     with run.finishing() as turn:
         for repo, problem in problems.items():
             memos.put(turn.db, f"repo-problem:{repo}", problem)
@@ -67,7 +64,7 @@ def scan(run: Run) -> None:
 
 
 def recover(run: Run) -> None:
-    _recover(run)
+    claim_numbers(run)
     with run.finishing():
         pass
 
@@ -134,7 +131,7 @@ def _record(turn: Turn, scanned: Scanned, history: History) -> News:
     return survey.reconcile(turn, repo, scanned.commit, report)
 
 
-def _recover(run: Run) -> None:
+def claim_numbers(run: Run) -> None:
     """Numbers that Git already holds are claimed, in every repository, before any new one is given out."""
     bench = run.bench
     with bench.database.reading() as db:

@@ -77,8 +77,10 @@ class Job:
         system, prompt = (printable(render(self.name, part, variables)) for part in ("system", "prompt"))
         functions: list[type[Function]] = [*self.gateway.offered(), *results]
         offers = [Offer(kind.called, kind.description(), kind.parameters()) for kind in functions]
+        basis = ascii([self.worktree.commit, sorted(self.worktree.edits.items())])
         with closing(Line(agent.provider, agent.seconds, self.host, self.labels)) as line:
-            return Loop(self, Conversation(line, self.host, system, prompt, offers), results, check).finish()
+            conversation = Conversation(line, self.host, system, prompt, offers, basis)
+            return Loop(self, conversation, results, check).finish()
 
     def _variables(self) -> dict[str, object]:
         brief, trail = self.brief, self.trail

@@ -1,0 +1,68 @@
+"""What the workspace keeps about an audit, under its id, and about a finding that one raised."""
+
+from itertools import count
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from shiproom.config import Workspace
+from shiproom.errors import ShiproomError
+from shiproom.roles.audit.report import Audit, Item
+from shiproom.roles.audit.validator import Answered
+from shiproom.roles.papers import Paper
+from shiproom.state import jobs, memos
+from shiproom.state.database import Database
+
+# An audit that `shiproom audit` has asked for, and that no worker has queued yet.
+WISH = "audit-wish:"
+
+
+class Report(Paper):
+    kind = "audit report"
+    audit: Audit
+
+
+class Reply(Paper):
+    kind = "audit answer"
+    answer: Answered
+
+
+class Confirmation(Paper):
+    kind = "audit confirmation"
+    audit: str
+    item: Item
+
+
+def folder_of(workspace: Workspace, audit_id: str) -> Path:
+    return workspace.root / "audits" / audit_id
+
+
+def next_audit_id(db: Connection, workspace: Workspace) -> str:
+    # Folders outlive a lost database, and a new audit must not resume an old one's.
+    numbers = count((memos.get(db, "audits") or 0) + 1)
+    number = next(number for number in numbers if not folder_of(workspace, f"A{number}").exists())
+    memos.put(db, "audits", number)
+    return f"A{number}"
+
+
+def lane_of(audit_id: str) -> str:
+    return f"audit:{audit_id}"
+
+
+def wish_for(database: Database, workspace: Workspace, repo: str, person: str) -> str:
+    with database.writing() as db:
+        audit_id = next_audit_id(db, workspace)
+        memos.put(db, f"{WISH}{audit_id}", {"repo": repo, "person": person})
+    return audit_id
+
+
+def result_of(database: Database, audit_id: str) -> Audit | None:
+    """None while it waits or runs."""
+    with database.reading() as db:
+        # In this order, since a wish becomes a job and a job a report.
+        if memos.get(db, f"{WISH}{audit_id}") or jobs.pending(db, lane=lane_of(audit_id)):
+            return None
+        report = Report.latest(db, audit_id)
+    if report is None:
+        raise ShiproomError(f"Audit {audit_id} ended without a report. `shiproom log` says why.")
+    return report.audit
