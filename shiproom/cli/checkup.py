@@ -112,8 +112,8 @@ def _keys(workspace: Workspace, workbench: Workbench) -> str:
     home = Home(workspace.signer_dir)
     settings = home.settings()
     held = [identity for identity in settings.identities if identity.role != "root"]
-    for identity in held:
-        home.keys.sign(identity, b"shiproom doctor")
+    if lost := [identity.name for identity in held if home.keys.find(identity) is None]:
+        raise ShiproomError(f"The key of {lost[0]} is missing. Run `shiproom keys rotate {lost[0]}`.")
     if lacking := {agent.key for agent in workbench.reviewers} - {identity.name for identity in held}:
         raise ShiproomError(
             f"The reviewer {min(lacking)} has no key. Run `shiproom keys add {min(lacking)}`."

@@ -149,10 +149,12 @@ def _meet(workspace: Workspace, wishes: Wishes, workbench: Workbench) -> tuple[M
                 f"{wishes.lead!r} cannot be the lead. Use letters and digits, and no agent's name."
             )
         return None, lead
+    from shiproom.bot.mattermost.provision import Profile
     from shiproom.bot.mattermost.setup import set_up
 
     workspace.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    installed = set_up(workspace, **vars(wishes.server), lead=wishes.lead, agents=list(workbench.agents))
+    profiles = [Profile(a.key, a.name, a.display_name, a.description) for a in workbench.agents.values()]
+    installed = set_up(workspace, **vars(wishes.server), lead=wishes.lead, agents=profiles)
     return installed.settings, installed.lead
 
 

@@ -35,11 +35,15 @@ def raise_finding(
     return finding
 
 
+def title_of(found: scanner.Finding) -> str:
+    return f"{found.title} in {found.path}".encode(errors="replace").decode()
+
+
 def columns(found: scanner.Finding) -> dict[str, Any]:
     lifetime = found.lifetime
     return {
-        "title": found.title,
-        "path": found.path,
+        "title": title_of(found),
+        "path": found.path.encode(errors="replace").decode(),
         "family": found.family,
         "priority": found.priority,
         "rank": list(scanner.urgency(found)),
@@ -77,7 +81,7 @@ def reconcile(turn: Turn, repo: str, commit: str, report: scanner.Report) -> New
     for found in report.findings:
         if found.fingerprint in matched:
             continue
-        if adopted := recovered.pop(found.title, None):
+        if adopted := recovered.pop(title_of(found), None):
             turn.change(adopted, origin="scan", **columns(found))
         else:
             news.new.append(raise_finding(turn, repo, "scan", **columns(found)))

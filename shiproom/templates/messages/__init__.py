@@ -19,7 +19,11 @@ _FENCE_OR_GAP = re.compile(r"(^(`{3,})[^\n`]*\n.*?^\2$)|\n{3,}", re.MULTILINE | 
 
 @pass_context
 def _inert(_context: object, value: object) -> str:
-    return value if isinstance(value, Markdown) else Markdown(markdown.inline(str(value)))
+    if isinstance(value, Markdown):
+        return value
+    # A space at either end joins the value to its neighbours.
+    text = str(value)
+    return Markdown(f"{' ' * text.startswith(' ')}{markdown.inline(text)}{' ' * text.endswith(' ')}")
 
 
 def _tidy(text: str) -> str:

@@ -4,7 +4,7 @@ refused: |
   {% elif reason == "unidentified" %}
   I only act on what a person typed. That post came from a webhook, an app or another server, or its account is not active.
   {% else %}
-  Only {{ who_may }} may address me. The lead is {{ lead | code }}. I have not read your post.
+  Only {{ who_may }} may address me. I have not read your post.{% if lead != "lead" %} The lead is {{ lead | code }}.{% endif %}
   {% endif %}
 unreachable: |
   {% if vacant %}

@@ -3,7 +3,8 @@ macros: |
   {% macro late(finding) %}
   {% if finding.priority == "broken-today" %}broken today
   {%- elif finding.years_late is none %}{{ "lifetime unknown" if finding.priority == "harvest-now" else "" }}
-  {%- elif finding.years_late > 0 %}{{ "%.1f" | format(finding.years_late) }} years late
+  {%- elif finding.years_late >= 0.05 %}{{ "%.1f" | format(finding.years_late) }} years late
+  {%- elif finding.years_late > -0.05 %}due now
   {%- else %}{{ "%.1f" | format(-finding.years_late) }} years left{% endif %}
   {% endmacro %}
 
@@ -16,7 +17,7 @@ macros: |
   | | Finding | Why now | State |
   |---|---|---|---|
   {% for f in table.rows %}
-  | **{{ f.id }}** | {% if table.several_repos %}{{ f.repo | cell }}: {% endif %}{{ f.title | cell }} | {{ why_now(f) }} | {{ standing(f) | cell }} |
+  | **{{ f.id }}** | {% if table.several_repos %}{{ f.repo | cell }}: {% endif %}{{ f.title | cell }} | {{ why_now(f) if f.state not in ("shipped", "dismissed") else "" }} | {{ standing(f) | cell }} |
   {% endfor %}
   {% if table.left_out %}
 
