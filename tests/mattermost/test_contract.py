@@ -20,7 +20,7 @@ def test_a_room_is_private_and_has_its_members(rig):
     request = rig.request(name="F1: Card vault (RSA)", title="長" * 100, purpose="why " * 100)
     room = rig.chat.open_room(request)
     assert (room.name, room.private, room.marker) == (
-        f"{rig.team.prefix}f1-card-vault-rsa",
+        "f1-card-vault-rsa",
         True,
         request.marker,
     )
@@ -49,7 +49,7 @@ def test_a_strangers_channel_is_never_taken_for_ours(rig, kind):
     request, stranger = rig.request(), rig.team.person("engineer")
     bait = [rig.chat.accounts["scout"].id] if "bot" in kind else []
     theirs = stranger.create_room(
-        rig.team.prefix + request.name, *bait, private=kind != "public", purpose=f"[{request.marker}]"
+        request.name, *bait, private=kind != "public", purpose=f"[{request.marker}]"
     )
     if kind == "archived":
         stranger.archive(theirs)

@@ -5,6 +5,7 @@ import pytest
 from shiproom.bot.mattermost.adapter import MattermostChat
 from shiproom.bot.mattermost.address import candidates
 from shiproom.bot.mattermost.checks import diagnose
+from shiproom.bot.mattermost.provision import Profile
 from shiproom.bot.mattermost.tokens import read_token, token_file
 from shiproom.config import Workspace
 from shiproom.errors import ShiproomError
@@ -25,6 +26,14 @@ def test_set_up_makes_the_bots_and_keeps_only_their_tokens(team, tmp_path):
     ]
     assert [file.stat().st_mode & 0o777 for file in stored(tmp_path)] == [0o600, 0o600]
     assert team.admin_token not in f"{stored(tmp_path)}{installed}"
+
+
+def test_a_bot_appears_as_its_template_says(team, tmp_path):
+    profile = Profile("scout", "finder", "Crypto Finder", "Finds weak cryptography.")
+    account = install(team, tmp_path, agents=[profile]).accounts["scout"]
+    bot = team.admin.call("GET", f"/bots/{account.id}")
+    assert (bot["username"], bot["display_name"]) == (f"{team.prefix}finder", "Crypto Finder")
+    assert bot["description"].startswith("Finds weak cryptography.")
 
 
 def test_running_it_again_changes_nothing(team, tmp_path):

@@ -6,16 +6,18 @@ from contextlib import contextmanager
 
 from shiproom.bot.mattermost.adapter import MattermostChat
 from shiproom.bot.mattermost.listener import Patience
+from shiproom.bot.mattermost.provision import Profile
 from shiproom.bot.mattermost.setup import set_up
 from shiproom.chat.model import Message, RoomRequest, room_marker
 from shiproom.config import Config, Workspace
 from tests.support.people import eventually
 
 AGENTS = ("scout", "shipper")
+PROFILES = [Profile(agent, agent) for agent in AGENTS]
 
 
 def install(team, folder, /, **changes):
-    options = {"url": team.url, "team": team.name, "lead": team.person("lead").name, "agents": AGENTS}
+    options = {"url": team.url, "team": team.name, "lead": team.person("lead").name, "agents": PROFILES}
     options |= {"prefix": team.prefix, "admin_token": team.admin_token, "ca_file": team.ca_file}
     return set_up(Workspace(folder), **options | changes)
 

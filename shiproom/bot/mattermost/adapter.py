@@ -46,7 +46,7 @@ class MattermostChat(Lookups):
         listen(self._server, list(self._bots.values()), intake, stop, self._created_ms, self.patience)
 
     def open_room(self, request: RoomRequest) -> Room:
-        return rooms.open_room(self._bots, self._settings, request)
+        return rooms.open_room(self._bots, self._settings.team_id, request)
 
     def archive_room(self, agent: str, room_id: str) -> None:
         try:

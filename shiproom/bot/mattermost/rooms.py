@@ -10,7 +10,6 @@ from shiproom.bot.mattermost.bots import Bot
 from shiproom.bot.mattermost.rest import Rejected, if_visible
 from shiproom.bot.mattermost.wire import marked_purpose, to_room
 from shiproom.chat.model import Room, RoomRequest
-from shiproom.config import Mattermost
 from shiproom.errors import Refused
 
 NAMES_TO_TRY = 50
@@ -18,18 +17,18 @@ NAMES_TO_TRY = 50
 SETTLE_SECONDS = 0.25
 
 
-def open_room(bots: Mapping[str, Bot], settings: Mattermost, request: RoomRequest) -> Room:
-    opener = _Opener(bots, settings, request)
+def open_room(bots: Mapping[str, Bot], team_id: str, request: RoomRequest) -> Room:
+    opener = _Opener(bots, team_id, request)
     room = opener.find_or_create()
     guests = [*(bots[agent].account.id for agent in request.agents[1:]), *request.people]
     return replace(room, absent=opener.invite(room, guests))
 
 
 class _Opener:
-    def __init__(self, bots: Mapping[str, Bot], settings: Mattermost, request: RoomRequest) -> None:
+    def __init__(self, bots: Mapping[str, Bot], team_id: str, request: RoomRequest) -> None:
         self._bot = bots[request.agents[0]]
         self._our_ids = {bot.account.id for bot in bots.values()}
-        self._settings = settings
+        self._team_id = team_id
         self._request = request
 
     def find_or_create(self) -> Room:
@@ -60,7 +59,7 @@ class _Opener:
 
     def _ours(self) -> list[Room]:
         """Oldest first. Anyone can copy a marker, but not the creator."""
-        channels = self._bot.channels(self._settings.team_id, archived_too=True)
+        channels = self._bot.channels(self._team_id, archived_too=True)
         rooms = map(to_room, sorted(channels, key=lambda channel: (channel["create_at"], channel["id"])))
         return [
             room for room in rooms if room.marker == self._request.marker and room.creator_id in self._our_ids
@@ -73,8 +72,7 @@ class _Opener:
 
     def _names(self) -> Iterator[str]:
         """The same for every worker, so that two who race collide on the server."""
-        wanted = f"{self._settings.prefix}{self._request.name}".lower()
-        name = re.sub(r"[^a-z0-9]+", "-", wanted)[:52].strip("-")
+        name = re.sub(r"[^a-z0-9]+", "-", self._request.name.lower())[:56].strip("-")
         if len(name) > 1 and not re.fullmatch(r"[0-9a-f]{40}", name):
             yield name
         tag = hashlib.sha256(self._request.marker.encode()).hexdigest()[:4]
@@ -83,7 +81,7 @@ class _Opener:
     def _create(self, name: str) -> Room | None:
         request = self._request
         channel = {
-            "team_id": self._settings.team_id,
+            "team_id": self._team_id,
             "name": name,
             "display_name": " ".join(request.title.split())[:64] or name,
             "purpose": marked_purpose(request.purpose, request.marker),

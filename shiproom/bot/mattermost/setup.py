@@ -1,26 +1,20 @@
 """Makes a server ready for a workspace. Running it again repairs what is missing and changes no more."""
 
-import hashlib
-import os
 import re
-import socket
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from mattermostdriver.endpoints.bots import Bots
-
 from shiproom.bot.mattermost.address import locate
-from shiproom.bot.mattermost.bots import Bot, require_distinct, sign_in
+from shiproom.bot.mattermost.bots import require_distinct, sign_in
+from shiproom.bot.mattermost.provision import ENABLE_BOTS, Profile, provide_bots
 from shiproom.bot.mattermost.reader import Lookups
-from shiproom.bot.mattermost.rest import BadToken, Json, Rejected, Server, if_visible
+from shiproom.bot.mattermost.rest import BadToken, Json, Server, if_visible
 from shiproom.bot.mattermost.tokens import clean_token, token_file, token_source, token_variable
 from shiproom.chat.model import Person
-from shiproom.config import Mattermost, Workspace, write_private
+from shiproom.config import Mattermost, Workspace
 from shiproom.errors import Refused, ShiproomError
-
-ENABLE_BOTS = "System Console > Integrations > Bot Accounts > Enable Bot Account Creation"
 
 
 @dataclass(frozen=True)
@@ -36,24 +30,23 @@ def set_up(
     url: str,
     team: str,
     lead: str,
-    agents: Sequence[str],
+    agents: Sequence[Profile],
     prefix: str = "",
     ca_file: Path | None = None,
     admin_token: str = "",
 ) -> Installed:
     """With an admin's token, create what is missing. The token is used here and never stored."""
     prefix = _clean_prefix(prefix)
+    profiles = [replace(profile, name=prefix + profile.name.lower()) for profile in agents]
     server = locate(url, ca_file.resolve() if ca_file else None)
     if admin_token:
         admin = _admin(server, admin_token)
         found_team = _team(admin, team)
         _lead(server, admin, lead, found_team)
-        _provide_bots(
-            server, admin, workspace, {agent: prefix + agent.lower() for agent in agents}, found_team
-        )
-    elif missing := [agent for agent in agents if not token_source(workspace, agent)]:
-        raise ShiproomError(request_for_admin(workspace, server.url, team, missing, prefix))
-    bots = [sign_in(server, workspace, agent) for agent in agents]
+        provide_bots(server, admin, workspace, profiles, found_team["id"])
+    elif missing := [profile for profile in profiles if not token_source(workspace, profile.agent)]:
+        raise ShiproomError(_request_for_admin(workspace, server.url, team, missing))
+    bots = [sign_in(server, workspace, profile.agent) for profile in profiles]
     require_distinct(bots)
     found_team = _team(bots[0].api, team)
     for bot in bots:
@@ -73,9 +66,11 @@ def set_up(
     )
 
 
-def request_for_admin(workspace: Workspace, url: str, team: str, agents: Sequence[str], prefix: str) -> str:
-    names = ", ".join(prefix + agent.lower() for agent in agents)
-    places = "\n".join(f"  {token_file(workspace, agent)}  or  ${token_variable(agent)}" for agent in agents)
+def _request_for_admin(workspace: Workspace, url: str, team: str, profiles: list[Profile]) -> str:
+    names = ", ".join(profile.name for profile in profiles)
+    places = "\n".join(
+        f"  {token_file(workspace, p.agent)}  or  ${token_variable(p.agent)}" for p in profiles
+    )
     return (
         "I need an admin's token, once, or a token for each bot. Send this to your Mattermost admin:\n\n"
         f"  On {url}, please:\n"
@@ -143,64 +138,3 @@ def _lead(server: Server, api: Any, name: str, team: Json) -> Person:
         )
     require_in_team(api, person, team["id"], team["name"])
     return person
-
-
-def _provide_bots(
-    server: Server, admin: Any, workspace: Workspace, names: dict[str, str], team: Json
-) -> None:
-    working = {agent: _working_bot(server, workspace, agent) for agent in names}
-    # Every name is checked before the first bot is made, so a clash leaves nothing behind.
-    existing = {agent: _our_bot(admin, workspace, names[agent]) for agent in names if not working[agent]}
-    for agent, name in names.items():
-        bot = working[agent]
-        user_id = bot.account.id if bot else existing[agent] or _create_bot(admin, workspace, name)
-        if not bot:
-            Bots(admin.client).enable_bot(user_id)
-        if (
-            not bot
-            and not _working_bot(server, workspace, agent)
-            and not os.environ.get(token_variable(agent))
-        ):
-            secret = admin.users.create_user_access_token(user_id, {"description": "shiproom"})["token"]
-            write_private(token_file(workspace, agent), f"{secret}\n".encode())
-        admin.teams.add_user_to_team(team["id"], {"team_id": team["id"], "user_id": user_id})
-
-
-def _working_bot(server: Server, workspace: Workspace, agent: str) -> Bot | None:
-    try:
-        return sign_in(server, workspace, agent) if token_source(workspace, agent) else None
-    except Refused:
-        return None
-
-
-def _description(workspace: Workspace) -> str:
-    """Tells our bots from another workbench's, even when their tokens are lost."""
-    place = os.fsencode(f"{socket.gethostname()}:{workspace.root.resolve()}")
-    return f"A shiproom agent. Say `help` to it. (Workbench {hashlib.sha256(place).hexdigest()[:12]})"
-
-
-def _our_bot(admin: Any, workspace: Workspace, name: str) -> str:
-    user = if_visible(admin.users.get_user_by_username, name)
-    if user is None:
-        return ""
-    bot = user.get("is_bot") and if_visible(
-        Bots(admin.client).get_bot, user["id"], {"include_deleted": "true"}
-    )
-    if not bot or bot.get("description") != _description(workspace):
-        raise ShiproomError(
-            f"The name @{name} is taken, and not by a bot of this workspace. Give the bots other names with "
-            f"--prefix. If it is yours after all, put a token of it in {workspace.secrets_dir}."
-        )
-    return str(user["id"])
-
-
-def _create_bot(admin: Any, workspace: Workspace, name: str) -> str:
-    try:
-        bot = Bots(admin.client).create_bot({"username": name, "description": _description(workspace)})
-    except Rejected as rejection:
-        if rejection.code == "api.bot.create_disabled":
-            raise ShiproomError(f"This server makes no bots yet. Turn on {ENABLE_BOTS}.") from None
-        if rejection.status == 403:
-            raise ShiproomError("That token may not create bots. It must be a system admin's.") from None
-        raise
-    return str(bot["user_id"])
