@@ -41,7 +41,7 @@ SIDE_FOLDERS = frozenset(
     ]
 )
 SIDE_FILES = re.compile(
-    r"^(test_.*|.*_test|tests|conftest)\.py$|_test\.go$|\.(test|spec|min|bundle)\.[cm]?[jt]sx?$"
+    r"^(tests?[_-].*|.*_test|tests|conftest)\.py$|_test\.go$|\.(test|spec|min|bundle)\.[cm]?[jt]sx?$"
 )
 KINDS = {
     **SUFFIXES,
@@ -161,6 +161,8 @@ class Listing:
         name = path.rpartition("/")[2]
         suffix = name[name.rfind(".") :].lower() if "." in name else ""
         kind = KINDS.get(suffix) or self._kind_without_suffix(path, name)
+        if name.endswith((".d.ts", ".d.mts", ".d.cts")):
+            return
         if kind and path == printable(path):
             self.entries.append(Entry(path, kind, os.lstat(f"{self.root}/{path}").st_size, package))
         elif kind or asked or suffix in UNKNOWN:

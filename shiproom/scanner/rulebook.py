@@ -17,7 +17,9 @@ class Rule(NamedTuple):
     algorithm: str = ""
     named_by: tuple[str, ...] = ()
     refined_by: tuple[str, ...] = ()
+    # When that argument is left out, and when it is given but cannot be resolved.
     default: str = ""
+    fallback: str = ""
     key: str = ""
     bits: str = ""
     size: str = ""

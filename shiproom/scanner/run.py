@@ -12,7 +12,7 @@ from shiproom.scanner.grouping import build_report
 from shiproom.scanner.lifetimes import Lifetimes
 from shiproom.scanner.model import Coverage, Gap, Options, Report, Use
 from shiproom.scanner.reader import Outcome, Reader, package_of
-from shiproom.scanner.sighting import NAMED, OFFERED
+from shiproom.scanner.sighting import NAMED, NAMES, OFFERED, PASSED
 from shiproom.scanner.source import MAX_BYTES
 
 # Below this much source, starting a worker costs more than it saves.
@@ -72,15 +72,21 @@ def read_all(listing: Listing, entries: list[Entry]) -> Generator[list[Outcome],
 
 
 def distinct_uses(outcomes: list[Outcome]) -> list[Use]:
-    """A constant that a known call takes its algorithm from is counted at that call."""
+    """A name that a known call takes its algorithm from is counted at that call.
+
+    It keeps a place of its own in a list, and where it is passed to a helper in another file.
+    """
     uses = [use for outcome in outcomes for use in outcome.uses]
     settings = {location for outcome in outcomes for location in outcome.claimed}
-    arguments = {use.literal for use in uses if use.api not in (NAMED, OFFERED)}
-    return [
-        use
-        for use in uses
-        if use.api not in (NAMED, OFFERED)
-        or not (use.literal in settings or (use.api == NAMED and use.literal in arguments))
+    calls = [use for use in uses if use.api not in NAMES]
+    counted = {
+        OFFERED: set(),
+        NAMED: {use.literal for use in calls},
+        PASSED: {use.literal for use in calls if use.literal and use.literal.path == use.path},
+    }
+    names = (use for use in uses if use.api in NAMES)
+    return calls + [
+        use for use in names if use.literal not in settings and use.literal not in counted[use.api]
     ]
 
 

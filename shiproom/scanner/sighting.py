@@ -11,9 +11,8 @@ SIDES: dict[str, Side] = {
     **dict.fromkeys(("verify", "decrypt"), "read"),
     **dict.fromkeys(("sign", "encrypt", "generate"), "write"),
 }
-# The `api` of a name that stands in a list or a setting, and reaches no call that we know.
-OFFERED = "offered"
-NAMED = "named"
+# The `api` of an algorithm's name outside any call that we know: in a list, assigned, or as an argument.
+NAMES = OFFERED, NAMED, PASSED = "offered", "named", "passed"
 
 
 class Sighting(NamedTuple):

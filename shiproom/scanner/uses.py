@@ -13,7 +13,7 @@ from shiproom.scanner.markers import Marker, find_markers
 from shiproom.scanner.model import Options, Use
 from shiproom.scanner.resolve.callers import name_of
 from shiproom.scanner.resolve.values import Context, numbers
-from shiproom.scanner.sighting import NAMED, OFFERED, Sighting
+from shiproom.scanner.sighting import NAMES, Sighting
 from shiproom.scanner.source import Source
 from shiproom.scanner.syntax.base import ancestors, covers, enclosing, kind
 from shiproom.scanner.syntax.terms import Call
@@ -87,9 +87,7 @@ class CodeUses:
         self.module, self.evaluator, self.options = search.module, search.evaluator, options
         self.sightings = without_echoes(list(search.sightings()), self.module.source)
         self.post_quantum = [
-            each
-            for each in self.sightings
-            if each.algorithm.family in POST_QUANTUM and each.api not in (OFFERED, NAMED)
+            each for each in self.sightings if each.algorithm.family in POST_QUANTUM and each.api not in NAMES
         ]
         self.markers = find_markers(self.module.source, self._in_comment)
 
@@ -119,7 +117,7 @@ class CodeUses:
     def _is_half_of_hybrid(self, sighting: Sighting, node: Node) -> bool:
         """A classical exchange that never runs without a post-quantum one, or a key for a named hybrid."""
         algorithm, module = sighting.algorithm, self.module
-        if algorithm.family not in ("ECDH", "EC") or sighting.api in (OFFERED, NAMED):
+        if algorithm.family not in ("ECDH", "EC") or sighting.api in NAMES:
             return False
         for other in self.post_quantum:
             if other.node is None or other.algorithm.purpose != "key-exchange":
@@ -189,6 +187,18 @@ def without_echoes(sightings: list[Sighting], source: Source) -> list[Sighting]:
             continue
         kept.append(each._replace(operation=each.operation or outer.operation) if outer else each)
         open_spans.append(each)
+    return without_repeated_names(kept, source)
+
+
+def without_repeated_names(sightings: list[Sighting], source: Source) -> list[Sighting]:
+    """In `"SHA-1": hashes.SHA1` the name adds nothing."""
+    seen = {(source.line(each.start), each.algorithm.name) for each in sightings if each.api not in NAMES}
+    kept = []
+    for each in sightings:
+        place = source.line(each.start), each.algorithm.name
+        if each.api not in NAMES or place not in seen:
+            kept.append(each)
+        seen.add(place)
     return kept
 
 

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from shiproom.scanner.algorithms import POST_QUANTUM, PUBLIC_KEY, UNRESOLVED, read_name
 from shiproom.scanner.detect import meaning
-from shiproom.scanner.detect.places import is_mention
+from shiproom.scanner.detect.places import is_compared, is_mention
 from shiproom.scanner.detect.transport import Transport
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.values import Context, Invocation, Symbol
@@ -18,6 +18,7 @@ from shiproom.scanner.syntax.terms import Call, Member
 KEY_TYPE = re.compile(r"(Private|Public)Key\w*$")
 # In a library that has no rules, only these names leave no doubt.
 CERTAIN = frozenset({"MD5", "MD4", "SHA-1", "RC4", "RSA", "ECDSA", "ECDH", "EdDSA", "ML-KEM", "ML-DSA"})
+MAKERS = ("new", "New", "create", "hash", "hex", "digest", "Sum")
 
 
 def called(evaluator: Evaluator, transport: Transport, call: Call, context: Context) -> Iterator[Sighting]:
@@ -41,11 +42,10 @@ def rules_for(evaluator: Evaluator, call: Call, context: Context) -> dict[str, R
 
 def speaks_for_itself(api: str) -> bool:
     """Like `md5(text)` from a package of that name, or `rsa.sign`."""
-    readings = [read_name(part) for part in re.split(r"[./]", api)[-2:]]
+    *_, owner, last = ["", *re.split(r"[./]", api)]
+    reading = read_name(owner if meaning.operation_of(Rule(), api) or last in MAKERS else last)
     return (
-        "()" not in api
-        and any(each.pure and each.algorithms[0].family in CERTAIN for each in readings)
-        and not api.lower().endswith(".sha")
+        "()" not in api and reading.pure and reading.algorithms[0].family in CERTAIN and last.lower() != "sha"
     )
 
 
@@ -89,5 +89,7 @@ def sightings(
         is_key = algorithm.family in PUBLIC_KEY or algorithm.family in POST_QUANTUM or algorithm == UNRESOLVED
         if algorithm == UNRESOLVED:
             algorithm = algorithm._replace(purpose=meaning.HASH_PURPOSES.get(operation, "unknown"))
+        if algorithm.family == "EC" and is_compared(node):
+            continue
         if is_key or not (api.startswith("*.") and "self" in rule.refined_by):
             yield Sighting(node.start_byte, node.end_byte, api, algorithm, operation, literal, node)

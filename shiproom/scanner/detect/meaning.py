@@ -45,7 +45,9 @@ KEY_PURPOSES: dict[str, Purpose] = {
 HASH_PURPOSES: dict[str, Purpose] = {**KEY_PURPOSES, "hash": "hash", "mac": "mac", "derive": "kdf"}
 CURVE_SCHEMES = {"signature": "ECDSA", "key-exchange": "ECDH"}
 # Members that tell about an algorithm without using it.
-ABOUT = re.compile(r"\b(size|len|length|err|error|exception|name|oid|bits)\b|^(is|has|supports)\b")
+ABOUT = re.compile(
+    r"\b(size|len|length|err|error|exception|name|oid|bits)\b|^(is|has|supports|contains|equals)\b"
+)
 
 
 class Choice(NamedTuple):
@@ -75,16 +77,17 @@ def chosen(
     evaluator: Evaluator, rule: Rule, api: str, invocation: Invocation | None, depth: int = 0
 ) -> list[Choice]:
     found = [Choice(each) for each in own_algorithms(rule, api)]
-    for selector in rule.named_by:
+    for selector in rule.named_by if invocation else ():
         values = select(evaluator, selector, invocation)
         named = carried(evaluator, values or (), depth)
-        if rule.default and (values is None or named == [Choice(UNRESOLVED)]) and values != (None,):
-            named = [Choice(each) for each in identify(rule.default)]
-        found += named if invocation else []
-    for selector in rule.refined_by:
+        assumed = rule.default if values is None else rule.fallback if named == [Choice(UNRESOLVED)] else ""
+        found += [Choice(each) for each in identify(assumed)] or named
+    # The receiver comes last: an argument such as `ec.ECDSA()` says more than where a key came from.
+    for selector in sorted(rule.refined_by, key=lambda each: each == "self"):
         values = select(evaluator, selector, invocation) or ()
         refinements = carried(evaluator, [each for each in values if each], depth)
-        found += [each for each in refinements if each.algorithm != UNRESOLVED or each.literal]
+        refinements = [each for each in refinements if each.algorithm != UNRESOLVED or each.literal]
+        found += of_one_key(refinements, found) if selector == "self" else refinements
     found = [one for each in found for one in with_size(evaluator, each, rule, invocation)]
     operation = operation_of(rule, api)
     return settled([each._replace(algorithm=put_to_use(each.algorithm, operation)) for each in found])
@@ -127,10 +130,8 @@ def put_to_use(algorithm: Algorithm, operation: str) -> Algorithm:
 def settled(found: list[Choice]) -> list[Choice]:
     """One entry for each algorithm. A known key or a weak algorithm makes "unknown" moot."""
     kept = most_specific([each.algorithm for each in found])
-    if any(
-        (each.status in ("broken", "vulnerable") and each.family != "SHA-1") or each.family in POST_QUANTUM
-        for each in kept
-    ):
+    is_weak = any(each.status == "broken" and each.purpose != "signature" for each in kept)
+    if is_weak or key_families(found):
         kept = [each for each in kept if each != UNRESOLVED]
     if (
         len(kept) > 1
@@ -187,3 +188,17 @@ def from_outside(evaluator: Evaluator, symbol: Symbol, depth: int) -> list[Choic
         link = link if link and "()" in link.name else None
     is_only_a_type = symbol.name.endswith("()") and symbol.invocation is None
     return [] if is_only_a_type else [Choice(UNRESOLVED)]
+
+
+def of_one_key(possible: list[Choice], known: list[Choice]) -> list[Choice]:
+    """A receiver that may be any of several kinds of key tells us nothing."""
+    if families := key_families(known):
+        return [
+            each for each in possible if key_families([each]) <= families and each.algorithm != UNRESOLVED
+        ]
+    return [Choice(UNRESOLVED)] if len(key_families(possible)) > 1 else possible
+
+
+def key_families(choices: list[Choice]) -> set[str]:
+    families = {each.algorithm.family for each in choices} & (PUBLIC_KEY | POST_QUANTUM)
+    return {"EC" if each in CURVE_SCHEMES.values() else each for each in families}

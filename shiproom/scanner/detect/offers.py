@@ -11,8 +11,8 @@ from shiproom.scanner.detect.places import collection, holders, is_mention
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.resolve.values import Context, texts
-from shiproom.scanner.sighting import NAMED, OFFERED, Sighting
-from shiproom.scanner.syntax.base import text
+from shiproom.scanner.sighting import NAMED, OFFERED, PASSED, Sighting
+from shiproom.scanner.syntax.base import kind
 
 HOLDER = re.compile(
     r"\b(alg|algs|algo|algos|algorithms?|ciphers?|digests?|hash(es|er)?|hmac|macs?|kex|curves?|crv|kty|prf|md|"
@@ -21,6 +21,7 @@ HOLDER = re.compile(
 SUITE = re.compile(r"^(TLS|SSL)_|^[A-Z0-9]+(-[A-Z0-9]+)+-(SHA\d*|MD5)$")
 QUOTED = re.compile(r"""["'`]([\w@./+-]{2,60})["'`]""")
 MAX_STRING = 2000
+NEARBY = 400
 
 
 def offered(evaluator: Evaluator, node: Node, context: Context) -> Iterator[Sighting]:
@@ -41,8 +42,9 @@ def offered(evaluator: Evaluator, node: Node, context: Context) -> Iterator[Sigh
         algorithms = [
             each for name, reading in zip(names, readings, strict=True) for each in meant_by(name, reading)
         ]
-        api, literal = OFFERED if within else NAMED, module.locate(node)
-        for algorithm in dict.fromkeys(algorithms):
+        is_passed = kind(node.parent) in ("arguments", "argument_list") and readings[0].unmistakable
+        api, literal = OFFERED if within else PASSED if is_passed else NAMED, module.locate(node)
+        for algorithm in dict.fromkeys(each for each in algorithms if each.status != "review"):
             yield Sighting(node.start_byte, node.end_byte, api, algorithm, "", literal, node)
 
 
@@ -58,7 +60,12 @@ def is_meant(module: Module, node: Node, readings: list[Reading], within: Node |
         return True
     if any(HOLDER.search(" ".join(words_of(name))) for name in holders(module, node)[:2]):
         return True
-    if within is None or within.end_byte - within.start_byte > MAX_STRING:
+    if within is None:
         return False
-    neighbours = {each for name in QUOTED.findall(text(within)) if (each := read_name(name)).pure}
-    return len(neighbours) > 1 and 2 * len(neighbours) >= len(set(QUOTED.findall(text(within))))
+    start, end = (
+        max(within.start_byte, node.start_byte - NEARBY),
+        min(within.end_byte, node.end_byte + NEARBY),
+    )
+    neighbours = set(QUOTED.findall(module.source.text(start, end)))
+    algorithms = {read_name(name).algorithms for name in neighbours if read_name(name).pure}
+    return len(algorithms) > 1 and 2 * sum(read_name(name).pure for name in neighbours) >= len(neighbours)

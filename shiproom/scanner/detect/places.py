@@ -7,10 +7,11 @@ from tree_sitter import Node
 
 from shiproom.scanner.algorithms import words_of
 from shiproom.scanner.resolve.module import Module
-from shiproom.scanner.syntax.base import ancestors, covers, field, field_text, text
+from shiproom.scanner.syntax.base import ancestors, covers, field, field_text, kind, text
 from shiproom.scanner.syntax.terms import Call, Either, Element, Items, Member, Name
 
 COMPARISONS = ("==", "===", "!=", "!==", "in", "instanceof", "<", ">", "<=", ">=")
+RAISING = ("raise_statement", "throw_statement")
 CASES = ("switch_case", "expression_case")
 ASKING = frozenset(
     [
@@ -40,18 +41,12 @@ ASKING = frozenset(
         "replace",
         "import",
         "require",
-        "cast",
         "error",
         "errorf",
         "exception",
         "panic",
         "warn",
         "warning",
-        "debug",
-        "info",
-        "trace",
-        "log",
-        "logger",
         "print",
         "println",
         "printf",
@@ -60,9 +55,10 @@ ASKING = frozenset(
         "assert",
         "expect",
         "describe",
-        "it",
+        "cast",
     ]
 )
+LOGGER = re.compile(r"(?i)(log|logger|logging|console|errors)$")
 REFUSING = re.compile(
     r"\b(den(y|ied)|disabled?|disallow(ed)?|forbid(den)?|block(ed|list)|blacklist(ed)?|banned|exclud(e|ed|es)|exclusions?"
     r"|reject(ed)?|unsupported|prohibited|weak|broken)\b"
@@ -79,11 +75,18 @@ def is_comparison(node: Node) -> bool:
     return node.type == "comparison_operator" or field_text(node, "operator") in COMPARISONS
 
 
+def is_compared(node: Node) -> bool:
+    parent = node.parent
+    is_case = parent is not None and parent.type == "expression_list" and kind(parent.parent) in CASES
+    return is_case or (parent is not None and is_comparison(parent))
+
+
 def is_mention(module: Module, node: Node) -> bool:
     """In a comparison, a type, a message, a look-up or a list of what is refused."""
     child = node
-    if node.type == "qualified_type" and field(node.parent, "body") is None:
-        return True
+    if node.type.endswith(("_type", "type_identifier")):
+        # Only Go's `rsa.PublicKey{...}` makes something of a type.
+        return kind(node.parent) != "composite_literal"
     for parent in islice(ancestors(node), 12):
         if parent.type in module.syntax.mentions or is_comparison(parent):
             return True
@@ -91,7 +94,7 @@ def is_mention(module: Module, node: Node) -> bool:
             return field(parent, "value") == child
         view = module.view(parent)
         if isinstance(view, Call):
-            return is_asking(module, view, child) or is_refused(module, node)
+            return is_asking(module, view) or kind(parent.parent) in RAISING or is_refused(module, node)
         if isinstance(view, Element) and view.key == child:
             return field(parent.parent, "left") != parent
         if isinstance(view, Member) and not isinstance(module.view(child), Items):
@@ -101,16 +104,17 @@ def is_mention(module: Module, node: Node) -> bool:
             or parent.type in LISTS
             or parent.type == "keyword_argument"
         ):
-            return parent.type == "expression_statement" or is_refused(module, node)
+            is_docstring = parent.type == "expression_statement" and child == node
+            return is_docstring or is_refused(module, node)
         child = parent
     return False
 
 
-def is_asking(module: Module, call: Call, child: Node) -> bool:
+def is_asking(module: Module, call: Call) -> bool:
     name = callee_name(module, call)
     callee = module.expression(call.callee)
     owner = text(callee.owner) if isinstance(callee, Member) and isinstance(callee.owner, Node) else ""
-    return not ASKING.isdisjoint(words_of(name)) or owner in ("errors", "log", "console")
+    return not ASKING.isdisjoint(words_of(name)) or bool(LOGGER.search(owner))
 
 
 def is_refused(module: Module, node: Node) -> bool:

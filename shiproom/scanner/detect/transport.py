@@ -46,6 +46,8 @@ class Transport:
 
     def _judged(self, api: str, reader: str, values: Values, node: Node) -> Iterator[Sighting]:
         for value in values:
+            if isinstance(value, Table) and any(key is not None for key, _ in value.items.entries):
+                continue
             items = members.contents(self.evaluator, value) if isinstance(value, Table) else [value]
             known = [each for each in items if isinstance(each, Constant | Symbol) and word_of(each)]
             if not known or (reader == "groups" and not identify(word_of(known[0]))):

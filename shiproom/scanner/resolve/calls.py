@@ -65,6 +65,8 @@ def outside(evaluator: Evaluator, callee: Symbol, invocation: Invocation) -> Val
     behaviour = evaluator.rules.behaviour(callee.name)
     if behaviour == "same":
         return evaluator.all(call.arguments[:1], context) or UNKNOWN
+    if behaviour == "cast" and len(call.arguments) == 2:
+        return evaluator.all([call.arguments[1], Typed(call.arguments[0])], context)
     if behaviour == "list":
         return [Table(Items([(None, each) for each in call.arguments], call.node), context)]
     if behaviour == "map":

@@ -69,12 +69,16 @@ def undeclared(evaluator: Evaluator, name: Name, context: Context) -> Values:
 
 def imported(evaluator: Evaluator, term: Import, context: Context) -> Values:
     module, name = context.module, evaluator.rules.canonical(term.module)
-    # In Go a library's own packages import each other by the names that its rules use.
-    is_library = module.language == "go" and evaluator.rules.has_package(name)
-    paths = [] if is_library else evaluator.project.find(term.module, module)
-    if paths or name.startswith(".") or module.language == "java":
-        return [Namespace(name, paths, module)]
-    return [Symbol(name, module, term.node, imported=True)]
+    paths, outside = (
+        evaluator.project.find(term.module, module),
+        Symbol(name, module, term.node, imported=True),
+    )
+    if not (paths or name.startswith(".") or module.language == "java"):
+        return [outside]
+    # A library's own packages import each other by the names that its rules use.
+    is_package = module.language == "go" or any(path.endswith("/__init__.py") for path in paths)
+    is_library = evaluator.rules.has_package(name) and (is_package or "." in name)
+    return [Namespace(name, paths, module), *([outside] if is_library and module.language != "java" else [])]
 
 
 def this(evaluator: Evaluator, term: This, context: Context) -> Values:

@@ -98,7 +98,11 @@ class Project:
             case "java":
                 return self._nearest(name.replace(".", "/") + ".java", folder)
         parts = name.split("/")
-        tails = ["/".join(parts[start:]) for start in range(len(parts) if "." in parts[0] else 0)]
+        tails = [
+            "/".join(parts[start:]) for start in range(len(parts) if "." in parts[0] else len(parts) - 1)
+        ]
+        if self.rules.has_package(name) and "." not in parts[0]:
+            return []
         found = next((nearest for tail in tails if (nearest := self._nearest(tail, folder))), None)
         return self.package(f"{found[0]}/") if found else []
 
