@@ -13,6 +13,7 @@ BOUNDARY = re.compile(
 )
 GLUED = re.compile(r"(with|hmac|(?<=\d-)and(?=[a-z]))")
 MAX_NAME = 160
+NAME_CHARACTERS = re.compile(rf"[\w@./+:#?!-]{{1,{MAX_NAME}}}")
 PUBLIC_KEY = frozenset({"RSA", "DSA", "ECDSA", "EdDSA", "ECDH", "EC", "DH", "ElGamal"})
 POST_QUANTUM = frozenset({"ML-KEM", "NTRU-Prime", "ML-DSA", "SLH-DSA"})
 
@@ -66,7 +67,7 @@ def read_name(name: str) -> Reading:
     rest = {word for word in pattern.sub("", spelled).split("-") if word and not word.isdigit()}
     found = _in_context([_algorithm(match, entries[match.lastgroup or ""]) for match in matches], rest)
     telling = rest & _vocabulary("protocol_words")
-    pure = " " not in name and len(name) < MAX_NAME and rest - telling <= _vocabulary("other_words")
+    pure = bool(NAME_CHARACTERS.fullmatch(name)) and rest - telling <= _vocabulary("other_words")
     exact = len(matches) > 1 or any(entries[match.lastgroup or ""].get("exact") for match in matches)
     return Reading(tuple(found), pure, pure and bool(telling or exact))
 

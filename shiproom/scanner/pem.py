@@ -15,6 +15,8 @@ BLOCK = re.compile(
     rb"-----BEGIN ([A-Z0-9 ]{0,20}(?:KEY|CERTIFICATE|REQUEST|PARAMETERS))-----((?:[^-]|-(?!----)){40,40000}+)-----END \1-----"
 )
 NOT_BASE64 = re.compile(rb"\\+[rn]|[\w-]+: [^\n\\]*|[^A-Za-z0-9+/=]")
+# Prose, code, a comment or an abridged example between the two lines.
+NOT_A_KEY = re.compile(rb"[a-z]{2} [a-z]+ [a-z]|[({]|\n\s*(\*|#|// )|\.\.\.")
 SSH_KEY = re.compile(rb"(?<!\S)((?:ssh|ecdsa|sk)-[\w@.-]{1,60}) AAAA")
 UNREAD = Algorithm("unknown", "key that we cannot read", "key", "review")
 
@@ -24,7 +26,7 @@ def blocks(source: Source) -> Iterator[Sighting]:
         label = match[1].decode()
         # What is left of a `+` that joins string literals is not part of the body.
         body = NOT_BASE64.sub(b"", re.sub(rb"[\"'`]\s*\+\s*[\"'`]", b"", match[2]))
-        if len(body) >= 40 and not re.search(rb"[a-z]{2} [a-z]+ [a-z]|[({]", match[2]):
+        if len(body) >= 40 and not NOT_A_KEY.search(match[2]):
             for algorithm in contents(label, body):
                 yield Sighting(*match.span(), label, algorithm, "load", snippet=f"BEGIN {label}")
 
@@ -65,7 +67,9 @@ def parsed(label: str, der: bytes) -> list[Algorithm]:
         return list(identify(kind[0].decode())[:1]) if kind else []
     if "CERTIFICATE" in label:
         signed = x509.load_der_x509_csr(der) if "REQUEST" in label else x509.load_der_x509_certificate(der)
-        digest = signed.signature_hash_algorithm
+        # Nobody relies on the signature of a root that vouches for itself.
+        is_root = isinstance(signed, x509.Certificate) and signed.issuer == signed.subject
+        digest = None if is_root else signed.signature_hash_algorithm
         found = [*of_key(signed.public_key()), *identify(digest.name if digest else "")]
         return [
             each._replace(purpose="signature") if each.purpose in ("key", "hash") else each for each in found

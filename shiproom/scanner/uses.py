@@ -89,6 +89,13 @@ class CodeUses:
         self.post_quantum = [
             each for each in self.sightings if each.algorithm.family in POST_QUANTUM and each.api not in NAMES
         ]
+        purposes = {each.algorithm.purpose for each in self.post_quantum}
+        # Where the file makes ML-KEM keys, its encapsulations use them.
+        self.post_quantum += [
+            each
+            for each in self.sightings
+            if each.api.endswith("capsulate") and each.algorithm.purpose in purposes
+        ]
         self.markers = find_markers(self.module.source, self._in_comment)
 
     def _in_comment(self, offset: int) -> bool:
@@ -117,7 +124,9 @@ class CodeUses:
     def _is_half_of_hybrid(self, sighting: Sighting, node: Node) -> bool:
         """A classical exchange that never runs without a post-quantum one, or a key for a named hybrid."""
         algorithm, module = sighting.algorithm, self.module
-        if algorithm.family not in ("ECDH", "EC") or sighting.api in NAMES:
+        if algorithm.family not in ("ECDH", "EC") or (
+            sighting.api in NAMES and not module.function_around(node)
+        ):
             return False
         for other in self.post_quantum:
             if other.node is None or other.algorithm.purpose != "key-exchange":

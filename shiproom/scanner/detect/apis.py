@@ -89,7 +89,7 @@ def sightings(
         is_key = algorithm.family in PUBLIC_KEY or algorithm.family in POST_QUANTUM or algorithm == UNRESOLVED
         if algorithm == UNRESOLVED:
             algorithm = algorithm._replace(purpose=meaning.HASH_PURPOSES.get(operation, "unknown"))
-        if algorithm.family == "EC" and is_compared(node):
+        if (algorithm.family == "EC" and is_compared(node)) or (algorithm.family == "AES" and not invocation):
             continue
         if is_key or not (api.startswith("*.") and "self" in rule.refined_by):
             yield Sighting(node.start_byte, node.end_byte, api, algorithm, operation, literal, node)

@@ -43,11 +43,17 @@ KEY_PURPOSES: dict[str, Purpose] = {
     **dict.fromkeys(("exchange", "derive"), "key-exchange"),
 }
 HASH_PURPOSES: dict[str, Purpose] = {**KEY_PURPOSES, "hash": "hash", "mac": "mac", "derive": "kdf"}
+MISFITS = {
+    **dict.fromkeys(("hash", "mac"), ("encryption", "key-exchange")),
+    **dict.fromkeys(("encryption", "exchange"), ("signature",)),
+    "signature": ("encryption", "key-exchange"),
+}
 CURVE_SCHEMES = {"signature": "ECDSA", "key-exchange": "ECDH"}
 # Members that tell about an algorithm without using it.
 ABOUT = re.compile(
     r"\b(size|len|length|err|error|exception|name|oid|bits)\b|^(is|has|supports|contains|equals)\b"
 )
+KEY_PART = re.compile(r"(?i)(key|pair|private|public|curve)$")
 
 
 class Choice(NamedTuple):
@@ -79,7 +85,7 @@ def chosen(
     found = [Choice(each) for each in own_algorithms(rule, api)]
     for selector in rule.named_by if invocation else ():
         values = select(evaluator, selector, invocation)
-        named = carried(evaluator, values or (), depth)
+        named = fitting(carried(evaluator, values or (), depth), rule.does)
         assumed = rule.default if values is None else rule.fallback if named == [Choice(UNRESOLVED)] else ""
         found += [Choice(each) for each in identify(assumed)] or named
     # The receiver comes last: an argument such as `ec.ECDSA()` says more than where a key came from.
@@ -91,6 +97,16 @@ def chosen(
     found = [one for each in found for one in with_size(evaluator, each, rule, invocation)]
     operation = operation_of(rule, api)
     return settled([each._replace(algorithm=put_to_use(each.algorithm, operation)) for each in found])
+
+
+def fitting(possible: list[Choice], operation: str) -> list[Choice]:
+    """Through shared helpers a call seems to get names that it could only reject."""
+    misfits = {each.literal for each in possible if each.algorithm.purpose in MISFITS.get(operation, ())}
+    return (
+        [each for each in possible if each.literal not in misfits] or [Choice(UNRESOLVED)]
+        if misfits
+        else possible
+    )
 
 
 def own_algorithms(rule: Rule, api: str) -> list[Algorithm]:
@@ -184,6 +200,8 @@ def from_outside(evaluator: Evaluator, symbol: Symbol, depth: int) -> list[Choic
                 return [
                     Choice(each.algorithm, each.literal or link.module.locate(link.node)) for each in found
                 ]
+        if not link.name.endswith("()") and not KEY_PART.search(link.name):
+            break
         link = link.parent.parent if link.invocation and link.parent else link.parent
         link = link if link and "()" in link.name else None
     is_only_a_type = symbol.name.endswith("()") and symbol.invocation is None

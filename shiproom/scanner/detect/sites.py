@@ -108,10 +108,12 @@ class Search:
                 return whole, view
             if isinstance(view, Member) or (isinstance(view, Element) and view.owner == node):
                 whole = parent
-            elif parent.type == "argument_list" and isinstance(
-                outer := self.module.expression(parent.parent), Element
-            ):
-                return self._whole(outer.node) if outer.owner == node else (whole, None)
+            elif parent.type == "argument_list":
+                # `getattr(module, name)` and `partial(function, ...)` say more about their first argument.
+                outer = self.module.expression(parent.parent)
+                if isinstance(outer, Element) and outer.owner == node:
+                    return self._whole(outer.node)
+                return whole, outer if isinstance(outer, Call) and outer.callee == node else None
             elif not (isinstance(view, Either) and list(view.options) == [node]) or "assign" in parent.type:
                 break
             node = parent

@@ -20,7 +20,7 @@ from shiproom.scanner.resolve.values import (
     merged,
 )
 from shiproom.scanner.syntax.base import children, enclosing, field, kind, text
-from shiproom.scanner.syntax.terms import Call, Loop, Member, Parameter, Term, Typed
+from shiproom.scanner.syntax.terms import Call, Loop, Member, Name, Parameter, Super, Term, This, Typed
 
 if TYPE_CHECKING:
     from shiproom.scanner.resolve.evaluator import Evaluator
@@ -69,6 +69,12 @@ def from_callers(evaluator: Evaluator, parameter: Parameter, context: Context) -
     if function not in evaluator.callers:
         evaluator.callers[function] = list(islice(callers(evaluator.near, function, module), MAX_CALLERS + 1))
     found = evaluator.callers[function]
+    if context.receiver:
+        found = [
+            one
+            for each in found
+            for one in (for_receiver(evaluator, each, context.receiver) if each else [None])
+        ]
     if not found or len(found) > MAX_CALLERS:
         found = [*found, None]
     return merged(
@@ -77,6 +83,25 @@ def from_callers(evaluator: Evaluator, parameter: Parameter, context: Context) -
         else [*evaluator.values(parameter.default, context), None]
         for each in found
     )
+
+
+def for_receiver(evaluator: Evaluator, invocation: Invocation, receiver: Definition) -> list[Invocation]:
+    """What a sibling class passes to the parent that they share never reaches this one."""
+    call, context = invocation
+    callee = context.module.expression(call.callee)
+    owner = context.module.expression(callee.owner) if isinstance(callee, Member) else callee
+    is_own = isinstance(owner, This | Super) or (
+        isinstance(owner, Name) and owner.text.endswith(("()", "self"))
+    )
+    caller = enclosing(call.node, context.module.syntax.classes)
+    if not is_own or caller is None:
+        return [invocation]
+    if any(each.node == caller for each in names.lineage(evaluator, receiver)):
+        return [Invocation(call, context._replace(receiver=receiver))]
+    is_below = any(
+        each.node == receiver.node for each in names.lineage(evaluator, Definition(caller, context))
+    )
+    return [invocation] if is_below else []
 
 
 def iterated_by(function: Node, module: Module) -> Term:

@@ -19,6 +19,7 @@ from shiproom.scanner.resolve.values import (
     Values,
     merged,
 )
+from shiproom.scanner.syntax.base import field, kind
 from shiproom.scanner.syntax.terms import Call, Items, Member, Typed
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def invoke(evaluator: Evaluator, callee: Value, invocation: Invocation) -> Value
     module = callee.context.module
     if callee.node.type == "type_spec":
         return evaluator.all(invocation.call.arguments, invocation.context)
-    context = Context(module, (*callee.context.calls, (callee.node, invocation)))
+    context = callee.context._replace(calls=(*callee.context.calls, (callee.node, invocation)))
     if callee.node.type in module.syntax.classes or invocation.call.node.type == "new_expression":
         return [Instance(callee.node, context)]
     if not module.syntax.accepts(callee.node, len(invocation.call.arguments)):
@@ -87,7 +88,11 @@ def outside(evaluator: Evaluator, callee: Symbol, invocation: Invocation) -> Val
 
 
 def typed(evaluator: Evaluator, term: Typed, context: Context) -> Values:
-    return [instance(each) for each in evaluator.near.values(term.type, context)]
+    types = evaluator.near.values(term.type, context)
+    # In Go, `type Key [32]byte` gives a length.
+    aliases = [(field(each.node, "type"), each.context) for each in types if isinstance(each, Definition)]
+    sizes = [evaluator.near.values(node, home) for node, home in aliases if kind(node) == "array_type"]
+    return merged(sizes) or [instance(each) for each in types]
 
 
 def instance(of: Value) -> Value:

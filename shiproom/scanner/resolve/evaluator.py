@@ -63,7 +63,7 @@ class Evaluator:
         return values
 
     def _of_node(self, node: Node, context: Context) -> Values:
-        if not context.calls and node in self._known:
+        if context.is_plain and node in self._known:
             return self._known[node]
         if node in self._open:
             # A cycle adds nothing to what its other branches hold.
@@ -71,7 +71,7 @@ class Evaluator:
         self._open.add(node)
         values = self.values(context.module.view(node), context)
         self._open.remove(node)
-        if values and not context.calls:
+        if values and context.is_plain:
             self._known[node] = values
         return values
 

@@ -174,7 +174,7 @@ def stored(evaluator: Evaluator, owner: Definition | Table, name: str) -> Values
     home, project = owner.context.module, evaluator.project
     modules = project.containing(project.package(home.path), name) if home.language == "go" else [home]
     return merged(
-        evaluator.values(binding.value, Context(module, owner.context.calls))
+        evaluator.values(binding.value, owner.context._replace(module=module))
         for module in modules
         for _, binding in module.bindings(name, module.root)
         if binding.owner is not None

@@ -115,8 +115,11 @@ def bases(evaluator: Evaluator, owner: Definition | Instance, /) -> Values:
 def lineage(evaluator: Evaluator, owner: Definition | Instance) -> list[Definition]:
     """A class and those of its ancestors that the project holds, nearest first."""
     found = [Definition(owner.node, owner.context)]
+    receiver = owner.context.receiver or Definition(owner.node, Context(owner.context.module))
     for each in found:
         for base in bases(evaluator, each):
             if isinstance(base, Definition) and all(base.node != known.node for known in found):
-                found.append(Definition(base.node, Context(base.context.module, owner.context.calls)))
+                found.append(
+                    Definition(base.node, Context(base.context.module, owner.context.calls, receiver))
+                )
     return found

@@ -18,6 +18,12 @@ class Context(NamedTuple):
 
     module: Module
     calls: tuple[tuple[Node, "Invocation"], ...] = ()
+    # In inherited code, the subclass that we came from.
+    receiver: "Definition | None" = None
+
+    @property
+    def is_plain(self) -> bool:
+        return not self.calls and self.receiver is None
 
 
 class Invocation(NamedTuple):

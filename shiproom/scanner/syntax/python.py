@@ -51,6 +51,8 @@ def call(node: Node) -> Expression:
     called = text(callee) if kind(callee) == "identifier" else field_text(callee, "attribute")
     if called == "getattr" and len(arguments) > 1:
         return Element(arguments[0], arguments[1], node)
+    if called == "partial" and len(given) > 1 and arguments:
+        return Call(arguments[0], arguments[1:], keywords, node)
     if called == "super":
         return Super(node)
     if called in ("__import__", "import_module") and given and given[0].type == "string":
