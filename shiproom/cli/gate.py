@@ -1,6 +1,7 @@
 """`shiproom gate`."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -10,8 +11,7 @@ from shiproom.cli.trust_options import RootFiles, SignerDir
 from shiproom.errors import ShiproomError
 
 if TYPE_CHECKING:
-    from shiproom.config import Workspace
-    from shiproom.githooks.install import Installation
+    from shiproom.githooks.install import Target, Wish
     from shiproom.signing.home import Home
     from shiproom.signing.protocol import Gate
 
@@ -25,7 +25,8 @@ Name = Annotated[str, typer.Argument(help="The repository's name in the workspac
 @app.command()
 def install(
     context: typer.Context,
-    name: Name,
+    name: Annotated[str, typer.Argument(help="The repository's name in the workspace.")] = "",
+    every: Annotated[bool, typer.Option("--all", help="Every repository in the workspace.")] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show what recent commits would have met.")
     ] = False,
@@ -52,34 +53,33 @@ def install(
 
     Example: shiproom gate install payments
     """
-    from shiproom.cli import trust as wiring
+    from shiproom.cli.trust import find_home, install_gate, root_keys
     from shiproom.config import Workspace
     from shiproom.githooks import install as installer
 
+    if bool(name) == every or (every and (print_hook or trust or signer_dir)):
+        raise ShiproomError(
+            "Name one repository, or give --all without --print-hook, --trust or --signer-dir."
+        )
     if bool(signer_dir) != bool(url):
         raise ShiproomError("Give --signer-dir and --url together. In a workspace, neither is needed.")
-    if print_hook and not Path(python).is_absolute():
+    if not Path(python).is_absolute():
         raise ShiproomError("--python must be an absolute path.")
-    workspace = None if signer_dir else Workspace.find(context.obj)
-    if workspace:
-        repo = wiring.repository(workspace.load(), name)
-        url, branch = repo.url, repo.branch
-    wish = installer.Installation(
-        name, url, branch, mode, tuple(protect or ()), trust.strip().lower(), new_history
+    wish = installer.Wish(mode, tuple(protect or ()), trust.strip().lower(), new_history)
+
+    def install_one(target: "Target") -> None:
+        if dry_run:
+            return show_dry_run(find_home(context.obj, signer_dir), target, wish)
+        if signer_dir:
+            home = find_home(context.obj, signer_dir)
+            gate = installer.install(home, target, wish, root_keys(home, root_key or ()))
+        else:
+            gate = install_gate(Workspace.find(context.obj), target.repo, wish, root_key or ())
+        return show_gate(target.repo, gate, python if print_hook else "")
+
+    for_each(
+        [installer.Target(name, url, branch)] if url else workspace_targets(context.obj, name), install_one
     )
-    if workspace and (remote := wiring.connect(workspace, workspace.load().signer)):
-        if dry_run or wish != installer.Installation(name, url, branch):
-            raise ShiproomError(
-                "The signer runs elsewhere. As its user, run this with --signer-dir DIR --url URL."
-            )
-        gate = remote.gate(name)
-    elif dry_run:
-        return show_dry_run(wiring.find_home(context.obj, signer_dir), wish)
-    else:
-        home = wiring.find_home(context.obj, signer_dir)
-        gate = installer.install(home, wish, wiring.root_keys(home, root_key or ()))
-    show_gate(workspace, name, gate, python if print_hook else "")
-    return None
 
 
 @app.command()
@@ -121,29 +121,48 @@ def recover(
     print(f"  git diff {recovery.record.last_good[:12]} {recovery.commit[:12]}")
 
 
-def show_gate(workspace: "Workspace | None", name: str, gate: "Gate", python: str) -> None:
-    from shiproom.cli.trust import record_gate
+def workspace_targets(folder: Path, name: str) -> "list[Target]":
+    from shiproom.cli.trust import repository
+    from shiproom.config import Workspace
+    from shiproom.githooks.install import Target
+
+    config = Workspace.find(folder).load()
+    repos = {name: repository(config, name)} if name else config.repos
+    if not repos:
+        raise ShiproomError("The workspace has no repository yet. Add one with `shiproom repo add`.")
+    return [Target(key, repo.url, repo.branch) for key, repo in repos.items()]
+
+
+def for_each(targets: "list[Target]", act: "Callable[[Target], None]") -> None:
+    """One failing repository does not stop the rest."""
+    failures = []
+    for target in targets:
+        try:
+            act(target)
+        except ShiproomError as error:
+            failures.append(f"{target.repo}: {error}")
+    if failures:
+        raise ShiproomError("\n".join(failures))
+
+
+def show_gate(name: str, gate: "Gate", python: str) -> None:
     from shiproom.githooks.hookfile import hook_script
 
-    if workspace:
-        record_gate(workspace, name, gate)
     lines = [f"{name}: the gate on {gate.branch} is {gate.state}. {gate.detail}", f"pin {gate.pin}"]
     lines.append("Give the pin to whoever will check the history: shiproom judge CLONE --trust PIN")
     if gate.state == "audited" and not python:
-        lines.append("On your own server, install what --print-hook prints. For a forge, see docs/gate.md.")
+        lines.append("On your own server, install what --print-hook prints.")
     print("\n".join(lines), file=sys.stderr if python else sys.stdout)
     if python:
         print(hook_script(gate.pin, gate.branch, python), end="")
 
 
-def show_dry_run(home: "Home", wish: "Installation") -> None:
+def show_dry_run(home: "Home", target: "Target", wish: "Wish") -> None:
     from shiproom.githooks.install import recent_commits
     from shiproom.signing.changes import show_paths
 
-    commits = recent_commits(home, wish)
-    print(
-        f"Nothing was changed. Pushed straight to {wish.branch}, the last {len(commits)} commits would have met:"
-    )
+    commits = recent_commits(home, target, wish)
+    print(f"Nothing was changed. Pushed straight to {target.branch}, recent commits would have met:")
     print(f"{'commit':12}  {'strict':7}  {'scoped':7}")
     for item in commits:
         scoped, why = ("refused", f" ({show_paths(item.protected)})") if item.protected else ("passed", "")

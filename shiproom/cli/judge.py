@@ -1,5 +1,6 @@
 """`shiproom judge`."""
 
+import gc
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -39,6 +40,8 @@ def judge(
     from shiproom.githooks.report import certificate, summary
     from shiproom.githooks.verdict import Verdict
 
+    # A replay makes many objects and no cycles, so frequent collections only cost time.
+    gc.set_threshold(100_000)
     finding = finding.strip().upper()
     try:
         path, pin, known = locate(context.obj, source, trust)

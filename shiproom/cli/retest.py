@@ -8,8 +8,8 @@ from shiproom.config import Repository, Workspace
 from shiproom.githooks.verdict import Verdict
 from shiproom.repo import Mirror, scratch_folder
 from shiproom.roles.testing import TestRunner
-from shiproom.signing.drafts import one_line
 from shiproom.signing.history import Problem
+from shiproom.signing.wording import one_line
 
 
 def retest(verdict: Verdict, git_dir: Path, known: tuple[Workspace, Repository] | None) -> Verdict:

@@ -9,7 +9,7 @@ from shiproom.chat.model import Person
 from shiproom.chat.protocol import ChatReader
 from shiproom.config import Config, Repository, SignerLink, Workspace, read_text, write_private
 from shiproom.errors import ShiproomError
-from shiproom.githooks.install import Installation, install
+from shiproom.githooks.install import Target, Wish, install
 from shiproom.githooks.replay import Replay
 from shiproom.githooks.root import RootKeys
 from shiproom.signing import client
@@ -17,7 +17,7 @@ from shiproom.signing.child import spawned
 from shiproom.signing.home import Home, Setup
 from shiproom.signing.orders import is_human
 from shiproom.signing.protocol import Gate, Signing
-from shiproom.signing.records import LOCAL_CHAT, Algorithm, Mode
+from shiproom.signing.records import LOCAL_CHAT, Algorithm
 from shiproom.signing.signer import Signer
 from shiproom.signing.wire import Credentials
 
@@ -33,7 +33,7 @@ def create_signer(
 ) -> Path:
     """Returns the root key's file."""
     home = Home(workspace.signer_dir)
-    settings = home.create(setup, algorithm, root_file or home.path / "root.pem")
+    settings = home.create(setup, algorithm, root_file or home.trial_root_file)
     if chat_token:
         write_private(home.token_file, chat_token.encode())
     if ca_file:
@@ -69,16 +69,23 @@ def connect(workspace: Workspace, link: SignerLink) -> Signing | None:
     return client.over_tls(link.address, Credentials(*files))
 
 
-def install_gate(workspace: Workspace, name: str, *, mode: Mode | None = None) -> Gate:
-    repo, home = repository(workspace.load(), name), Home(workspace.signer_dir)
-    gate = install(home, Installation(name, repo.url, repo.branch, mode), root_keys(home))
-    record_gate(workspace, name, gate)
-    return gate
-
-
-def record_gate(workspace: Workspace, name: str, gate: Gate) -> None:
+def install_gate(
+    workspace: Workspace, name: str, wish: Wish | None = None, files: Sequence[Path] = ()
+) -> Gate:
+    """Also writes the pin and the gate's state into the workspace. `files` may hold the root key."""
+    config, home = workspace.load(), Home(workspace.signer_dir)
+    repo, wish = repository(config, name), wish or Wish()
+    if remote := connect(workspace, config.signer):
+        if wish != Wish():
+            raise ShiproomError(
+                "The signer runs elsewhere. As its user, run this with --signer-dir and --url."
+            )
+        gate = remote.gate(name)
+    else:
+        gate = install(home, Target(name, repo.url, repo.branch), wish, root_keys(home, files))
     with workspace.editing() as document:
         document["repos"][name].update(pin=gate.pin, gate=gate.state)
+    return gate
 
 
 def repository(config: Config, name: str) -> Repository:
@@ -112,9 +119,7 @@ def find_account(home: Home, name: str, new_agent: str = "") -> Person:
         from shiproom.bot.local import LocalChat
         from shiproom.state.database import Database
 
-        names = {agent.key: agent.account_name for agent in setup.agents} | (
-            {new_agent: name} if new_agent else {}
-        )
+        names = {new_agent: name} if new_agent else {a.key: a.account_name for a in setup.agents}
         with closing(Database.open(Workspace.find(home.path))) as database:
             person = LocalChat(database, names).find_person(name)
     else:
@@ -128,6 +133,6 @@ def root_keys(home: Home, files: Sequence[Path] = ()) -> RootKeys:
     for file in files:
         if not file.is_file():
             raise ShiproomError(f"There is no root key file at {file}.")
-    # The last is where a trial keeps it, which holds even if the workspace was moved.
-    usual = (Path(home.settings().root_file), home.path / "root.pem")
+    # A trial's key is looked for by its place too, since the workspace may have been moved.
+    usual = (Path(home.settings().root_file), home.trial_root_file)
     return RootKeys(tuple(dict.fromkeys([*files, *usual])))

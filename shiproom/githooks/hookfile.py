@@ -14,13 +14,13 @@ MARK = "# Written by `shiproom gate install`."
 EARLIER = "pre-receive.before-shiproom"
 OWN_FOLDER = "shiproom-hooks"
 EARLIER_FOLDER_KEY = "shiproom.earlierHooksPath"
-OTHER_SERVER_HOOKS = (
+SERVER_HOOKS = (
+    "pre-receive",
     "update",
     "proc-receive",
     "post-receive",
     "post-update",
     "reference-transaction",
-    "pre-auto-gc",
 )
 
 
@@ -33,30 +33,29 @@ def hook_script(pin: str, branch: str, python: str, earlier: str = "") -> str:
 
 
 def install_hook(git_dir: Path, pin: str, branch: str) -> None:
+    """Over an earlier installation, it leaves no moment without a gate."""
     _check_python()
-    git, hooks = Git(git_dir), git_dir / "hooks"
+    git = Git(git_dir)
     if git.symbolic_target(f"refs/heads/{branch}"):
         raise ShiproomError(f"{branch} is only an alias of another branch. Protect that one.")
-    remove_hook(git_dir)
-    in_use = (git_dir / git.run("rev-parse", "--git-path", "hooks")).resolve()
+    hooks = (git_dir / git.run("rev-parse", "--git-path", "hooks")).resolve()
+    if hooks not in (git_dir.resolve() / "hooks", git_dir.resolve() / OWN_FOLDER):
+        hooks = _leave_shared_folder(git, git_dir / OWN_FOLDER, hooks)
     hook = hooks / "pre-receive"
-    if in_use != git_dir.resolve() / "hooks":
-        _install_beside(
-            git, git_dir, in_use, hook_script(pin, branch, sys.executable, quote(f"{in_use}/{hook.name}"))
-        )
-    elif (hooks / "pre-receive.d").is_dir() and hook.is_file() and b".d" in hook.read_bytes():
+    foreign = hook.exists() and not _is_ours(hook)
+    if foreign and (hooks / "pre-receive.d").is_dir() and b".d" in hook.read_bytes():
         # Forges such as Gitea rewrite their own hook, which runs everything in this folder.
         _write(hooks / "pre-receive.d" / "shiproom", hook_script(pin, branch, sys.executable))
-    else:
-        if hook.exists():
-            _set_aside(hook)
-        _write(hook, hook_script(pin, branch, sys.executable, f'"$(dirname "$0")/{EARLIER}"'))
+        return
+    if foreign:
+        _set_aside(hook)
+    _write(hook, hook_script(pin, branch, sys.executable, f'"$(dirname "$0")/{EARLIER}"'))
 
 
 def remove_hook(git_dir: Path) -> None:
     git, hooks = Git(git_dir), git_dir / "hooks"
     for hook in (hooks / "pre-receive", hooks / "pre-receive.d" / "shiproom"):
-        if hook.is_file() and MARK.encode() in hook.read_bytes():
+        if _is_ours(hook):
             hook.unlink()
             if hook.with_name(EARLIER).exists():
                 hook.with_name(EARLIER).rename(hook)
@@ -70,18 +69,21 @@ def remove_hook(git_dir: Path) -> None:
     checkpoint.discard(git_dir)
 
 
-def _install_beside(git: Git, git_dir: Path, shared: Path, script: str) -> None:
+def _leave_shared_folder(git: Git, own: Path, shared: Path) -> Path:
     """Other repositories may use that hooks folder, so this one gets its own, which calls on to it."""
-    _write(git_dir / OWN_FOLDER / "pre-receive", script)
-    for name in OTHER_SERVER_HOOKS:
+    for name in SERVER_HOOKS:
         if (shared / name).is_file():
             target = quote(str(shared / name))
-            _write(
-                git_dir / OWN_FOLDER / name, f'#!/bin/sh\n{MARK}\n[ ! -x {target} ] || exec {target} "$@"\n'
-            )
+            forward = f'#!/bin/sh\n{MARK}\n[ ! -x {target} ] || exec {target} "$@"\n'
+            _write(own / (EARLIER if name == "pre-receive" else name), forward)
     if earlier := _setting(git, "core.hooksPath"):
         git.run("config", EARLIER_FOLDER_KEY, earlier)
     git.run("config", "core.hooksPath", OWN_FOLDER)
+    return own
+
+
+def _is_ours(hook: Path) -> bool:
+    return hook.is_file() and MARK.encode() in hook.read_bytes()
 
 
 def _set_aside(hook: Path) -> None:
@@ -98,8 +100,10 @@ def _setting(git: Git, key: str) -> str:
 
 def _write(file: Path, script: str) -> None:
     file.parent.mkdir(exist_ok=True)
-    file.write_text(script, encoding="utf-8")
-    file.chmod(0o755)
+    draft = file.with_name(f".{file.name}.new")
+    draft.write_text(script, encoding="utf-8")
+    draft.chmod(0o755)
+    draft.replace(file)
 
 
 def _check_python() -> None:

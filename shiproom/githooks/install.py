@@ -14,7 +14,7 @@ from shiproom.repo.remote import local_path
 from shiproom.signing.branch import Branch, open_branch
 from shiproom.signing.changes import Trees
 from shiproom.signing.commits import read_commit
-from shiproom.signing.drafts import Draft, one_line
+from shiproom.signing.drafts import Draft
 from shiproom.signing.history import Landed
 from shiproom.signing.home import Enrolment, Home
 from shiproom.signing.identity import root_of
@@ -22,16 +22,21 @@ from shiproom.signing.objects import Git
 from shiproom.signing.probe import probe_gate
 from shiproom.signing.protocol import Gate
 from shiproom.signing.records import Genesis, Mode, Policy, Recovery
+from shiproom.signing.wording import one_line
 
 CI_PATHS = (".ci", ".circleci", ".forgejo", ".gitea", ".github", ".gitlab-ci.yml", "Jenkinsfile")
 RECENT_COMMITS = 30
 
 
 @dataclass(frozen=True)
-class Installation:
+class Target:
     repo: str
     url: str
     branch: str
+
+
+@dataclass(frozen=True)
+class Wish:
     # None keeps the mode that the repository has, or starts it strict.
     mode: Mode | None = None
     protect: tuple[str, ...] = ()
@@ -56,24 +61,24 @@ class RecentCommit:
     protected: tuple[bytes, ...]
 
 
-def install(home: Home, wish: Installation, roots: RootKeys) -> Gate:
+def install(home: Home, target: Target, wish: Wish, roots: RootKeys) -> Gate:
     """Safe to run again, also after an interruption."""
-    remote = probe(wish.url)
+    remote = probe(target.url)
     if not remote.bare:
         raise ShiproomError(
             f"{remote.url} is a working copy, where a commit needs no push. "
             "Add the bare repository that people push to; `git clone --bare` makes one."
         )
-    known = home.enrolment(wish.repo).pin if wish.repo in home.repositories() else ""
-    enrolment = Enrolment(remote.url, wish.branch, "" if wish.new_history else wish.pin or known)
-    with open_branch(home, wish.repo, enrolment, Replay(enrolment.pin)) as branch:
+    known = home.enrolment(target.repo).pin if target.repo in home.repositories() else ""
+    enrolment = Enrolment(remote.url, target.branch, "" if wish.new_history else wish.pin or known)
+    with open_branch(home, target.repo, enrolment, Replay(enrolment.pin)) as branch:
         policy = wanted_policy(home.settings(), branch.history.policy)
         problem = branch.history.problem
         if wish.new_history or (problem and problem.code == "no-genesis"):
             _begin(branch, wish.shape(policy), roots, remote.local)
         _check_ownership(branch, enrolment, policy)
         enrolment = replace(enrolment, pin=branch.history.pin)
-        home.enrol(wish.repo, enrolment)
+        home.enrol(target.repo, enrolment)
         branch.require_sound()
         publish(branch, wish.shape(policy), roots, "gate install")
     return _guard(enrolment, remote.local)
@@ -97,11 +102,11 @@ def recover_branch(home: Home, repo: str, roots: RootKeys, reason: str) -> Lande
         return branch.history.recoveries[-1]
 
 
-def recent_commits(home: Home, wish: Installation) -> list[RecentCommit]:
+def recent_commits(home: Home, target: Target, wish: Wish) -> list[RecentCommit]:
     """Newest first, for a dry run. Nothing is signed or pushed."""
     listed = wish.shape(wanted_policy(home.settings(), None)).protected
     recent: list[RecentCommit] = []
-    with open_branch(home, wish.repo, Enrolment(wish.url, wish.branch, ""), Replay("")) as branch:
+    with open_branch(home, target.repo, Enrolment(target.url, target.branch, ""), Replay("")) as branch:
         trees, commit = Trees(branch.objects), read_commit(branch.objects, branch.tip)
         while len(recent) < RECENT_COMMITS:
             parent = read_commit(branch.objects, commit.parents[0]) if commit.parents else None

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
 from shiproom.githooks.verdict import Verdict
-from shiproom.signing.drafts import one_line, ordered_by
 from shiproom.signing.history import History, Shipped
 from shiproom.signing.records import LOCAL_CHAT, Order
+from shiproom.signing.wording import one_line, ordered_by
 
 LAST_DAY_MS = 253_402_300_799_000
 

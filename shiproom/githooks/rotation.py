@@ -9,6 +9,7 @@ from shiproom.githooks.root import RootKeys, publish, wanted_policy
 from shiproom.signing.branch import open_branch
 from shiproom.signing.home import Agent, Home, Settings, create_root
 from shiproom.signing.identity import fingerprint, root_of
+from shiproom.signing.keys import KeyPair
 from shiproom.signing.records import Account, Identity
 
 
@@ -75,6 +76,9 @@ def publish_everywhere(home: Home, roots: RootKeys, reason: str) -> list[Publish
         settings = home.settings()
         for identity in settings.retired:
             home.keys.destroy(identity)
+        trial = home.trial_root_file
+        if trial.exists() and KeyPair.read("root", "root", trial).identity in settings.retired:
+            trial.unlink()
         home.save(replace(settings, retired=()))
     return results
 

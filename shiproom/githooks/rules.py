@@ -50,7 +50,8 @@ def check_ship(step: Step, ship: Ship, carried: bytes | None) -> Approval:
     # 3. The tree differs by exactly the approved change, and is the tree that was tested.
     change = step.trees.digest(reviewed)
     require(change == approval.change, "change-mismatch", "The candidate is not the approved change.")
-    if unapproved := set(reviewed) ^ set(_changes(step)):
+    moved = (approval.base, candidate.tree) != (step.position.head, step.commit.tree)
+    if moved and (unapproved := set(reviewed) ^ set(_changes(step))):
         paths = show_paths(item.path for item in unapproved)
         raise Refused("change-mismatch", f"The ship differs from the approved change in {paths}.")
     _check_tested(step, ship.tested)

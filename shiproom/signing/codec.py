@@ -71,11 +71,12 @@ def _reader(shape: Any) -> Reader:
 def _dataclass_reader(shape: Any, arguments: tuple[Any, ...]) -> Reader:
     bound = dict(zip(getattr(shape, "__parameters__", ()), arguments, strict=True))
     hints = get_type_hints(shape)
-    readers = {f.name: _reader(bound.get(hints[f.name], hints[f.name])) for f in fields(shape)}
+    shapes = {f.name: bound.get(hints[f.name], hints[f.name]) for f in fields(shape)}
+    plan = [(name, inner, _reader(inner)) for name, inner in shapes.items()]
 
     def read(data: Any) -> Any:
-        if type(data) is not dict or data.keys() != readers.keys():
-            raise ValueError(f"expected exactly the fields {', '.join(readers)}")
-        return shape(*[reader(data[name]) for name, reader in readers.items()])
+        if type(data) is not dict or data.keys() != shapes.keys():
+            raise ValueError(f"expected exactly the fields {', '.join(shapes)}")
+        return shape(*[v if type(v := data[name]) is inner else reader(v) for name, inner, reader in plan])
 
     return read

@@ -9,13 +9,14 @@ from shiproom.signing.approvals import Standing
 from shiproom.signing.branch import Branch
 from shiproom.signing.changes import FILE_MODES, Entry, Trees
 from shiproom.signing.commits import read_commit
-from shiproom.signing.drafts import Draft, one_line, ordered_by
+from shiproom.signing.drafts import Draft
 from shiproom.signing.history import Shipped
 from shiproom.signing.ledger import Mandate
 from shiproom.signing.orders import Given, OrderDesk, day_of, is_human
 from shiproom.signing.protocol import Landing, OrderRef
 from shiproom.signing.records import RISK_FILE, Account, Delegation, Order, Revert, Risk, Ship, Tested
 from shiproom.signing.trees import edit_tree, plan_landing
+from shiproom.signing.wording import one_line, ordered_by
 
 DEFAULT_REVIEW = timedelta(days=90)
 RISK_HEADING = (

@@ -7,7 +7,8 @@ from hashlib import sha256
 from shiproom.signing.commits import attach, compose
 from shiproom.signing.envelope import write_statement
 from shiproom.signing.keys import SigningKey, seal
-from shiproom.signing.records import Chained, Genesis, Order
+from shiproom.signing.records import Chained, Genesis
+from shiproom.signing.wording import one_line
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,3 @@ class Draft:
         bare = compose(self.tree, self.parents, message, signed_ms)
         payload = write_statement(self.record, sha256(bare).hexdigest())
         return attach(bare, seal(payload, *keys), self.approval)
-
-
-def one_line(text: str) -> str:
-    """Text that cannot start a trailer or steer a terminal."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
-
-
-def ordered_by(order: Order) -> str:
-    return order.by.name + (f", deputy of {order.deputy_of.name}" if order.deputy_of else "")

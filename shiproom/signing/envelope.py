@@ -12,6 +12,8 @@ from shiproom.signing.records import KINDS, Record
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 MAX_ENVELOPE_BYTES = 256 * 1024
+ENVELOPE_FORM = b'{"payload":"%s","payloadType":"%s","signatures":[%s]}'
+SIGNATURE_FORM = b'{"keyid":"%s","sig":"%s"}'
 PREDICATE_TYPES = {shape: f"urn:shiproom:{kind}:v1" for shape, kind in KINDS.items()}
 SHAPES = {name: shape for shape, name in PREDICATE_TYPES.items()}
 
@@ -39,9 +41,10 @@ class Envelope:
         return b"DSSEv1 %d %s %d %s" % (len(kind), kind, len(self.payload), self.payload)
 
     def encode(self) -> bytes:
-        signatures = [{"keyid": s.key_id, "sig": b64encode(s.value).decode()} for s in self.signatures]
-        payload = b64encode(self.payload).decode()
-        return codec.dump({"payload": payload, "payloadType": self.payload_type, "signatures": signatures})
+        signatures = b",".join(
+            SIGNATURE_FORM % (s.key_id.encode(), b64encode(s.value)) for s in self.signatures
+        )
+        return ENVELOPE_FORM % (b64encode(self.payload), self.payload_type.encode(), signatures)
 
 
 def check_size(text: bytes) -> bytes:
@@ -52,11 +55,13 @@ def check_size(text: bytes) -> bytes:
 
 
 def decode_envelope(text: bytes) -> Envelope:
+    # No value in an envelope can hold a quote, so each one stands at a fixed place between quotes.
+    parts = check_size(text).split(b'"')
     try:
-        data = codec.parse(check_size(text))
-        signatures = tuple(Signature(str(s["keyid"]), b64decode(s["sig"])) for s in data["signatures"])
-        envelope = Envelope(b64decode(data["payload"]), signatures, data["payloadType"])
-    except (ValueError, KeyError, TypeError):
+        pairs = zip(parts[13::8], parts[17::8], strict=True)
+        signatures = tuple(Signature(key_id.decode(), b64decode(value)) for key_id, value in pairs)
+        envelope = Envelope(b64decode(parts[3]), signatures, parts[7].decode())
+    except (ValueError, IndexError):
         raise Refused("malformed-record", "The record is not a DSSE envelope.") from None
     # With one spelling only, no byte outside the signatures can be altered either.
     if envelope.encode() != text:

@@ -76,6 +76,10 @@ class Home:
         return self.path / "ledger.db"
 
     @property
+    def trial_root_file(self) -> Path:
+        return self.path / "root.pem"
+
+    @property
     def token_file(self) -> Path:
         return self.path / "chat-token"
 
@@ -122,14 +126,18 @@ class Home:
             yield
 
     def create(self, setup: Setup, algorithm: Algorithm, root_file: Path) -> Settings:
-        """Run again, it keeps the keys and adds those that a new reviewer needs."""
+        """Run again, it adds the keys that a new reviewer needs. A move to another chat replaces them all."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.path.chmod(0o700)
-        if self.settings_file.exists():
-            settings = replace(self.settings(), setup=setup)
+        earlier = self.settings() if self.settings_file.exists() else None
+        if earlier and earlier.setup.chat == setup.chat:
+            settings = replace(earlier, setup=setup)
         else:
+            # Whoever ran a trial could read its keys.
+            retired = (*earlier.retired, *earlier.identities) if earlier else ()
+            algorithm = earlier.algorithm if earlier and algorithm == "ML-DSA-65" else algorithm
             settings = Settings(
-                setup, algorithm, (create_root(root_file, algorithm),), str(root_file.absolute())
+                setup, algorithm, (create_root(root_file, algorithm),), str(root_file.absolute()), retired
             )
         held = {(identity.role, identity.name) for identity in settings.identities}
         needed: list[tuple[Role, str]] = [("ship", "ship")]

@@ -4,7 +4,8 @@ import hashlib
 import os
 import re
 import subprocess
-from collections.abc import Iterator
+from collections import OrderedDict
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import Protocol, Self
@@ -13,6 +14,7 @@ from shiproom.errors import Refused, ShiproomError
 
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 MAX_COMMIT_OR_TREE_BYTES = 32 * 1024 * 1024
+RECENT_BYTES = 24 * 1024 * 1024
 CHUNK_BYTES = 1024 * 1024
 LOCAL_SECONDS = 600
 
@@ -21,8 +23,6 @@ class ObjectReader(Protocol):
     def read(self, oid: str, kind: str) -> bytes: ...
 
     def blob_sha256(self, oid: str) -> str: ...
-
-    def chunks(self, oid: str, kind: str) -> Iterator[bytes]: ...
 
 
 class ObjectStore(ObjectReader, Protocol):
@@ -72,6 +72,8 @@ class Objects:
     def __init__(self, git: Git) -> None:
         self._git = git
         self._batch: subprocess.Popen[bytes] | None = None
+        self._recent: OrderedDict[tuple[str, str], bytes] = OrderedDict()
+        self._recent_bytes = 0
         self.blob_sha256 = lru_cache(maxsize=4096)(self._blob_sha256)
 
     def __enter__(self) -> Self:
@@ -87,43 +89,55 @@ class Objects:
             self._batch = None
 
     def read(self, oid: str, kind: str) -> bytes:
-        return b"".join(self.chunks(oid, kind))
+        """A replay walks back and then forward, so what it read last is what it needs first."""
+        content = self._recent.get((oid, kind))
+        if content is None:
+            chunks: list[bytes] = []
+            self._stream(oid, kind, chunks.append)
+            content = self._recent[oid, kind] = b"".join(chunks)
+            self._recent_bytes += len(content)
+            while self._recent_bytes > RECENT_BYTES:
+                self._recent_bytes -= len(self._recent.popitem(last=False)[1])
+        return content
 
     def write(self, kind: str, content: bytes) -> str:
         return self._git.run("hash-object", "-w", "-t", kind, "--stdin", stdin=content)
 
-    def chunks(self, oid: str, kind: str) -> Iterator[bytes]:
-        """The content is only known to be genuine once the last chunk has been taken."""
+    def _blob_sha256(self, oid: str) -> str:
+        digest = hashlib.sha256()
+        self._stream(oid, "blob", digest.update)
+        return digest.hexdigest()
+
+    def _stream(self, oid: str, kind: str, take: Callable[[bytes], None]) -> None:
+        if not OBJECT_ID.fullmatch(oid):
+            raise Refused("incomplete-history", f"{oid!r} is not a full object id.")
+        batch = self._batch = self._batch or self._start()
+        assert batch.stdin and batch.stdout
         try:
-            yield from self._stream(oid, kind)
+            os.write(batch.stdin.fileno(), oid.encode() + b"\n")
+            left = _announced_size(batch.stdout.readline(), oid, kind)
+            check = (hashlib.sha1 if len(oid) == 40 else hashlib.sha256)(b"%s %d\0" % (kind.encode(), left))
+            while left and (chunk := batch.stdout.read(min(left, CHUNK_BYTES))):
+                check.update(chunk)
+                take(chunk)
+                left -= len(chunk)
+            if batch.stdout.read(1) != b"\n" or check.hexdigest() != oid:
+                raise Refused("corrupt-object", f"The content of {kind} {oid} does not match its id.")
         except BaseException:
             # An unread rest would be taken for the next answer.
             self.close()
             raise
 
-    def _blob_sha256(self, oid: str) -> str:
-        digest = hashlib.sha256()
-        for chunk in self.chunks(oid, "blob"):
-            digest.update(chunk)
-        return digest.hexdigest()
-
-    def _stream(self, oid: str, kind: str) -> Iterator[bytes]:
-        batch = self._batch = self._batch or self._start()
-        assert batch.stdin and batch.stdout
-        if not OBJECT_ID.fullmatch(oid):
-            raise Refused("incomplete-history", f"{oid!r} is not a full object id.")
-        os.write(batch.stdin.fileno(), oid.encode() + b"\n")
-        left = _announced_size(batch.stdout.readline(), oid, kind)
-        check = (hashlib.sha1 if len(oid) == 40 else hashlib.sha256)(b"%s %d\0" % (kind.encode(), left))
-        while left and (chunk := batch.stdout.read(min(left, CHUNK_BYTES))):
-            check.update(chunk)
-            left -= len(chunk)
-            yield chunk
-        if batch.stdout.read(1) != b"\n" or check.hexdigest() != oid:
-            raise Refused("corrupt-object", f"The content of {kind} {oid} does not match its id.")
-
     def _start(self) -> subprocess.Popen[bytes]:
-        command = [*self._git.words, "-c", "protocol.allow=never", "cat-file", "--batch"]
+        command = [
+            *self._git.words,
+            "-c",
+            "protocol.allow=never",
+            "-c",
+            "core.deltaBaseCacheLimit=32m",
+            "cat-file",
+            "--batch",
+        ]
         pipe = subprocess.PIPE
         return subprocess.Popen(
             command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=self._git.env

@@ -105,5 +105,7 @@ class OrderDesk:
         if room_id == self.setup.intake_room:
             return
         room, marker = self.chat.room(room_id), room_marker(self.setup.workspace_id, finding)
-        if room is None or not (room.marker == marker if finding else room.marker.startswith(marker)):
+        # Anyone can copy a marker, so the room must also be one that an agent opened.
+        ours = room is not None and any(agent.user_id == room.creator_id for agent in self.setup.agents)
+        if not (room and ours and (room.marker == marker if finding else room.marker.startswith(marker))):
             raise Refused("wrong-room", "An order counts in the finding's room or in intake.")

@@ -18,6 +18,7 @@ def test_38_orders_from_the_wrong_sender_or_room(service):
         ("order-not-human", {"marks": frozenset({"webhook"})}),
         ("wrong-room", {"room": "town-square"}),
         ("wrong-room", {"room": "F11"}),
+        ("wrong-room", {"room": "F1 by engineer"}),
     ]:
         assert refusal(service.signer.ship, service.order(card, **fields), tested) == code
     rooms.people["lead-id"] = replace(rooms.people["lead-id"], active=False)

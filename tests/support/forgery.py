@@ -9,6 +9,7 @@ from hashlib import new as new_hash
 from hashlib import sha256
 from itertools import count
 
+from shiproom.errors import Refused
 from shiproom.githooks.hookfile import hook_script
 from shiproom.githooks.judge import judge
 from shiproom.signing import records as r
@@ -47,6 +48,8 @@ class LooseObjects:
         return oid
 
     def read(self, oid, kind):
+        if oid not in self.contents:
+            raise Refused("incomplete-history", f"The {kind} {oid} is missing.")
         return self.contents[oid]
 
     def blob_sha256(self, oid):

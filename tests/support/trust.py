@@ -3,13 +3,22 @@
 import os
 import subprocess
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
 from itertools import count
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+from typer.testing import CliRunner
 
 from shiproom.chat.model import Person, Post, Room, room_marker
-from shiproom.errors import Refused, Unavailable
-from shiproom.githooks.install import Installation, install
+from shiproom.cli.main import build_app
+from shiproom.config import Workspace
+from shiproom.errors import Refused, ShiproomError, Unavailable
+from shiproom.githooks.install import Target, Wish, install
 from shiproom.githooks.judge import judge
 from shiproom.githooks.replay import Replay
 from shiproom.githooks.root import RootKeys
@@ -18,6 +27,7 @@ from shiproom.signing.home import Agent, Home, Setup
 from shiproom.signing.protocol import ApprovalRequest, Lease, OrderRef
 from shiproom.signing.records import Account, Review
 from shiproom.signing.signer import Signer
+from shiproom.signing.wire import Credentials
 
 DAY = 86_400
 AGENTS = (
@@ -111,7 +121,9 @@ class Rooms:
         return next((person for person in self.people.values() if person.name == name), None)
 
     def room(self, room_id):
-        return Room(room_id, room_id, marker=room_marker("ws", room_id) if room_id[0] == "F" else "")
+        finding, _, creator = room_id.partition(" by ")
+        marker = room_marker("ws", finding) if finding.startswith("F") else ""
+        return Room(room_id, room_id, creator_id=f"{creator or 'reviewer'}-id", marker=marker)
 
 
 class Service:
@@ -132,7 +144,7 @@ class Service:
         return service
 
     def install(self, url=None, **options):
-        return install(self.home, Installation("pay", url or str(self.bare), "main", **options), self.roots)
+        return install(self.home, Target("pay", url or str(self.bare), "main"), Wish(**options), self.roots)
 
     def restart(self):
         self.signer = Signer(self.home, self.rooms, Replay, lambda: self.rooms.now)
@@ -187,3 +199,50 @@ class Service:
 
 def passing(landing, command="true"):
     return records.Tested(landing.tree, True, command)
+
+
+def command(*words):
+    """Run the command in this process, which is much cheaper. Returns its exit code and all it printed."""
+    words = list(map(str, words))
+    result = CliRunner().invoke(build_app([words[2] if words[0] == "-C" else words[0]]), words)
+    if isinstance(result.exception, ShiproomError):
+        return 2, result.output + str(result.exception)
+    assert result.exception is None or isinstance(result.exception, SystemExit), repr(result.exception)
+    return result.exit_code, result.output
+
+
+def write_workspace(service, **repos):
+    """Make the service's folder a workspace, whose signer folder is the service's."""
+    with Workspace(service.folder).editing() as document:
+        document.update(format=1, id="ws", lead="lead", lead_id="lead-id", created_ms=0)
+        document["repos"] = {
+            name: {"url": str(url), "test": "true"} for name, url in {"pay": service.bare, **repos}.items()
+        }
+    return Workspace(service.folder)
+
+
+def issue_certificates(folder, *names):
+    """A new authority, and TLS credentials from it for each name, valid for 127.0.0.1."""
+    folder.mkdir(exist_ok=True)
+    authority, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+
+    def issue(name, key, extension):
+        subject, issuer = (x509.Name.from_rfc4514_string(f"CN={word}") for word in (name, "ca"))
+        builder = x509.CertificateBuilder(
+            issuer,
+            subject,
+            key.public_key(),
+            x509.random_serial_number(),
+            now - timedelta(1),
+            now + timedelta(1),
+        )
+        certificate = builder.add_extension(extension, critical=name == "ca").sign(authority, hashes.SHA256())
+        (folder / f"{name}.pem").write_bytes(certificate.public_bytes(Encoding.PEM))
+        (folder / f"{name}.key").write_bytes(
+            key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+        )
+        return Credentials(folder / "ca.pem", folder / f"{name}.pem", folder / f"{name}.key")
+
+    issue("ca", authority, x509.BasicConstraints(ca=True, path_length=0))
+    loopback = x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))])
+    return [issue(name, ec.generate_private_key(ec.SECP256R1()), loopback) for name in names]

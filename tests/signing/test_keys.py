@@ -1,0 +1,96 @@
+"""Trust over time, through `shiproom keys`."""
+
+import stat
+from dataclasses import replace
+
+import pytest
+
+from shiproom.chat.model import Person
+from shiproom.cli import trust
+from shiproom.errors import ShiproomError
+from shiproom.signing.keys import KeyPair
+from shiproom.signing.records import Account
+from tests.support.trust import SETUP, Service, command, refusal, write_workspace
+
+
+@pytest.fixture
+def keys(service, monkeypatch):
+    write_workspace(service)
+    monkeypatch.setattr(trust, "chat_reader", lambda _: service.rooms)
+    return lambda *words: command("-C", service.folder, "keys", *words)
+
+
+def test_daily_work_needs_no_root_key_and_a_change_does(service, keys):
+    offline = (service.folder / "root.pem").rename(service.folder / "offline.pem")
+    service.ship()
+    before = keys("list")
+    code, words = keys("rotate", "ship")
+    assert code == 2 and "--root-key" in words and keys("list") == before
+    assert keys("rotate", "ship", "--root-key", offline)[0] == 0
+    service.ship("F2")
+    assert len(service.judge().history.ships) == 2
+    assert [stat.S_IMODE(file.stat().st_mode) for file in service.home.keys.path.iterdir()] == [0o600] * 3
+
+
+def test_a_revoked_reviewers_approval_no_longer_ships(service, keys):
+    order = service.order(service.approve(reviewer="backup"))
+    assert keys("revoke", "backup")[0] == 0
+    assert refusal(service.signer.check_ship, order) == "approval-stale"
+    assert refusal(lambda: service.request(reviewer="backup")) == "unknown-reviewer"
+    assert keys("revoke", "reviewer")[0] == 0
+    service.rooms.people["third-id"] = Person("third-id", "third", is_bot=True)
+    assert keys("add", "third")[0] == 0
+    service.signer.ship(service.order(service.approve("F2", reviewer="third"), "F2"), service.tested("F2"))
+    assert len(service.judge().history.policy_changes) == 3
+
+
+def test_a_root_rotation_that_missed_a_repository_is_finished_later(service, keys):
+    away = service.bare.rename(service.folder / "away")
+    code, words = keys("rotate", "root", "--to", service.folder / "new.pem")
+    assert code == 2 and "keys publish" in words
+    away.rename(service.bare)
+    assert keys("publish", "--root-key", service.folder / "root.pem")[0] == 0
+    (service.folder / "root.pem").unlink()
+    assert keys("rotate", "reviewer")[0] == 0
+    assert service.judge().status == "passed"
+
+
+def test_a_change_of_lead_ends_the_old_leads_orders_and_delegation(service, keys):
+    service.ship()
+    service.signer.delegate("pay", service.rooms.say("lead", "@shipper delegate to @deputy until 2027-02-01"))
+    assert "not an active person" in keys("lead", "shipper")[1]
+    assert keys("lead", "@Engineer")[0] == 0
+    card = service.approve("F2")
+    for name in ("lead", "deputy"):
+        assert refusal(service.signer.check_ship, service.order(card, "F2", name)) == "not-lead"
+    service.signer.ship(service.order(card, "F2", "engineer"), service.tested("F2"))
+    assert [ship.record.order.by.name for ship in service.judge().history.ships] == ["lead", "engineer"]
+
+
+def test_a_local_trial_moves_to_a_server_with_new_keys(tmp_path):
+    service = Service.create(tmp_path, setup=replace(SETUP, chat="local"))
+    trial_root = (tmp_path / "root.pem").rename(service.home.trial_root_file)
+    workspace, trial_keys = write_workspace(service), set(service.home.keys.path.iterdir())
+    service.rooms.origin = "local"
+    trust.install_gate(workspace, "pay")
+    service.ship()
+    service.rooms.origin = SETUP.chat
+    trust.create_signer(
+        workspace, replace(SETUP, lead=Account("deputy-id", "deputy")), root_file=tmp_path / "new.pem"
+    )
+    assert refusal(service.ship, "F2", None, "deputy") == "wrong-chat"
+    assert command("-C", tmp_path, "keys", "publish")[0] == 0
+    service.ship("F3", by="deputy")
+    assert [ship["order_authenticated"] for ship in service.judge().to_json()["shipped"]] == [False, True]
+    assert not any(file.exists() for file in (trial_root, *trial_keys))
+
+
+def test_a_key_file_survives_an_editor_and_a_damaged_one_is_named(tmp_path):
+    pair, file = KeyPair.generate("root", "root", "ML-DSA-65"), tmp_path / "root.pem"
+    pair.write(file)
+    text = file.read_text()
+    file.write_bytes(("\ufeffkept offline\n" + text.replace("\n", " \n  ")).replace("\n", "\r\n").encode())
+    assert KeyPair.read("root", "root", file).identity == pair.identity
+    file.write_text(text[:-40])
+    with pytest.raises(ShiproomError, match="not a key file"):
+        KeyPair.read("root", "root", file)
