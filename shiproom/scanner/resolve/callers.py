@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
+from shiproom.scanner.resolve import names
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.resolve.values import (
     Context,
