@@ -1,5 +1,6 @@
 """The fixed checks, on a small service and the fixes that a careless or a hostile author might send."""
 
+import base64
 import hashlib
 import shlex
 import socket
@@ -200,6 +201,19 @@ def test_pinned_digests_are_updated_and_then_need_a_waiver(bench, command):
     assert shop.review(edits, written_by="rules", waivers=review.waivable).passed
 
 
+def test_a_base64_digest_is_updated_too(bench):
+    def source(name):
+        return f"import base64\n{SEALS}".replace("sha1", name).replace(
+            f"hashlib.{name}(data).hexdigest()", f"base64.b64encode(hashlib.{name}(data).digest()).decode()"
+        )
+
+    old, new = (base64.b64encode(hashlib.new(name, b"a").digest()).decode() for name in ("sha1", "sha256"))
+    tests = f"{TESTS}        self.assertEqual(seal(b'a'), '{old}')\n"
+    shop = bench({**SHOP, "shop/seals.py": source("sha1"), TEST_FILE: tests})
+    edits = refresh_digests(shop.runner, shop.base, {"shop/seals.py": source("sha256").encode()})
+    assert edits[TEST_FILE].decode() == tests.replace(old, new)
+
+
 def test_a_waiver_does_not_ship_a_failing_test(bench):
     review = bench({**SHOP, TEST_FILE: TESTS + PINNED}).review(FIX, written_by="rules", waivers=(TEST_FILE,))
     assert "@migrator submit" in only_problem(review, "tests")
@@ -300,3 +314,10 @@ def test_a_reader_that_must_change_with_the_code_needs_a_waiver(vault):
     review = service.review(files)
     assert review.only_needs_waivers and review.results[4].waivable == (reader,)
     assert service.review(files, waivers=(reader,)).passed
+
+
+def test_moving_part_of_a_finding_does_not_close_it(bench):
+    tag = "\n\ndef tag(name):\n    return hashlib.sha1(name + b'!').digest()\n"
+    shop = bench({**SHOP, "shop/seals.py": SEALS + tag})
+    review = shop.review({**FIX, "shop/tags.py": "import hashlib\n" + tag})
+    assert "shop/tags.py:5 is still broken" in only_problem(review, "rescan")

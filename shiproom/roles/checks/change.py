@@ -46,12 +46,14 @@ class ChangeUnderReview:
 
     @cached_property
     def test_homes(self) -> dict[str, str]:
-        """The base's file for each test name that only one file defines."""
+        """The base's file for each test name that only one file defines, or only one changed file."""
         homes = defaultdict(list)
         modules = {path: entry for path, entry in self.old.items() if self.rules.is_test_module(path)}
         for path, source in self.read(modules).items():
             for name in outline(path, source) or ():
                 homes[name].append(path)
+        for name, paths in homes.items():
+            homes[name] = [path for path in paths if self.old[path] != self.new.get(path)] or paths
         return {name: paths[0] for name, paths in homes.items() if len(paths) == 1}
 
     @property

@@ -1,7 +1,7 @@
 """Check 4: the finding is gone or validly marked, and nothing weak was added."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,10 +11,9 @@ from shiproom.roles.checks.change import ChangeUnderReview
 from shiproom.roles.checks.results import CheckResult, Objection, verdict
 from shiproom.roles.testing.files import write_files
 from shiproom.scanner import KEPT, OPEN, WEAK, Finding, Report, Use
+from shiproom.scanner.compare import RELATIVES
 
 Scan = Callable[[Path], Report]
-# A key's family depends on whether its use is seen.
-_KIN = {"ECDSA": "EC", "ECDH": "EC"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Rescan:
     def removed(self) -> list[Use]:
         """What the change replaced or marked."""
         gone = _surplus(self._near(self.before), self._near(self.after))
-        return [*(self.finding.uses if self.finding else ()), *(use for use in gone if use.status != "ok")]
+        return [*(self.finding.uses if self.finding else ()), *(use for use in gone if use.status in WEAK)]
 
     @property
     def added(self) -> list[Use]:
@@ -52,7 +51,8 @@ class Rescan:
         if before and not after:
             marked = any(use.status in KEPT for use in self.added)
             after = ("no new algorithm" if marked else "nothing that the scanner recognises",)
-        return before, after, _phrases(_stays(use) for use in self._near(self.after) if use.status != "ok")
+        classical = [use for use in self._near(self.after) if use.status in (*WEAK, *KEPT)]
+        return before, after, _phrases(map(_stays, classical))
 
     def _near(self, report: Report) -> list[Use]:
         return [use for use in report.uses if use.path in self.paths]
@@ -65,7 +65,7 @@ def check_rescan(change: ChangeUnderReview, rescan: Rescan) -> CheckResult:
         )
     found = [*_still_open(rescan), *_newly_open(rescan), *_markers(change, rescan), *_unseen(change, rescan)]
     found = [item for item in found if not (item.waiver and change.waivers.cover_file(item.waiver))]
-    marked = _phrases(_stays(use) for use in rescan.added if use.status != "ok")
+    marked = _phrases(_stays(use) for use in rescan.added if use.status in KEPT)
     if rescan.finding:
         summary = f"Nothing weak is added, and {rescan.finding.algorithm} is closed in {rescan.finding.path}."
     else:
@@ -74,17 +74,17 @@ def check_rescan(change: ChangeUnderReview, rescan: Rescan) -> CheckResult:
 
 
 def _still_open(rescan: Rescan) -> Iterator[Objection]:
-    if rescan.finding:
-        # All are matched at once, so that a neighbour of the same family is not taken for this one.
-        now = scanner.match_findings(
-            _by_fingerprint(rescan.before), (*rescan.after.findings, *rescan.after.kept)
-        )
-        if same := now.get(rescan.finding.fingerprint):
-            yield from (
-                Objection(f"{_at(use)} is still {use.status}{_why(use)}")
-                for use in same.uses
-                if use.status in OPEN
-            )
+    if not (finding := rescan.finding):
+        return
+    # All are matched at once, so that a neighbour of the same family is not taken for this one.
+    now = scanner.match_findings(_by_fingerprint(rescan.before), (*rescan.after.findings, *rescan.after.kept))
+    stayed = now[finding.fingerprint].uses if finding.fingerprint in now else ()
+    others = _surplus(rescan.before.uses, finding.uses)
+    own = {_likeness(use) for use in finding.uses}
+    moved = [use for use in _surplus(rescan.after.uses, others) if _likeness(use) in own]
+    for use in dict.fromkeys((*stayed, *moved)):
+        if use.status in OPEN:
+            yield Objection(f"{_at(use)} is still {use.status}{_why(use)}")
 
 
 def _newly_open(rescan: Rescan) -> Iterator[Objection]:
@@ -97,13 +97,15 @@ def _newly_open(rescan: Rescan) -> Iterator[Objection]:
 
 def _markers(change: ChangeUnderReview, rescan: Rescan) -> Iterator[Objection]:
     """A marker can keep what was there. It cannot bring in a weak algorithm, or excuse one unseen."""
-    known = {_KIN.get(use.family, use.family) for use in rescan.before.uses if use.status != "ok"}
+    known = {RELATIVES.get(use.family, use.family) for use in rescan.before.uses if use.status != "ok"}
     for use in rescan.added:
         if use.status == "not-security" and change.candidate.written_by != "person":
             yield Objection(
                 f"{_at(use)} is declared not to be for security, which a person must confirm", use.path
             )
-        elif use.status in ("legacy-read", "dual-sign") and _KIN.get(use.family, use.family) not in known:
+        elif (
+            use.status in ("legacy-read", "dual-sign") and RELATIVES.get(use.family, use.family) not in known
+        ):
             yield Objection(f"{_at(use)} is marked {use.status}, but the base never used it", use.path)
 
 
@@ -137,14 +139,17 @@ def _left_out(change: ChangeUnderReview, files: Mapping[str, bytes], report: Rep
 
 def _surplus(uses: Iterable[Use], others: Iterable[Use]) -> list[Use]:
     """Those without a twin among the others. A use that only moved has one."""
-    twins = Counter((use.algorithm, use.status, use.sunset, use.snippet) for use in others)
+    twins = Counter(map(_likeness, others))
     extra = []
     for use in uses:
-        key = (use.algorithm, use.status, use.sunset, use.snippet)
-        twins[key] -= 1
-        if twins[key] < 0:
+        twins[_likeness(use)] -= 1
+        if twins[_likeness(use)] < 0:
             extra.append(use)
     return extra
+
+
+def _likeness(use: Use) -> Hashable:
+    return use.algorithm, use.status, use.sunset, "".join(use.snippet.split())
 
 
 def _by_fingerprint(report: Report) -> dict[str, Finding]:

@@ -66,8 +66,9 @@ class TestRunner:
         *,
         hidden: Sequence[Path] = (),
         sandboxed: bool = True,
+        before_each: Callable[[], None] = lambda: None,
     ) -> None:
-        self.mirror, self.config = mirror, repo_config
+        self.mirror, self.config, self._before_each = mirror, repo_config, before_each
         self._cache_dir, self._should_stop, self._sandboxed = cache_dir, should_stop, sandboxed
         self._hidden = (*hidden, *filter(None, (cache_dir, mirror.path, mirror.local_remote)))
 
@@ -98,6 +99,7 @@ class TestRunner:
 
     @contextmanager
     def _prepared(self, tree: str) -> Iterator[tuple[Sandbox, Places]]:
+        self._before_each()
         config = self.config
         try:
             with self.mirror.checkout(tree) as checkout, scratch_folder() as scratch:
