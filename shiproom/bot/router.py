@@ -15,7 +15,8 @@ from shiproom.chat.phrases import Command, FreeText, NearMiss
 from shiproom.errors import Refused, Unavailable
 from shiproom.roles.bench import Bench
 from shiproom.roles.commands import COMMANDS, FREE_TEXT, READ_ONLY
-from shiproom.roles.request import Declined, Request, deputy
+from shiproom.roles.overview import deputy
+from shiproom.roles.request import Declined, Request
 from shiproom.roles.turn import Place, Turn
 from shiproom.state import findings, inbox, leases, memos, outbox, rooms
 from shiproom.state.database import DATABASE_TROUBLE
@@ -69,7 +70,7 @@ class Router:
             return
         author = self._person(post.author_id, int(time.monotonic() / PERSON_SECONDS))
         if post.thread_id and "@" not in post.text:
-            self._bench.postman.await_receipt()
+            self._bench.postman.await_receipts(post.room_id)
         with self._bench.turn(post.id) as turn:
             if not inbox.seen(turn.db, post.id):
                 inbox.add(turn.db, post, made_work=self._route(turn, self._arrival(turn, post, author)))
@@ -91,7 +92,8 @@ class Router:
         """Returns whether the post made work."""
         shares = self._shares(turn, arrival)
         admitted = {agent: text for agent, text in shares.items() if self._admits(turn, arrival, agent)}
-        made_work = [self._deliver(turn, arrival, agent, text) for agent, text in admitted.items()]
+        refused = [text for agent, text in shares.items() if agent not in admitted and text]
+        made_work = [self._deliver(turn, arrival, agent, text, refused) for agent, text in admitted.items()]
         if admitted and arrival.place.thread_id:
             turn.send(
                 "react", next(iter(admitted)), Place(arrival.post.room_id, arrival.post.id), text=PICKED_UP
@@ -140,7 +142,7 @@ class Router:
             turn.post(agent, arrival.place, "common.refused", reason=reason, who_may=decision.who_may)
         return allowed
 
-    def _deliver(self, turn: Turn, arrival: Arrival, agent: str, text: str) -> bool:
+    def _deliver(self, turn: Turn, arrival: Arrival, agent: str, text: str, refused: list[str]) -> bool:
         meaning = self._meaning(arrival, agent, text)
         if isinstance(meaning, NearMiss):
             role = self._bench.workbench.agents[agent].role
@@ -149,6 +151,9 @@ class Router:
         elif isinstance(meaning, FreeText) and is_pleasantry(text):
             if "@" in arrival.post.text or arrival.post.direct_to:
                 turn.post(agent, arrival.place, "common.pleasantry")
+        elif _stores_text(self._bench.workbench.agents[agent].role, meaning) and text in refused:
+            # Every agent's model reads constraints, also that of the agent which has just refused these words.
+            turn.post(agent, arrival.place, "common.shared-refusal", agent=agent)
         else:
             command = meaning if isinstance(meaning, Command) else Command(FREE_TEXT, text=text)
             leads = arrival.author.id in (arrival.owners.lead_id, arrival.owners.deputy_id)
@@ -167,6 +172,10 @@ class Router:
             today=datetime.fromtimestamp(arrival.post.created_ms / 1000, UTC).date(),
             finding="" if arrival.room_key else arrival.subject,
         )
+
+
+def _stores_text(role: str, meaning: Command | FreeText) -> bool:
+    return role == "migrator" if isinstance(meaning, FreeText) else bool(meaning.text)
 
 
 def _answers_question(turn: Turn, arrival: Arrival) -> bool:

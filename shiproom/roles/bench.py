@@ -69,9 +69,7 @@ class Bench:
             turn = Turn(self, db, trace)
             yield turn
             turn.close()
-            db.commit()
-            # Still under the write lock, so that posts reach the postman in the order they were decided.
-            self.postman.take(turn.letters)
+        self.postman.take(turn.letters)
         if turn.has_enqueued:
             self.queues.wake()
 
@@ -103,4 +101,5 @@ class Bench:
         return Mirror(self.workspace.mirror_dir(repo), url, self.config.limits.git_seconds)
 
     def scan_options(self) -> Options:
-        return Options(**self.config.scanning.model_dump(), today=self.now().date())
+        # What we scan is a commit, and a fix must not hide a tracked file by ignoring it.
+        return Options(**self.config.scanning.model_dump(), today=self.now().date(), gitignore=False)

@@ -81,7 +81,7 @@ def retry(request: Request) -> None:
         raise Refused("NOT_YOURS", f"Only the lead or the finding's engineer can retry {finding.id}.")
     parked = [job for job in jobs.pending(turn.db, finding=finding.id) if job.note]
     for job in parked:
-        jobs.finish(turn.db, job.id)
+        jobs.finish(turn.db, job)
         turn.schedule(replace(job, trace=turn.trace))
     if not parked:
         if finding.state != "stuck" or finding.resume not in ("retry", "extend"):

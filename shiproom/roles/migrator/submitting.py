@@ -42,9 +42,21 @@ def _squash(run: Run, finding: Finding, base: str) -> Proposal:
         written_by="person",
         author=mirror.describe(commit).author.name,
         summary=guard.mask(message.partition("\n")[0]),
+        model=_model_behind(run, finding, tip),
         submitter_id=run.origin.person_id,
         git_authors=tuple(dict.fromkeys(names)),
         # The work branch is about to be replaced by the squashed commit.
         branch="" if branch == finding.branch else branch,
         tip=tip,
     )
+
+
+def _model_behind(run: Run, finding: Finding, tip: str) -> str:
+    """A model's work still needs a model's review when a person submits it, or builds on it."""
+    mirror = run.bench.mirror(finding.repo)
+    with run.bench.database.reading() as db:
+        earlier = [proposal for proposal in Proposal.every(db, finding.id) if proposal.model]
+    beneath = (
+        p.model for p in earlier if mirror.has(p.commit) and mirror.on_first_parent_line(p.commit, tip)
+    )
+    return next(beneath, "")

@@ -23,7 +23,7 @@ def review(run: Run) -> None:
         proposal = Proposal.required(db, finding.id)
         waivers = [waiver for waiver in Waiver.every(db, finding.id) if waiver.commit == proposal.commit]
     has_model = provider_of(run.bench, run.agent, finding.repo).uses_model
-    if proposal.written_by == "model" and not has_model:
+    if proposal.model and not has_model:
         raise ShiproomError(
             "A model wrote this fix, so a model must review it. Set `review_provider` under [params] in "
             "shiproom.toml and start shiproom again."

@@ -19,7 +19,7 @@ def eligible(bench: Bench, finding: Finding, proposal: Proposal) -> list[str]:
         agent.key
         for agent in bench.workbench.reviewers
         if agent.key != proposal.author
-        and (proposal.written_by != "model" or provider_of(bench, agent.key, finding.repo).uses_model)
+        and (not proposal.model or provider_of(bench, agent.key, finding.repo).uses_model)
     ]
 
 

@@ -9,7 +9,7 @@ from shiproom.chat.model import Person, RoomRequest, room_marker
 from shiproom.roles import flow
 from shiproom.roles.bench import Bench
 from shiproom.roles.lifecycle import IN_PROGRESS
-from shiproom.roles.request import deputy
+from shiproom.roles.overview import deputy
 from shiproom.roles.run import Run
 from shiproom.roles.scout.survey import SCOUT
 from shiproom.roles.turn import Origin, Place, Turn
@@ -67,9 +67,15 @@ def open_room(run: Run) -> None:
         finding = turn.change(finding, room_id=room.id, engineer=engineer.name, engineer_id=engineer.id)
         rooms.save(turn.db, rooms.OurRoom(finding.id, room.id, room.name, link))
         missing = "" if assigned else settings.engineer
+        outside = engineer.name if engineer.id in room.absent else ""
         uses = findings.detail(turn.db, finding).get("uses", [])
         turn.post("scout", Place(room.id), "scout.room-opened", finding=finding, uses=uses, missing=missing)
-        values: dict[str, Any] = {"finding": finding, "link": Markdown(link), "gated": bool(settings.pin)}
+        values: dict[str, Any] = {
+            "finding": finding,
+            "link": Markdown(link),
+            "gated": bool(settings.pin),
+            "outside": outside,
+        }
         turn.post("scout", run.place(turn), "scout.started", **values)
         if "branch" in run.job.payload:
             flow.assign(turn, finding, "submit", run.origin, branch=run["branch"])

@@ -14,6 +14,7 @@ unreachable: |
   {% endif %}
 near-miss: |
   {{ miss.why }} Nothing was done. The words are: {{ words(to, miss.form) }}
+shared-refusal: I stored nothing, because those words also went to an agent that refused them. If they are for me, write {{ words(agent, "TEXT") }} alone.
 pleasantry: Nothing to note or do there.
 "no": "{{ reason }} Nothing was changed."
 fault: That met a fault in shiproom, and nothing was changed. Its log has the details under trace {{ trace | code }}.
@@ -49,3 +50,6 @@ waiting: |
   I will try again by myself, first in {{ ((delay / 60) | round | int | count("minute")) if delay > 90 else (delay | round(0, "ceil") | int | count("second")) }}.
 failed: |
   {% if job.queue == "ship" %}Nothing was signed{% else %}The {{ job.kind }} job failed{% endif %}{{ " for " ~ job.finding if job.finding else "" }}. {{ reason }}
+database-replaced: |
+  My database is new, or restored from a backup. I am reading ships and risks back from Git.
+  I will not act on anything posted before this, so repeat what got no answer. {{ words("scout", "scan") }} brings the inventory up to date.

@@ -33,7 +33,6 @@ card: |
   {% endif %}
 
   {{ card_line }}
-
   {{ lead | ping }} to ship it, write {{ words("shipper", "ship", finding.id, commit_words) }}
 notice: |
   **{{ finding.id }} is approved**; its card is in {{ link }}. {{ words("shipper", "ship", finding.id, commit_words) }} works here too.

@@ -106,6 +106,10 @@ why: |
   {% endif %}
 started: |
   {{ finding.id }} has its room: {{ link }}
+  {% if outside %}
+
+  I could not add {{ outside | code }}, who is not in this team. Once they have joined it, anyone in the room can invite them.
+  {% endif %}
   {% if not gated %}
 
   {{ finding.repo | code }} has no gate yet, so nothing can be approved there. Run `shiproom gate install` for it.

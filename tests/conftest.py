@@ -1,0 +1,42 @@
+import os
+
+import pytest
+
+# No test may reach a hosted model or a user's database, whatever the shell holds.
+OUTSIDE = ("GOOGLE_", "GEMINI_", "ANTHROPIC_", "OPENAI_", "SHIPROOM_DATABASE_URL", "SHIPROOM_MATTERMOST_")
+for name in [name for name in os.environ if name.startswith(OUTSIDE)]:
+    del os.environ[name]
+
+
+@pytest.fixture
+def local(tmp_path):
+    """Makes a workspace with local rooms, and closes it afterwards."""
+    from tests.support.workbench import Local
+
+    made = []
+
+    def make(template=None, **params):
+        made.append(Local(tmp_path, template, **params))
+        return made[-1]
+
+    yield make
+    for rig in made:
+        rig.close()
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """Starts a loopback model with a script, and points the providers at it."""
+    from contextlib import ExitStack
+
+    from tests.support.modelserver import ModelServer
+
+    with ExitStack() as stack:
+
+        def start(script):
+            server = stack.enter_context(ModelServer(script))
+            for name, value in server.env.items():
+                monkeypatch.setenv(name, value)
+            return server
+
+        yield start
