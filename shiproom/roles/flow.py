@@ -3,14 +3,13 @@
 from typing import Any
 
 from shiproom.roles.contracts import Envelope, Handoffs, Party
+from shiproom.roles.job_kinds import JOB_KINDS, WORK
 from shiproom.roles.lifecycle import Actor
 from shiproom.roles.papers import Handoff, Stalled
-from shiproom.roles.turn import JOB_KINDS, Origin, Turn
+from shiproom.roles.turn import Origin, Turn
 from shiproom.state import jobs, leases
 from shiproom.state.findings import Finding
 
-# The jobs that work on a candidate. A finding has at most one of them at a time.
-WORK = ("open-room", "plan", "fix", "submit", "review", "ship")
 RETRY_EVENTS = {
     "open-room": "retry plan",
     "plan": "retry plan",

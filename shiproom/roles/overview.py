@@ -5,8 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from shiproom.roles.flow import WORK
-from shiproom.roles.turn import JOB_KINDS
+from sqlalchemy import Connection
+
+from shiproom.chat.model import Person
+from shiproom.roles.job_kinds import JOB_KINDS, WORK
+from shiproom.state import memos
 from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
 
@@ -81,3 +84,8 @@ def _wait(finding: Finding, job: Job | None, lead: str) -> Wait | None:
         case "asking" | "fixing" | "in-review":
             return Wait(finding, "", False, "no job is working on it")
     return None
+
+
+def deputy(db: Connection, time_ms: int) -> Person | None:
+    memo = memos.get(db, "deputy")
+    return Person(memo["id"], memo["name"]) if memo and time_ms < memo["until_ms"] else None

@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection
-
 from shiproom.chat.model import Person, Post
 from shiproom.chat.phrases import Command
 from shiproom.errors import Refused
 from shiproom.roles.lifecycle import Actor, Capacity
 from shiproom.roles.turn import Origin, Place, Turn
-from shiproom.state import memos, rooms
+from shiproom.state import rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
 from shiproom.templates.workbench import INTAKE
@@ -96,8 +94,3 @@ class Request:
         """Holds even where a template lets others address the agent."""
         if not self.leads:
             raise Refused("NOT_LEAD", "Only the lead can give that order.")
-
-
-def deputy(db: Connection, time_ms: int) -> Person | None:
-    memo = memos.get(db, "deputy")
-    return Person(memo["id"], memo["name"]) if memo and time_ms < memo["until_ms"] else None

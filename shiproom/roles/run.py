@@ -9,8 +9,10 @@ from typing import Any
 from shiproom import scanner
 from shiproom.errors import Interrupted
 from shiproom.roles.bench import Bench
+from shiproom.roles.job_kinds import JOB_KINDS
+from shiproom.roles.remedies import RoleExpired
 from shiproom.roles.testing import TestRunner
-from shiproom.roles.turn import JOB_KINDS, Origin, Place, Turn
+from shiproom.roles.turn import Origin, Place, Turn
 from shiproom.state import findings, jobs, leases, outbox
 from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
@@ -25,7 +27,7 @@ class Run:
         self.bench = bench
         self.job = job
         self.origin = Origin(**job.payload["origin"])
-        self.agent = bench.key(job.payload.get("agent") or JOB_KINDS[job.kind][0])
+        self.agent = bench.key(job.payload.get("agent") or JOB_KINDS.get(job.kind, ("scout",))[0])
         self.lease: leases.Lease | None = None
         self._started = self._checked = time.monotonic()
         self._wanted = True
@@ -50,7 +52,7 @@ class Run:
     @contextmanager
     def meanwhile(self) -> Iterator[Turn]:
         with self.bench.turn(self.job.trace) as turn:
-            if jobs.wanted(turn.db, self.job.id) is None:
+            if not jobs.wanted(turn.db, self.job):
                 raise Interrupted("The job was cancelled.")
             yield turn
 
@@ -61,7 +63,7 @@ class Run:
         `regardless` is for recording what has already happened in Git.
         """
         with self.bench.turn(self.job.trace) as turn:
-            if not jobs.finish(turn.db, self.job.id) and not regardless:
+            if not jobs.finish(turn.db, self.job) and not regardless:
                 raise Interrupted("The job was cancelled.")
             self.close_progress(turn, "common.progress-ended")
             yield turn
@@ -72,7 +74,7 @@ class Run:
         if self.lease:
             with self.meanwhile() as turn:
                 if not leases.renew(turn.db, self.lease, self.bench.config.limits.lease_seconds + seconds):
-                    raise Interrupted("The review role has run out.")
+                    raise RoleExpired(f"{self.agent} made no progress before its deadline.")
         self.check()
 
     def check(self) -> None:
@@ -85,7 +87,7 @@ class Run:
         if self._wanted and now - self._checked > CHECK_SECONDS:
             self._checked = now
             with self.bench.database.reading() as db:
-                self._wanted = jobs.wanted(db, self.job.id) is not None
+                self._wanted = jobs.wanted(db, self.job)
             if self._wanted and self._stage != self._shown_stage and now - self._started > QUIET_SECONDS:
                 self._shown_stage = self._stage
                 with self.bench.turn(self.job.trace) as turn:
@@ -97,14 +99,17 @@ class Run:
             self._show(turn, message)
 
     def tests(self, repo: str) -> TestRunner:
-        bench = self.bench
+        bench, settings = self.bench, self.bench.repository(repo)
+        # Beginning a test run is progress, so a suite may take longer than a lease.
+        seconds = settings.test_seconds * (2 if settings.setup else 1)
         return TestRunner(
             bench.mirror(repo),
-            bench.repository(repo),
+            settings,
             bench.workspace.cache_dir,
             self.should_stop,
             hidden=(bench.workspace.root,),
             sandboxed=bench.sandboxed,
+            before_each=lambda: self.stage(self._stage, seconds=seconds),
         )
 
     def scan(self, folder: Path) -> scanner.Report:

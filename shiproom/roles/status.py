@@ -8,8 +8,7 @@ from sqlalchemy import Connection
 
 from shiproom.config import Config
 from shiproom.repo import public_url
-from shiproom.roles.overview import Tally, outcome, standing, waits
-from shiproom.roles.request import deputy
+from shiproom.roles.overview import Tally, deputy, outcome, standing, waits
 from shiproom.state import findings, jobs, memos, outbox, rooms, spending
 from shiproom.state.findings import Finding
 
@@ -41,7 +40,7 @@ def read_status(db: Connection, config: Config) -> dict[str, Any]:
                 "pin": repo.pin or None,
                 "gate": repo.gate,
                 "engineer": repo.engineer or None,
-                "scan": _coverage(scans.get(name)),
+                "scan": coverage(scans.get(name)),
                 "problem": problems.get(name),
             }
             for name, repo in config.repos.items()
@@ -56,7 +55,7 @@ def read_status(db: Connection, config: Config) -> dict[str, Any]:
     }
 
 
-def _coverage(scan: dict[str, Any] | None) -> str:
+def coverage(scan: dict[str, Any] | None) -> str:
     if scan is None:
         return "not scanned"
     gaps = f" ({scan['gaps']} files not fully assessed)" if scan["gaps"] and scan["read"] else ""

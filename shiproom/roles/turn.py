@@ -12,37 +12,17 @@ from sqlalchemy import Connection
 from shiproom.chat.model import Attachment
 from shiproom.errors import Refused
 from shiproom.roles import lifecycle
+from shiproom.roles.job_kinds import JOB_KINDS
 from shiproom.roles.lifecycle import Actor
 from shiproom.roles.papers import Paper
 from shiproom.state import artifacts, events, findings, jobs, outbox, rooms
 from shiproom.state.findings import Finding
-from shiproom.state.jobs import Job, Queue
+from shiproom.state.jobs import Job
 from shiproom.state.outbox import Action, Letter
 from shiproom.templates.workbench import INTAKE
 
 if TYPE_CHECKING:
     from shiproom.roles.bench import Bench
-
-# Kind of job: the role that does it, and its queue. Short chores never wait behind a model or a test run.
-JOB_KINDS: dict[str, tuple[str, Queue]] = {
-    "scan": ("scout", "work"),
-    "recover": ("scout", "work"),
-    "audit": ("scout", "work"),
-    "answer": ("scout", "work"),
-    "open-room": ("scout", "rooms"),
-    "inventory": ("scout", "rooms"),
-    "admit": ("scout", "rooms"),
-    "plan": ("migrator", "work"),
-    "fix": ("migrator", "work"),
-    "submit": ("migrator", "work"),
-    "review": ("reviewer", "work"),
-    "ship": ("shipper", "ship"),
-    "revert": ("shipper", "ship"),
-    "accept-risk": ("shipper", "ship"),
-    "withdraw": ("shipper", "rooms"),
-    "pause": ("shipper", "rooms"),
-    "delegate": ("shipper", "rooms"),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,11 +135,11 @@ class Turn:
         payload = {**payload, "origin": asdict(origin)}
         self.schedule(Job("", kind, JOB_KINDS[kind][1], lane, finding, payload, self.trace))
 
-    def schedule(self, job: Job, *, delay: float = 0, attempt: int = 0, note: str = "") -> None:
-        """Queue a job, or another go at one, under a new id."""
+    def schedule(self, job: Job, *, delay: float = 0, **kept: Any) -> None:
+        """Queue a job, or another go at one, under a new id. Its counts and note start anew unless kept."""
         due_ms = int((time.time() + delay) * 1000)
-        fresh = {"id": uuid.uuid4().hex, "attempt": attempt, "due_ms": due_ms, "note": note}
-        job = Job(**{**asdict(job), **fresh})
+        fresh = {"id": uuid.uuid4().hex, "due_ms": due_ms, "starts": 0, "failures": {}, "note": ""}
+        job = Job(**{**asdict(job), **fresh, **kept})
         self.bench.queues.enqueue(self.db, job, jobs.add(self.db, job), delay)
         self.has_enqueued = True
 

@@ -1,5 +1,6 @@
 """The workspace database: a SQLite file, or PostgreSQL for several machines."""
 
+import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,14 +8,22 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError, OperationalError
+from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError, InternalError, OperationalError
 
 from shiproom.config import Environment, Workspace
 from shiproom.errors import ShiproomError, Unavailable
 
 REVISION = "0001"
-DATABASE_TROUBLE = (OperationalError, InterfaceError)
-WRITE_LOCK = 0x73686970
+# PostgreSQL reports a session that it ended, and a server that has become read-only, as internal errors.
+DATABASE_TROUBLE = (OperationalError, InterfaceError, InternalError)
+# A worker that freezes or vanishes in the middle of a transaction must not keep the others out.
+WRITE_LOCK = {
+    "sqlite": "BEGIN IMMEDIATE",
+    "postgresql": "SELECT set_config('idle_in_transaction_session_timeout', '20s', true), "
+    "pg_advisory_xact_lock(hashtext('shiproom writer'))",
+}
+# A server that stops answering is an error within a minute. The URL may say otherwise.
+DEADLINES = {"connect_timeout": "10", "keepalives_idle": "20", "tcp_user_timeout": "30000"}
 CLOCK_MS = {
     "sqlite": "SELECT CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)",
     "postgresql": "SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)",
@@ -28,7 +37,7 @@ def database_url(workspace: Workspace) -> sa.URL:
     try:
         url = sa.make_url(given.get_secret_value())
         if url.get_backend_name() in ("postgres", "postgresql"):
-            return url.set(drivername="postgresql+psycopg")
+            return url.set(drivername="postgresql+psycopg", query={**DEADLINES, **url.query})
     except (ArgumentError, ValueError):
         pass
     raise ShiproomError("SHIPROOM_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/DATABASE.")
@@ -39,10 +48,26 @@ def clock_ms(db: sa.Connection) -> int:
     return int(db.exec_driver_sql(CLOCK_MS[db.dialect.name]).scalar_one())
 
 
+@contextmanager
+def explaining_trouble() -> Iterator[None]:
+    try:
+        yield
+    except DATABASE_TROUBLE as error:
+        cause = str(error.orig).partition("\n")[0]
+        raise Unavailable(f"The database is not working: {cause}") from error
+
+
 def _prepare_sqlite(connection: Any, _record: Any) -> None:
     connection.isolation_level = None
     for pragma in ("busy_timeout=30000", "journal_mode=WAL"):
         connection.execute(f"PRAGMA {pragma}")
+
+
+def _forbid_writes(connection: Any, _record: Any) -> None:
+    if isinstance(connection, sqlite3.Connection):
+        connection.execute("PRAGMA query_only=ON")
+    else:
+        connection.read_only = True
 
 
 class Database:
@@ -69,19 +94,31 @@ class Database:
         database.migrate()
         return database
 
+    @classmethod
+    def open_read_only(cls, workspace: Workspace) -> "Database":
+        """It is never created or migrated, and the database itself refuses every write."""
+        url = database_url(workspace)
+        unready = ShiproomError("The database is missing or out of date. `shiproom status` rebuilds it.")
+        if url.get_backend_name() == "sqlite" and not workspace.database_file.exists():
+            raise unready
+        database = cls(url)
+        sa.event.listen(database._engine, "connect", _forbid_writes)
+        if database.revision() < REVISION:
+            database.close()
+            raise unready
+        # With nothing to upgrade, this only refuses a newer format.
+        database.migrate()
+        return database
+
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
-        try:
-            with self._engine.connect() as db:
-                yield db
-        except DATABASE_TROUBLE as error:
-            raise Unavailable(f"The database is not working: {str(error.orig).splitlines()[0]}") from error
+        with explaining_trouble(), self._engine.connect() as db:
+            yield db
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         with self._turn, self.reading() as db:
-            lock = "BEGIN IMMEDIATE" if self.embedded else f"SELECT pg_advisory_xact_lock({WRITE_LOCK})"
-            db.exec_driver_sql(lock)
+            db.exec_driver_sql(WRITE_LOCK[db.dialect.name])
             yield db
             db.commit()
 

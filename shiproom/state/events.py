@@ -46,6 +46,13 @@ def read(db: Connection, *, finding: str = "", name: str = "") -> Iterator[Event
     return (Event(*row) for row in db.execute(query, execution_options={"yield_per": 1000}))
 
 
+def last_cause(db: Connection, *causes: str) -> dict[str, str]:
+    """For each finding that one of these causes ever moved, the one that did so last."""
+    cause = events.c.fields["cause"].as_string()
+    query = select(events.c.finding, cause).where(events.c.event == "finding.moved", cause.in_(causes))
+    return dict(db.execute(query.order_by(events.c.seq)).all())
+
+
 def latest_seq(db: Connection) -> int:
     return db.scalar(select(func.max(events.c.seq))) or 0
 
