@@ -236,6 +236,18 @@ def test_a_persons_mark_is_shown(bench):
     assert review.passed and review.classical == ("SHA-1 in shop/seals.py (not-security)",)
 
 
+def test_hybrid_tls_says_what_stays_classical(bench):
+    path = example.PROBLEMS["tls"].path
+    review = bench({**SHOP, path: example.files()[path]}, path=path).review(example.fix("tls", SUNSET))
+    assert review.passed and review.after == ("X25519MLKEM768",)
+    assert review.classical[0] == f"prime256v1, secp384r1 in {path} (fallback for older peers)"
+
+
+def test_a_finding_is_not_closed_by_hiding_its_file(bench):
+    review = bench().review({"shop/pyvenv.cfg": "home = /usr/bin\n", ".gitignore": "seals.py\n"})
+    assert "SHA-1 at shop/seals.py:5" in only_problem(review, "rescan")
+
+
 def test_a_model_adds_no_link(bench):
     shop = bench()
     commit = push(shop.mirror.url, {**FIX, "shop/out": Path("..")}, "work")

@@ -12,8 +12,8 @@ from shiproom.repo import Entry
 from shiproom.repo.values import apply
 from shiproom.roles.checks.change import ChangeUnderReview
 from shiproom.roles.checks.damage import damage
-from shiproom.roles.checks.rescan import Rescan
 from shiproom.roles.checks.results import CheckResult, Objection, Status, verdict
+from shiproom.roles.checks.scans import Rescan
 from shiproom.roles.paths import COMPAT_FOLDER
 from shiproom.roles.testing import ScriptRun
 from shiproom.roles.testing.commands import SCRIPT_SUFFIXES
@@ -54,6 +54,8 @@ def check_compatibility(change: ChangeUnderReview, rescan: Rescan) -> CheckResul
         path: entry for path, entry in _pair_files(change.old).items() if not change.waivers.cover_file(path)
     }
     result = _with_files(change, offered | kept, needed)
+    if result.status == "not-run" and {use.purpose for use in rescan.removed} == {"tls"}:
+        return CheckResult(NAME, "not-run", "A TLS setting stores no data to read back.")
     rewritten = [path for path in kept if offered.get(path) != kept[path]]
     if result.status == "failed" and rewritten and _with_files(change, offered, needed).status == "passed":
         objections = [Objection(f"Old data is read only with the changed {path}", path) for path in rewritten]

@@ -38,7 +38,7 @@ def check_scope(change: ChangeUnderReview) -> CheckResult:
     notes += [f"Waived: {some(lifted)}."] if lifted else []
     summary = f"{count(len(change.changes), 'file')} changed: {some(item.path for item in change.changes)}."
     return verdict(
-        "scope", [item for item in found if item.waiver not in lifted], " ".join([summary, *notes])
+        "scope", [item for item in found if item.waiver not in lifted], " ".join([*notes, summary])
     )
 
 

@@ -21,8 +21,9 @@ from shiproom.roles.checks.change import ChangeUnderReview
 from shiproom.roles.checks.compatibility import check_compatibility
 from shiproom.roles.checks.constraints import check_constraint_tests
 from shiproom.roles.checks.existing import check_existing_tests
-from shiproom.roles.checks.rescan import Rescan, Scan, check_rescan
+from shiproom.roles.checks.rescan import check_rescan
 from shiproom.roles.checks.results import Candidate, CheckResult, Review
+from shiproom.roles.checks.scans import Rescan, Scan
 from shiproom.roles.checks.scope import check_scope
 from shiproom.roles.testing import TestRunner
 from shiproom.roles.testing.wording import plain
