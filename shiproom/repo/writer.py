@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 
 from shiproom.errors import Refused, Unavailable
@@ -50,19 +50,13 @@ class Writer(Store):
         raw = text.replace("\0", "").encode(errors="replace")
         return self.git("hash-object", "-w", "-t", "commit", "--stdin", stdin=raw).decode().strip()
 
-    def carry(self, candidate: str, onto: str) -> str:
-        """The tree that the candidate's change gives on a newer commit. Nothing is merged."""
-        entries = self.entries(onto)
-        changes = self._own_changes(candidate)
-        result = apply(entries, {change.path: change.new for change in changes})
-        if moved := [c.path for c in changes if entries.get(c.path) != c.old] or clashes(result):
-            raise Refused("MAIN_MOVED", f"The branch has changed {_some(moved)} since this fix was written.")
-        return self.store_tree(result)
-
     def edits(self, candidate: str) -> dict[str, bytes | None]:
-        changes = self._own_changes(candidate)
+        parents = self.describe(candidate).parents
+        if len(parents) != 1:
+            raise Refused("NOT_A_CANDIDATE", f"Commit {candidate[:12]} does not have exactly one parent.")
+        changes = self.changed(parents[0], candidate)
         if odd := [change.path for change in changes if not change.is_edit]:
-            raise Refused("NOT_EDITS", f"The commit changes the mode, link or submodule {_some(odd)}.")
+            raise Refused("NOT_EDITS", f"The commit changes the mode, link or submodule {odd[0]!r}.")
         contents = dict(self.contents({change.path: change.new for change in changes if change.new}))
         return {change.path: contents.get(change.path) for change in changes}
 
@@ -96,12 +90,6 @@ class Writer(Store):
                 raise Unavailable(f"Cannot write a tree in {self.path}: {reply.complaint}")
             return self.git("write-tree", env=env).decode().strip()
 
-    def _own_changes(self, candidate: str) -> tuple[Change, ...]:
-        parents = self.describe(candidate).parents
-        if len(parents) != 1:
-            raise Refused("NOT_A_CANDIDATE", f"Commit {candidate[:12]} does not have exactly one parent.")
-        return self.changed(parents[0], candidate)
-
     def _merge(self, change: Change, current: Entry | None) -> Entry | None:
         """Line by line within one file: no rename guessing, attribute or driver has a say."""
         old, new = change.old, change.new
@@ -126,11 +114,6 @@ class Writer(Store):
 def _identity(person: Person) -> str:
     name, email = (re.sub(r"[<>\x00-\x1f]", "", text).strip() for text in (person.name, person.email))
     return f"{name or 'unknown'} <{email}>"
-
-
-def _some(paths: Iterable[str]) -> str:
-    first, *rest = paths
-    return ", ".join(map(repr, [first, *rest[:4]])) + (f" and {len(rest) - 4} more" if len(rest) > 4 else "")
 
 
 def _conflict(path: str) -> Refused:

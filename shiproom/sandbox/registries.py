@@ -22,6 +22,7 @@ _CONFIGS = (
     ("~/.npmrc", "NPM_CONFIG_"),
     ("~/.config/go/env", ""),
 )
+_SETTING = re.compile(r"^[ \t]*([\w-]+)\s*[=:](?:[ \t]*\n(?=[ \t]))?[^\S\n]*(\S.*?)(?: [#;].*)?$", re.M)
 
 
 def registry_settings() -> tuple[dict[str, str], list[Path]]:
@@ -30,9 +31,7 @@ def registry_settings() -> tuple[dict[str, str], list[Path]]:
     for file, prefix in _CONFIGS:
         with suppress(OSError):
             text = Path(file).expanduser().read_text(encoding="utf-8-sig", errors="replace")
-            for key, value in re.findall(
-                r"^[ \t]*([\w-]+)[ \t]*[=:](?:[ \t]*\n(?=[ \t]))?[ \t]*(\S.*)$", text, re.MULTILINE
-            ):
+            for key, value in _SETTING.findall(text):
                 found[prefix + key.upper().replace("-", "_")] = value.strip().strip('"')
     found |= {name.upper(): value for name, value in os.environ.items()}
     files = {name: found[name] for name in _FILES if found.get(name, "").startswith("/")}

@@ -124,16 +124,10 @@ def test_squash_refuses_what_it_cannot_take(mirror):
     assert codes == ["CONFLICT", "UNRELATED", "EMPTY_CHANGE"]
 
 
-def test_a_change_is_carried_only_past_other_paths(mirror):
-    base, candidate = mirror.head("main"), commit(mirror, {"lib/a.py": b"a = 2\n", "new/b": b""})
+def test_first_parent_line(mirror):
+    base, candidate = mirror.head("main"), commit(mirror, {"x": b"1"})
     main = pushed(mirror, {"other": "x"})
-    assert [item.path for item in mirror.changed(main, mirror.carry(candidate, main))] == [
-        "lib/a.py",
-        "new/b",
-    ]
     assert mirror.on_first_parent_line(base, main) and not mirror.on_first_parent_line(candidate, main)
-    for files in ({"lib/a.py": "a = 3\n"}, {"new": "now a file"}):
-        assert refusal(mirror.carry, candidate, pushed(mirror, files, "later")) == "MAIN_MOVED"
 
 
 def test_a_change_of_mode_is_not_an_edit(mirror):
