@@ -12,7 +12,7 @@ from functools import partial
 from shiproom.bot.addressing import AddressingPolicy, Owners, Sender
 from shiproom.bot.opening import open_template_rooms
 from shiproom.bot.router import Router
-from shiproom.chat.protocol import Chat
+from shiproom.chat.protocol import OVERLAP_MS, Chat
 from shiproom.config import Workspace
 from shiproom.errors import ShiproomError
 from shiproom.repo import sweep_scratch
@@ -29,7 +29,9 @@ from shiproom.templates.workbench import Workbench
 
 log = logging.getLogger(__name__)
 
-STOP_SECONDS = 20
+STOP_SECONDS = 15
+PATROL_SECONDS = 2
+BEATS_IN_A_SILENCE = 6
 KEEP_JOBS = timedelta(days=7)
 
 
@@ -47,6 +49,14 @@ class Parts:
     sandboxed: bool = True
 
 
+@dataclass(frozen=True)
+class Chore:
+    name: str
+    first_after: float
+    seconds: float
+    do: Callable[[], None]
+
+
 class Service:
     def __init__(self, parts: Parts) -> None:
         config = parts.workspace.load()
@@ -60,7 +70,7 @@ class Service:
             postman=Postman(parts.database, parts.chat, parts.worker),
             admits_agents=lambda agent: policy.decide(agent, ours, None, Owners(config.lead_id)),
         )
-        self.router = Router(self.bench, policy, self._listening_since())
+        self.router = Router(self.bench, policy, self._join())
         self._config_stamp = 0
         # Chore: what went wrong the last time it ran.
         self.troubles: dict[str, str] = {}
@@ -70,66 +80,20 @@ class Service:
         """A worker that stays up unattended also watches the repositories and tidies the database."""
         bench = self.bench
         sweep_scratch()
-        with bench.database.reading() as db:
-            bench.postman.take_leftovers(outbox.waiting(db, bench.worker))
+        bench.postman.look()
         with ExitStack() as stack:
-            stack.callback(self._thread("postman", bench.postman.run).join, STOP_SECONDS)
+            stack.callback(self._attempt, "leaving", self._leave)
+            stack.callback(_start("postman", bench.postman.run).join, STOP_SECONDS)
             stack.callback(bench.postman.stop)
-            stack.callback(self._engine.stop, STOP_SECONDS)
+            stack.enter_context(self._engine.running(partial(work.run_job, bench), STOP_SECONDS))
             stack.callback(bench.stopping.set)
-            self._engine.start(partial(work.run_job, bench))
             open_template_rooms(bench, self.router)
             self._recover_from_git()
             calendar.keep_dates(bench)
-            chores: list[tuple[float, Callable[[], None]]] = [(2, self._patrol), (30, self._keep_dates)]
-            if unattended:
-                chores += [(bench.config.limits.watch_seconds, self._watch_branches), (600, self._prune)]
-            for name, body in (("listener", self._listen), ("chores", partial(self._do_chores, chores))):
-                stack.callback(self._thread(name, body).join, STOP_SECONDS)
+            for chore in self._chores(unattended):
+                stack.callback(_start(chore.name, partial(self._repeat, chore)).join, STOP_SECONDS)
             stack.callback(bench.stopping.set)
             yield self
-
-    def _thread(self, name: str, body: Callable[[], None]) -> threading.Thread:
-        thread = threading.Thread(target=body, name=name, daemon=True)
-        thread.start()
-        return thread
-
-    def _listening_since(self) -> int:
-        """A new database must not obey again all that was said before it."""
-        with self.bench.database.writing() as db:
-            if memos.get(db, "since") is None:
-                memos.put(db, "since", int(time.time() * 1000))
-            return int(memos.get(db, "since"))
-
-    def _recover_from_git(self) -> None:
-        with self.bench.turn("start") as turn:
-            gated = {name for name, repo in self.bench.config.repos.items() if repo.pin}
-            if gated - set(memos.under(turn.db, "recovered:")):
-                turn.enqueue("recover", "scan", Origin("scout"))
-
-    def _listen(self) -> None:
-        while not self.bench.stopping.is_set():
-            self._attempt("listening", partial(self.bench.chat.listen, self.router, self.bench.stopping))
-            self.bench.stopping.wait(1)
-
-    def _do_chores(self, chores: list[tuple[float, Callable[[], None]]]) -> None:
-        due = [time.monotonic() + min(seconds, 10) for seconds, _ in chores]
-        while not self.bench.stopping.wait(0.5):
-            self._attempt("configuration", self.reload_config)
-            for index, (seconds, chore) in enumerate(chores):
-                if time.monotonic() >= due[index]:
-                    due[index] = time.monotonic() + seconds
-                    self._attempt(chore.__name__.strip("_"), chore)
-
-    def _attempt(self, name: str, chore: Callable[[], None]) -> None:
-        try:
-            chore()
-        except Exception as error:
-            if self.troubles.get(name) != str(error):
-                log.error("%s: %s", name, error, exc_info=not isinstance(error, ShiproomError))
-            self.troubles[name] = str(error)
-        else:
-            self.troubles.pop(name, None)
 
     def reload_config(self) -> None:
         """`repo add` and `gate install` need no restart. A broken file leaves the last good one in force."""
@@ -138,35 +102,79 @@ class Service:
             self.bench.config = self.bench.workspace.load()
             self._config_stamp = stamp
 
-    def _patrol(self) -> None:
-        take_wishes(self.bench)
-        if not self.bench.database.embedded:
-            self._replace_dead_workers()
-        watchdog.patrol(self.bench, self._engine.under_way)
+    def _chores(self, unattended: bool) -> list[Chore]:
+        bench, limits = self.bench, self.bench.config.limits
+        beat = limits.worker_silence_seconds / BEATS_IN_A_SILENCE
+        always = [
+            Chore("listening", 0, 1, partial(bench.chat.listen, self.router, bench.stopping)),
+            Chore("configuration", 0.5, 0.5, self.reload_config),
+            # The heartbeat is a real write, so it is also what notices a full disk.
+            Chore("database", beat, beat, partial(watchdog.beat, bench, self._engine.take_over)),
+            Chore("watchdog", 0, PATROL_SECONDS, self._patrol),
+            Chore("calendar", 10, 30, partial(calendar.keep_dates, bench)),
+        ]
+        watch = limits.watch_seconds
+        upkeep = [
+            Chore("watching", min(watch, 10), watch, partial(calendar.watch_branches, bench)),
+            Chore("tidying", 10, 600, self._prune),
+        ]
+        return always + upkeep if unattended else always
 
-    def _replace_dead_workers(self) -> None:
+    def _repeat(self, chore: Chore) -> None:
+        pause = chore.first_after
+        while not self.bench.stopping.wait(pause):
+            self._attempt(chore.name, chore.do)
+            pause = chore.seconds
+
+    def _attempt(self, name: str, do: Callable[[], None]) -> None:
+        try:
+            do()
+        except Exception as error:
+            if self.troubles.get(name) != str(error):
+                log.error("%s: %s", name, error, exc_info=not isinstance(error, ShiproomError))
+            self.troubles[name] = str(error)
+        else:
+            if self.troubles.pop(name, None) is not None:
+                log.info("%s: working again", name)
+
+    def _join(self) -> int:
+        """Sign in to the database. Returns the time from which posts count."""
         bench = self.bench
         with bench.database.writing() as db:
+            workers.require_own_database(db, bench.config.id)
             workers.beat(db, bench.worker)
-            silences = workers.silences(db)
-        for worker in (
-            w for w, seconds in silences.items() if seconds > bench.config.limits.worker_silence_seconds
-        ):
-            self._engine.take_over(worker)
-            with bench.turn("takeover") as turn:
-                letters = outbox.waiting(turn.db, worker)
-                outbox.hand_over(turn.db, worker, bench.worker)
-                workers.forget(turn.db, worker)
-                turn.event("worker.replaced", worker=worker, by=bench.worker)
-            bench.postman.take_leftovers(letters)
+            outbox.hand_over(db, bench.worker, bench.worker)
+            if memos.get(db, "since") is None:
+                # A new or restored database must not obey again all that was said before it.
+                memos.put(db, "since", int(time.time() * 1000) + OVERLAP_MS)
+                memos.put(db, "replaced", True)
+            return int(memos.get(db, "since"))
 
-    def _keep_dates(self) -> None:
-        calendar.keep_dates(self.bench)
+    def _leave(self) -> None:
+        with self.bench.database.writing() as db:
+            workers.leave(db, self.bench.worker)
 
-    def _watch_branches(self) -> None:
-        calendar.watch_branches(self.bench)
+    def _recover_from_git(self) -> None:
+        with self.bench.turn("start") as turn:
+            if memos.changed(turn.db, "replaced", None):
+                turn.event("database.replaced")
+                turn.post("scout", turn.intake, "common.database-replaced")
+            gated = {name for name, repo in self.bench.config.repos.items() if repo.pin}
+            if gated - set(memos.under(turn.db, "recovered:")) and not jobs.pending(turn.db, kind="recover"):
+                turn.enqueue("recover", "scan", Origin("scout"))
+
+    def _patrol(self) -> None:
+        self.bench.postman.look()
+        take_wishes(self.bench)
+        watchdog.patrol(self.bench, self._engine.under_way)
 
     def _prune(self) -> None:
         self._engine.prune(KEEP_JOBS)
         with self.bench.database.writing() as db:
             jobs.prune(db, int((time.time() - KEEP_JOBS.total_seconds()) * 1000))
+
+
+def _start(name: str, body: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=body, name=name, daemon=True)
+    thread.start()
+    return thread

@@ -9,6 +9,9 @@ from typing import Protocol
 
 from shiproom.chat.model import Message, Person, Post, Room, RoomRequest
 
+# A listener catches up from this long before a room's cursor: a post can become visible after a later one.
+OVERLAP_MS = 5000
+
 
 class ChatReader(Protocol):
     """The signer's view. Every answer is fresh from the server, and `None` means it does not exist."""

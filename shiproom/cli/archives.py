@@ -1,13 +1,14 @@
 """A backup is a zip file. Keys and tokens go into one of their own, and only on request."""
 
-import json
 import os
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+
+from pydantic import BaseModel
 
 from shiproom.config import CONFIG_NAME, Workspace, write_private
 from shiproom.errors import ShiproomError
@@ -29,6 +30,14 @@ KEY_FILES = (
 )
 
 
+class Manifest(BaseModel):
+    format: int
+    kind: str
+    workspace: str
+    # The format of the rows.
+    revision: str
+
+
 def save_data(workspace: Workspace, target: Path) -> None:
     with (
         closing(Database.open(workspace)) as database,
@@ -44,41 +53,50 @@ def save_keys(workspace: Workspace, target: Path) -> None:
         pass
 
 
-def restore(workspace: Workspace, data: Path, keys: Path | None) -> None:
-    """Files that are there already are kept."""
-    with _opened(data, "data") as (archive, manifest):
-        if workspace.config_file.exists() and workspace.load().id != manifest["workspace"]:
+def restore(workspace: Workspace, data: Path, keys: Path | None, *, catch_up: bool = False) -> None:
+    """Everything is checked before anything is written. Files that are there already are kept."""
+    with ExitStack() as stack:
+        archive, manifest = stack.enter_context(_opened(data, "data"))
+        if workspace.config_file.exists() and workspace.load().id != manifest.workspace:
             raise ShiproomError(f"{workspace.root} is another workspace. Restore into a new folder.")
+        files = _files(archive, workspace.root)
         if keys:
-            with _opened(keys, "keys") as (secret, about):
-                if about["workspace"] != manifest["workspace"]:
-                    raise ShiproomError(f"{keys} holds the keys of another workspace.")
-                _unpack(secret, workspace.root)
-        _unpack(archive, workspace.root)
-        with closing(Database(database_url(workspace))) as database, archive.open(ROWS) as rows:
-            worker = workers.worker_id(database)
-            with workers.exclusively(workspace, database, worker):
-                dump.load(database, manifest["revision"], rows)
-                _mark_restored(database, worker)
+            secret, about = stack.enter_context(_opened(keys, "keys"))
+            if about.workspace != manifest.workspace:
+                raise ShiproomError(f"{keys} holds the keys of another workspace.")
+            files |= _files(secret, workspace.root)
+        workspace.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        database = stack.enter_context(closing(Database(database_url(workspace))))
+        worker = workers.worker_id(database)
+        stack.enter_context(workers.exclusively(workspace, database, worker))
+        with dump.loading(database, manifest.revision, stack.enter_context(archive.open(ROWS))):
+            for path, read in files.items():
+                if not path.exists():
+                    write_private(path, read())
+        _mark_restored(database, worker, catch_up)
 
 
-def _mark_restored(database: Database, worker: str) -> None:
+def _mark_restored(database: Database, worker: str, catch_up: bool) -> None:
     with database.writing() as db:
         # Git may hold ships that are newer than the backup.
         for repo in memos.under(db, "recovered:"):
             memos.put(db, f"recovered:{repo}", None)
-        outbox.hand_over(db, None, worker)
+        # And the chat may hold posts that were answered since.
+        if not catch_up:
+            memos.put(db, "since", None)
+        outbox.doubt_all(db, worker)
+        workers.leave(db, worker)
 
 
 @contextmanager
 def _new_archive(
     workspace: Workspace, target: Path, kind: str, patterns: Iterable[str]
 ) -> Iterator[zipfile.ZipFile]:
-    manifest = {"format": FORMAT, "kind": kind, "workspace": workspace.load().id, "revision": REVISION}
+    manifest = Manifest(format=FORMAT, kind=kind, workspace=workspace.load().id, revision=REVISION)
     with open(target, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         try:
             with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
-                archive.writestr(MANIFEST, json.dumps(manifest))
+                archive.writestr(MANIFEST, manifest.model_dump_json())
                 for path in (path for pattern in patterns for path in workspace.root.glob(pattern)):
                     if path.is_file():
                         archive.write(path, path.relative_to(workspace.root))
@@ -91,27 +109,29 @@ def _new_archive(
 
 
 @contextmanager
-def _opened(source: Path, kind: str) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
-    try:
-        archive = zipfile.ZipFile(source)
-        manifest = json.loads(archive.read(MANIFEST))
-        damaged = archive.testzip()
-    except (zipfile.BadZipFile, KeyError, ValueError, zlib.error) as error:
-        raise ShiproomError(f"{source} is not a whole shiproom backup: {error}") from None
-    with archive:
+def _opened(source: Path, kind: str) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
+    with ExitStack() as stack:
+        try:
+            archive = stack.enter_context(zipfile.ZipFile(source))
+            manifest = Manifest.model_validate_json(archive.read(MANIFEST))
+            damaged = archive.testzip()
+        except (zipfile.BadZipFile, KeyError, ValueError, EOFError, RuntimeError, zlib.error):
+            raise ShiproomError(f"{source} is not a whole shiproom backup.") from None
         if damaged:
             raise ShiproomError(f"{source} is damaged, at {damaged}.")
-        if manifest.get("format") != FORMAT:
-            raise ShiproomError(f"{source} has backup format {manifest.get('format')}. Upgrade shiproom.")
-        if manifest["kind"] != kind:
-            raise ShiproomError(f"{source} holds a workspace's {manifest['kind']}, not its {kind}.")
+        if manifest.format != FORMAT:
+            raise ShiproomError(f"{source} has backup format {manifest.format}. Upgrade shiproom.")
+        if manifest.kind != kind:
+            raise ShiproomError(f"{source} holds a workspace's {manifest.kind}, not its {kind}.")
         yield archive, manifest
 
 
-def _unpack(archive: zipfile.ZipFile, root: Path) -> None:
+def _files(archive: zipfile.ZipFile, root: Path) -> dict[Path, Callable[[], bytes]]:
+    files: dict[Path, Callable[[], bytes]] = {}
     for name in sorted(set(archive.namelist()) - {MANIFEST, ROWS}):
         path = (root / name).resolve()
         if not path.is_relative_to(root):
             raise ShiproomError(f"The backup names a file outside the workspace: {name!r}.")
-        if not path.exists():
-            write_private(path, archive.read(name))
+        if not name.endswith("/"):
+            files[path] = partial(archive.read, name)
+    return files

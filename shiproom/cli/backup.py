@@ -40,6 +40,12 @@ def restore(
     source: Annotated[Path, typer.Argument(metavar="FILE", help="From `shiproom backup`.")],
     folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="By default, this folder.")] = None,
     keys: Annotated[Path | None, typer.Option(metavar="FILE", help="From `shiproom backup --keys`.")] = None,
+    catch_up: Annotated[
+        bool,
+        typer.Option(
+            "--catch-up", help="Act on posts made since the backup. Only if no worker has run since."
+        ),
+    ] = False,
 ) -> None:
     """Rebuild a workspace from a backup, in a new folder or in one whose database is gone.
 
@@ -48,7 +54,7 @@ def restore(
     from shiproom.cli import archives
 
     workspace = Workspace((folder or context.obj).resolve())
-    archives.restore(workspace, source, keys)
+    archives.restore(workspace, source, keys, catch_up=catch_up)
     print(f"Restored {workspace.root}. Ships newer than the backup are read from Git at the next start.")
     if not workspace.signer_dir.exists():
-        print("It has no signer's keys. Unless the signer runs elsewhere, restore anew with --keys.")
+        print("It has no signer's keys. Unless the signer runs elsewhere, use --keys and a new folder.")

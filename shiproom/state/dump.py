@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import groupby, islice
 from typing import Any
 
@@ -12,6 +13,7 @@ from shiproom.state.database import Database
 from shiproom.state.schema import metadata
 
 BATCH = 500
+NOT_EMPTY = "The database is not empty. Move it away first, or name a new one. Nothing was changed."
 
 
 def dump(database: Database) -> Iterator[str]:
@@ -25,16 +27,20 @@ def dump(database: Database) -> Iterator[str]:
                 yield json.dumps([table.name, dict(row)]) + "\n"
 
 
-def load(database: Database, revision: str, lines: Iterable[bytes]) -> None:
-    """Rows go in at the format they were saved in, and are then migrated."""
+@contextmanager
+def loading(database: Database, revision: str, lines: Iterable[bytes]) -> Iterator[None]:
+    """Rows go in at the format they were saved in. They count, and are migrated, if the block succeeds."""
     database.migrate(revision)
+    if database.revision() != revision:
+        raise ShiproomError(NOT_EMPTY)
     with database.writing() as db:
         found = MetaData()
         found.reflect(db, only=lambda name, _: name in metadata.tables)
         if any(db.execute(select(table).limit(1)).first() for table in found.tables.values()):
-            raise ShiproomError("The database is not empty. Move it away first; nothing was changed.")
+            raise ShiproomError(NOT_EMPTY)
         for name, pairs in groupby(map(json.loads, lines), key=lambda pair: pair[0]):
             _fill(db, found.tables[name], (row for _, row in pairs), database.embedded)
+        yield
     database.migrate()
 
 

@@ -1,71 +1,69 @@
 """DBOS queues. A job is one workflow of one step, so no upgrade can change the order of steps."""
 
+import logging
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from typing import get_args
+from typing import Any, get_args
 
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, WorkflowStatus, error
 from sqlalchemy import Connection
 
-from shiproom.state.database import Database
+from shiproom.errors import Unavailable
+from shiproom.state.database import Database, explaining_trouble
 from shiproom.state.jobs import Job, Queue
 
 APPLICATION = "shiproom"
 # Left to itself DBOS hashes the source, and jobs queued by an earlier release would never run.
 VERSION = "1"
 WORKFLOW = "job"
-POLL_SECONDS = 0.5
+POLL_SECONDS = 1
 # DBOS frees a lane a moment after the step in it returns.
-LANE_FREE_SECONDS = (0.02, 0.1)
+LANE_FREE_SECONDS = (0.02, 0.08)
+
+# Finding no handler, DBOS would add one that bypasses ours, and with it the masking of secrets.
+logging.getLogger("dbos").addHandler(logging.NullHandler())
 
 
 class Engine:
     """One per process. Every worker needs its own id, which it keeps across restarts."""
 
     def __init__(self, database: Database, worker: str, parallel_jobs: int) -> None:
-        url = database.url.render_as_string(hide_password=False)
+        self._url = database.url.render_as_string(hide_password=False)
+        self._worker = worker
         self._parallel_jobs = parallel_jobs
-        self._url = url
         self._running = False
-        DBOS(
-            config={
-                "name": APPLICATION,
-                "system_database_url": url,
-                "application_version": VERSION,
-                "executor_id": worker,
-                "serializer": DBOSPortableJSONSerializer(),
-                "log_level": "ERROR",
-                "use_listen_notify": False,
-            }
-        )
+        self._active: list[str] = []
+        self._suspects: set[str] = set()
         self._client = DBOSClient(
-            system_database_url=url,
+            system_database_url=self._url,
             serializer=DBOSPortableJSONSerializer(),
             application_name=APPLICATION,
+            retry_connection_errors=False,
             lazy=True,
         )
 
-    def start(self, run: Callable[[str], None]) -> None:
+    @contextmanager
+    def running(self, run: Callable[[str], None], stop_seconds: int) -> Iterator[None]:
         """Also resumes the jobs that this worker had begun."""
-        step = DBOS.step(name="run")(lambda job_id: run(job_id))
-
-        @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
-        def workflow(job_id: str) -> None:
-            step(job_id)
-            for delay in LANE_FREE_SECONDS:
-                threading.Timer(delay, self.wake).start()
-
-        DBOS.launch()
-        for queue in get_args(Queue):
-            DBOS.register_queue(
-                queue,
-                partition_concurrency=1,
-                worker_concurrency=self._parallel_jobs,
-                polling_interval_sec=POLL_SECONDS,
-                on_conflict="always_update",
-            )
-        self._running = True
+        try:
+            with explaining_trouble():
+                self._launch(run)
+            self._running = True
+            self.wake()
+            yield
+        except error.DBOSInitializationError as failure:
+            raise Unavailable(f"The job engine did not start: {failure}") from failure
+        finally:
+            self._running = False
+            # Asked to wait at all, DBOS waits a whole second.
+            if self._active:
+                time.sleep(2 * sum(LANE_FREE_SECONDS))
+            wait = stop_seconds if self._active else 0
+            DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=wait)
+            self._client.destroy()
 
     def enqueue(self, db: Connection, job: Job, place: int, delay: float) -> None:
         options: EnqueueOptions = {
@@ -88,29 +86,72 @@ class Engine:
 
     def take_over(self, worker: str) -> None:
         DBOS.recover_workflows([worker])
+        self.wake()
 
-    def under_way(self, job_ids: list[str]) -> set[str]:
-        """Those of these jobs that the engine will still run, or is running."""
-        found = self._client.list_workflows(
-            workflow_ids=job_ids,
-            status=["PENDING", "ENQUEUED", "DELAYED"],
-            load_input=False,
-            load_output=False,
-        )
-        return {status.workflow_id for status in found}
+    def under_way(self) -> set[str]:
+        """The jobs that the engine will still run, or is running.
+
+        A job whose end could not be written, as on a full disk, would hold its lane until the next start.
+        One that we hold, and twice in a row are not running, is let go.
+        """
+        found = self._list(status=["PENDING", "ENQUEUED", "DELAYED"])
+        held = {
+            job.workflow_id for job in found if (job.status, job.executor_id) == ("PENDING", self._worker)
+        }
+        idle = held.difference(self._active)
+        stranded, self._suspects = idle & self._suspects, idle
+        if stranded:
+            with explaining_trouble():
+                self._client.cancel_workflows(list(stranded))
+        return {job.workflow_id for job in found} - stranded
 
     def prune(self, age: timedelta) -> None:
-        old = self._client.list_workflows(
-            status=["SUCCESS", "ERROR"],
-            completed_before=(datetime.now(UTC) - age).isoformat(),
-            limit=1000,
-            load_input=False,
-            load_output=False,
-        )
-        if old:
-            self._client.delete_workflows([status.workflow_id for status in old])
+        before = (datetime.now(UTC) - age).isoformat()
+        if old := self._list(status=["SUCCESS", "ERROR", "CANCELLED"], completed_before=before, limit=1000):
+            with explaining_trouble():
+                self._client.delete_workflows([job.workflow_id for job in old])
 
-    def stop(self, wait_seconds: int) -> None:
-        self._running = False
-        DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=wait_seconds)
-        self._client.destroy()
+    def _list(self, **which: Any) -> list[WorkflowStatus]:
+        with explaining_trouble():
+            return self._client.list_workflows(**which, load_input=False, load_output=False)
+
+    def _launch(self, run: Callable[[str], None]) -> None:
+        DBOS(
+            config={
+                "name": APPLICATION,
+                "system_database_url": self._url,
+                "application_version": VERSION,
+                "executor_id": self._worker,
+                "serializer": DBOSPortableJSONSerializer(),
+                "log_level": "ERROR",
+                "use_listen_notify": False,
+            }
+        )
+        step = DBOS.step(name="run")(lambda job_id: run(job_id))
+
+        @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
+        def workflow(job_id: str) -> None:
+            self._active.append(job_id)
+            try:
+                step(job_id)
+            finally:
+                threading.Thread(target=self._follow, args=(job_id,), daemon=True).start()
+
+        DBOS.launch()
+        for queue in get_args(Queue):
+            DBOS.register_queue(
+                queue,
+                partition_concurrency=1,
+                worker_concurrency=self._parallel_jobs,
+                polling_interval_sec=POLL_SECONDS,
+                on_conflict="always_update",
+            )
+
+    def _follow(self, job_id: str) -> None:
+        """Start the next job of the lane without waiting for a poll."""
+        try:
+            for delay in LANE_FREE_SECONDS:
+                time.sleep(delay)
+                self.wake()
+        finally:
+            self._active.remove(job_id)

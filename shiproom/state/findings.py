@@ -8,6 +8,7 @@ from sqlalchemy import Connection, func, insert, select, update
 
 from shiproom.state.schema import findings
 
+FINDING_ID = r"F[0-9]{1,9}"
 State = Literal["open", "asking", "fixing", "in-review", "approved", "shipped", "stuck", "dismissed"]
 Origin = Literal["scan", "hand", "audit", "branch", "history"]
 
@@ -64,7 +65,7 @@ _SELECT = select(*findings.c[*Finding.__slots__])
 
 
 def get(db: Connection, finding_id: str) -> Finding | None:
-    if not re.fullmatch(r"F[0-9]{1,9}", finding_id):
+    if not re.fullmatch(FINDING_ID, finding_id):
         return None
     row = db.execute(_SELECT.where(findings.c.number == int(finding_id[1:]))).first()
     return Finding(*row) if row else None

@@ -1,6 +1,6 @@
 """Slow work, waiting or running. The engine runs a job; this table says whether it is still wanted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
@@ -20,7 +20,10 @@ class Job:
     finding: str
     payload: dict[str, Any]
     trace: str
-    attempt: int = 0
+    # How often it was begun. Only the latest runner's work counts, so this is also its fencing token.
+    starts: int = 0
+    # How often it was put off, by cause.
+    failures: dict[str, int] = field(default_factory=dict)
     due_ms: int = 0
     # Why it is waiting, when it was put off.
     note: str = ""
@@ -36,18 +39,23 @@ def add(db: Connection, job: Job) -> int:
     return int(db.execute(insert(jobs).returning(jobs.c.seq), {**row, "status": "pending"}).scalar_one())
 
 
-def wanted(db: Connection, job_id: str) -> Job | None:
-    row = db.execute(_SELECT.where(jobs.c.id == job_id)).first()
-    return Job(*row) if row else None
+def claim(db: Connection, job_id: str) -> Job | None:
+    """Become its runner, in place of any earlier one. `None` if it is done or cancelled."""
+    db.execute(update(jobs).where(_PENDING, jobs.c.id == job_id).values(starts=jobs.c.starts + 1))
+    return next(iter(pending(db, id=job_id)), None)
+
+
+def wanted(db: Connection, job: Job) -> bool:
+    return db.scalar(select(jobs.c.seq).where(_PENDING, _this_run(job))) is not None
 
 
 def pending(db: Connection, **equal: str) -> list[Job]:
     return [Job(*row) for row in db.execute(_SELECT.filter_by(**equal))]
 
 
-def finish(db: Connection, job_id: str) -> bool:
+def finish(db: Connection, job: Job) -> bool:
     """True for exactly one caller, and for none once the job is cancelled."""
-    return _close(db, jobs.c.id == job_id, "done") == 1
+    return _close(db, _this_run(job), "done") == 1
 
 
 def cancel(db: Connection, finding: str, kinds: tuple[str, ...]) -> int:
@@ -56,6 +64,10 @@ def cancel(db: Connection, finding: str, kinds: tuple[str, ...]) -> int:
 
 def prune(db: Connection, before_ms: int) -> None:
     db.execute(delete(jobs).where(~_PENDING, jobs.c.due_ms < before_ms))
+
+
+def _this_run(job: Job) -> ColumnElement[bool]:
+    return (jobs.c.id == job.id) & (jobs.c.starts == job.starts)
 
 
 def _close(db: Connection, which: ColumnElement[bool], status: str) -> int:

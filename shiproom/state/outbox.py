@@ -32,10 +32,27 @@ class Letter:
         return Message(self.key, self.agent, self.room_id, self.text, self.thread_id, attachment)
 
 
+@dataclass(frozen=True, slots=True)
+class Head:
+    """A room's first waiting letter."""
+
+    letter: Letter
+    worker: str
+    # It may have reached the server already.
+    doubtful: bool
+    has_next: bool
+
+
 _NAMES = [field.name for field in fields(Letter)]
 _ADD = insert(outbox)
 _SETTLE = update(outbox).where(outbox.c.key == bindparam("letter"))
 _IS_WAITING = outbox.c.status == "waiting"
+_FIRST_TWO = (
+    select(outbox.c.worker, outbox.c.doubtful, *outbox.c[*_NAMES])
+    .where(_IS_WAITING, outbox.c.room_id == bindparam("room"))
+    .order_by(outbox.c.seq)
+    .limit(2)
+)
 
 
 def add(db: Connection, letter: Letter, worker: str) -> None:
@@ -43,9 +60,19 @@ def add(db: Connection, letter: Letter, worker: str) -> None:
     db.execute(_ADD, {**row, "worker": worker, "status": "waiting"})
 
 
-def waiting(db: Connection, worker: str) -> list[Letter]:
-    query = select(*outbox.c[*_NAMES]).where(_IS_WAITING, outbox.c.worker == worker).order_by(outbox.c.seq)
-    return [Letter(*row) for row in db.execute(query)]
+def first_waiting(db: Connection, room_id: str) -> Head | None:
+    rows = db.execute(_FIRST_TWO, {"room": room_id}).all()
+    return Head(Letter(*rows[0][2:]), rows[0].worker, rows[0].doubtful, len(rows) > 1) if rows else None
+
+
+def rooms_waiting(db: Connection, worker: str) -> list[str]:
+    return list(db.scalars(select(outbox.c.room_id).where(_IS_WAITING, outbox.c.worker == worker).distinct()))
+
+
+def awaits_id(db: Connection, room_id: str) -> bool:
+    """Whether a post that is looked up later by its slot is still on its way."""
+    query = select(outbox.c.seq).where(_IS_WAITING, outbox.c.room_id == room_id, outbox.c.slot != "")
+    return db.scalar(query.limit(1)) is not None
 
 
 def count_waiting(db: Connection, **equal: str) -> int:
@@ -73,7 +100,14 @@ def forget_slots(db: Connection) -> None:
     db.execute(update(outbox).values(slot=""))
 
 
-def hand_over(db: Connection, old_worker: str | None, new_worker: str) -> None:
-    """`None` stands for every worker."""
-    letters = update(outbox).where(_IS_WAITING).values(worker=new_worker)
-    db.execute(letters if old_worker is None else letters.filter_by(worker=old_worker))
+def hand_over(db: Connection, old_worker: str, new_worker: str) -> None:
+    """A room's letters go one at a time, so the old worker can have sent only the first of each."""
+    theirs = update(outbox).where(_IS_WAITING, outbox.c.worker == old_worker)
+    heads = select(func.min(outbox.c.seq)).where(_IS_WAITING).group_by(outbox.c.room_id).correlate(None)
+    db.execute(theirs.where(outbox.c.seq.in_(heads)).values(doubtful=True))
+    db.execute(theirs.values(worker=new_worker))
+
+
+def doubt_all(db: Connection, worker: str) -> None:
+    """After a restore, any of them may have been sent since."""
+    db.execute(update(outbox).where(_IS_WAITING).values(worker=worker, doubtful=True))

@@ -3,8 +3,8 @@
 import logging
 import threading
 import time
-from collections import deque
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from shiproom.chat.protocol import Chat
 from shiproom.errors import Refused, Unavailable
@@ -17,39 +17,56 @@ log = logging.getLogger(__name__)
 LONGEST_PAUSE = 30.0
 # Our clock and the server's may differ.
 CLOCK_SLACK_MS = 600_000
+# A letter that meets a fault of ours this often is given up, or its room would be silent for good.
+MOST_FAULTS = 4
+RECEIPT_SECONDS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    """How the first letter of a room has fared."""
+
+    due: float = 0
+    failures: int = 0
+    faults: int = 0
+    # How often it was another worker's.
+    deferrals: int = 0
+    problem: str = ""
 
 
 class Postman:
+    """The letters stay in the database. This only remembers which rooms to look at, and when."""
+
     def __init__(self, database: Database, chat: Chat, worker: str) -> None:
         self._database = database
         self._chat = chat
         self._worker = worker
         self._changed = threading.Condition()
-        self._rooms: dict[str, deque[Letter]] = {}
-        # Letters that may already have reached the server.
-        self._doubtful: set[str] = set()
-        # Room: failures in a row, and when to try again.
-        self._paused: dict[str, tuple[int, float]] = {}
+        self._rooms: dict[str, Round] = {}
+        self._problems: dict[str, str] = {}
         self._stopping = False
-        self._receipt = threading.Event()
-        self._receipt.set()
-        self.problem = ""
+
+    @property
+    def problem(self) -> str:
+        return next(iter(self._problems.copy().values()), "")
 
     def take(self, letters: Iterable[Letter]) -> None:
         """Letters that have just been committed to the outbox."""
-        with self._changed:
-            for letter in letters:
-                self._rooms.setdefault(letter.room_id, deque()).append(letter)
-            self._changed.notify()
+        self._visit(letter.room_id for letter in letters)
 
-    def take_leftovers(self, letters: list[Letter]) -> None:
-        """Letters of a process that ended before it had settled them."""
-        self._doubtful.update(letter.key for letter in letters)
-        self.take(letters)
+    def look(self) -> None:
+        """Find the letters that nobody told us about: left over, handed over, or committed unawares."""
+        with self._database.reading() as db:
+            self._visit(outbox.rooms_waiting(db, self._worker))
 
-    def await_receipt(self) -> None:
+    def await_receipts(self, room_id: str) -> None:
         """Someone can answer a post before we have stored its id. Give that a moment to happen."""
-        self._receipt.wait(timeout=2)
+        deadline = time.monotonic() + RECEIPT_SECONDS
+        while time.monotonic() < deadline:
+            with self._database.reading() as db:
+                if not outbox.awaits_id(db, room_id):
+                    return
+            time.sleep(0.02)
 
     def stop(self) -> None:
         with self._changed:
@@ -57,82 +74,84 @@ class Postman:
             self._changed.notify()
 
     def run(self) -> None:
-        while letter := self._next():
-            self._receipt.clear()
+        while taken := self._next():
+            room_id, last = taken
             try:
-                self._settle(letter)
+                following = self._serve(room_id, last)
             except Exception as error:
-                self._pause(letter, error)
-            else:
-                self._advance(letter)
-            self._receipt.set()
+                following = _after_failure(last, error)
+            with self._changed:
+                self._problems.pop(room_id, None)
+                if following:
+                    # The room goes to the back, so that a busy one cannot starve the rest.
+                    self._rooms[room_id] = following
+                    if following.problem:
+                        self._problems[room_id] = following.problem
 
-    def _next(self) -> Letter | None:
+    def _visit(self, room_ids: Iterable[str]) -> None:
+        with self._changed:
+            for room_id in room_ids:
+                self._rooms.setdefault(room_id, Round())
+                self._changed.notify()
+
+    def _next(self) -> tuple[str, Round] | None:
         with self._changed:
             while not self._stopping:
                 now = time.monotonic()
-                for room, letters in self._rooms.items():
-                    if room not in self._paused or self._paused[room][1] <= now:
-                        return letters[0]
-                self._changed.wait(min((at - now for _, at in self._paused.values()), default=None))
+                for room_id, last in self._rooms.items():
+                    if last.due <= now:
+                        return room_id, self._rooms.pop(room_id)
+                self._changed.wait(min((last.due - now for last in self._rooms.values()), default=None))
         return None
 
-    def _advance(self, letter: Letter) -> None:
-        with self._changed:
-            self._doubtful.discard(letter.key)
-            self._paused.pop(letter.room_id, None)
-            # The room goes to the back, so that a busy one cannot starve the rest.
-            letters = self._rooms.pop(letter.room_id)
-            letters.popleft()
-            if letters:
-                self._rooms[letter.room_id] = letters
-            if not self._paused:
-                self.problem = ""
+    def _serve(self, room_id: str, last: Round) -> Round | None:
+        """`None` when the room has nothing more."""
+        with self._database.reading() as db:
+            first = outbox.first_waiting(db, room_id)
+        if first is None:
+            return None
+        if first.worker != self._worker:
+            pause = min(0.01 * 2 ** min(last.deferrals, 10), 1)
+            return Round(time.monotonic() + pause, deferrals=last.deferrals + 1)
+        if last.faults >= MOST_FAULTS:
+            self._give_up(first.letter, last.problem)
+        else:
+            self._settle(first.letter, doubtful=first.doubtful or last.failures > 0)
+        return Round() if first.has_next else None
 
-    def _pause(self, letter: Letter, error: Exception) -> None:
-        expected = isinstance(error, Unavailable)
-        log.warning("A post is waiting: %s", error, exc_info=not expected)
-        failures = self._paused.get(letter.room_id, (0, 0.0))[0]
-        asked = error.retry_after if isinstance(error, Unavailable) else None
-        pause = asked or min(LONGEST_PAUSE, 0.25 * 2 ** min(failures, 10))
-        with self._changed:
-            self.problem = str(error)
-            self._doubtful.add(letter.key)
-            self._paused[letter.room_id] = (failures + 1, time.monotonic() + pause)
-
-    def _settle(self, letter: Letter) -> None:
+    def _settle(self, letter: Letter, doubtful: bool) -> None:
         try:
-            post_id = self._deliver(letter)
+            post_id = self._deliver(letter, doubtful)
         except Refused as refusal:
-            log.warning("The chat refused a %s for good: %s", letter.action, refusal)
-            with self._database.writing() as db:
-                outbox.settle(db, letter.key, None)
-                fields = {"agent": letter.agent, "room": letter.room_id, "reason": str(refusal)}
-                events.add(db, events.Event(letter.created_ms, "chat.undelivered", letter.key, "", fields))
+            self._give_up(letter, str(refusal))
         else:
             with self._database.writing() as db:
                 outbox.settle(db, letter.key, post_id)
 
-    def _deliver(self, letter: Letter) -> str:
+    def _give_up(self, letter: Letter, reason: str) -> None:
+        log.warning("A %s could not be delivered: %s", letter.action, reason, extra={"trace": letter.key})
+        with self._database.writing() as db:
+            outbox.settle(db, letter.key, None)
+            fields = {"agent": letter.agent, "room": letter.room_id, "reason": reason}
+            events.add(db, events.Event(letter.created_ms, "chat.undelivered", letter.key, "", fields))
+
+    def _deliver(self, letter: Letter, doubtful: bool) -> str:
         match letter.action:
             case "post":
-                return self._post(letter)
+                return self._post(letter, doubtful)
             case "revise" | "pin":
-                return self._revise(letter)
+                return self._revise(letter, doubtful)
             case "react":
                 self._chat.react(letter.agent, letter.thread_id, letter.text)
             case "archive":
                 self._chat.archive_room(letter.agent, letter.room_id)
         return ""
 
-    def _post(self, letter: Letter) -> str:
-        if letter.key in self._doubtful:
-            found = self._chat.find_sent(letter.message, letter.created_ms - CLOCK_SLACK_MS)
-            if found:
-                return found
-        return self._chat.send(letter.message)
+    def _post(self, letter: Letter, doubtful: bool) -> str:
+        found = self._chat.find_sent(letter.message, letter.created_ms - CLOCK_SLACK_MS) if doubtful else None
+        return found or self._chat.send(letter.message)
 
-    def _revise(self, letter: Letter) -> str:
+    def _revise(self, letter: Letter, doubtful: bool) -> str:
         with self._database.reading() as db:
             post_id = outbox.latest_post(db, letter.slot)
         if post_id:
@@ -142,7 +161,17 @@ class Postman:
                 log.info("The post for %s is gone; making a new one.", letter.slot)
             else:
                 return post_id
-        post_id = self._post(letter)
+        post_id = self._post(letter, doubtful)
         if letter.action == "pin":
             self._chat.pin(letter.agent, post_id)
         return post_id
+
+
+def _after_failure(last: Round, error: Exception) -> Round:
+    outage = isinstance(error, Unavailable | OSError)
+    problem = str(error) if outage else f"A fault in shiproom ({type(error).__name__}); see its log."
+    if problem != last.problem:
+        log.warning("A post is waiting: %s", error, exc_info=None if outage else error)
+    asked = error.retry_after if isinstance(error, Unavailable) else None
+    pause = asked or min(LONGEST_PAUSE, 0.25 * 2 ** min(last.failures, 10))
+    return Round(time.monotonic() + pause, last.failures + 1, last.faults + (not outage), problem=problem)

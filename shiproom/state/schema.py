@@ -3,12 +3,23 @@
 from typing import Any
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Float, Index, Integer, MetaData, Table, Text
+from sqlalchemy.types import TypeDecorator
 
 metadata = MetaData()
 
 
+class AnyText(TypeDecorator[str]):
+    """PostgreSQL refuses a NUL, and both refuse half a surrogate pair. A test's output may hold either."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Any) -> str | None:
+        return value and value.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
 def text(name: str, **options: Any) -> Column[str]:
-    return Column(name, Text, nullable=False, default="", **options)
+    return Column(name, AnyText, nullable=False, default="", **options)
 
 
 def number(name: str, **options: Any) -> Column[int]:
@@ -51,8 +62,10 @@ outbox = Table(
     text("slot", index=True),
     text("post_id", index=True),
     text("worker"),
-    text("status", index=True),
+    text("status"),
+    flag("doubtful"),
     number("created_ms"),
+    Index("outbox_by_room", "status", "room_id", "seq"),
 )
 
 jobs = Table(
@@ -67,7 +80,8 @@ jobs = Table(
     Column("payload", JSON, nullable=False),
     text("trace"),
     text("status", index=True),
-    number("attempt"),
+    number("starts"),
+    Column("failures", JSON, nullable=False),
     number("due_ms"),
     text("note"),
 )

@@ -8,9 +8,13 @@ from contextlib import contextmanager
 from sqlalchemy import Connection, delete, func, insert, select
 
 from shiproom.config import Environment, Workspace
-from shiproom.errors import Refused
+from shiproom.errors import Refused, ShiproomError
+from shiproom.state import memos
 from shiproom.state.database import Database, clock_ms
 from shiproom.state.schema import workers
+
+# Without these, PostgreSQL keeps the lock of a machine that lost its power for two hours.
+KEEP_ALIVE = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
 
 
 def worker_id(database: Database) -> str:
@@ -37,6 +41,7 @@ def exclusively(workspace: Workspace, database: Database, worker: str) -> Iterat
                 raise Refused(
                     taken.code, f"Worker {worker} is already up. Give each its own SHIPROOM_WORKER."
                 )
+            db.exec_driver_sql(KEEP_ALIVE)
             db.commit()
             try:
                 yield
@@ -44,9 +49,21 @@ def exclusively(workspace: Workspace, database: Database, worker: str) -> Iterat
                 db.invalidate()
 
 
+def require_own_database(db: Connection, workspace_id: str) -> None:
+    if memos.get(db, "workspace") not in (None, workspace_id):
+        raise ShiproomError("This database belongs to another workspace. Check SHIPROOM_DATABASE_URL.")
+    memos.put(db, "workspace", workspace_id)
+
+
 def beat(db: Connection, worker: str) -> None:
     forget(db, worker)
     db.execute(insert(workers).values(id=worker, seen_ms=clock_ms(db)))
+
+
+def leave(db: Connection, worker: str) -> None:
+    """The others take over what it leaves behind at their next beat."""
+    forget(db, worker)
+    db.execute(insert(workers).values(id=worker, seen_ms=0))
 
 
 def forget(db: Connection, worker: str) -> None:

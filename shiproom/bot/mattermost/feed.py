@@ -6,10 +6,8 @@ from collections import OrderedDict
 from shiproom.bot.mattermost.bots import Bot
 from shiproom.bot.mattermost.rest import Json, if_visible
 from shiproom.bot.mattermost.wire import to_post
-from shiproom.chat.protocol import Intake
+from shiproom.chat.protocol import OVERLAP_MS, Intake
 
-# A post can become visible a little after one with a later time.
-OVERLAP_MS = 5000
 REMEMBERED_POSTS = 4096
 
 

@@ -6,7 +6,7 @@ from shiproom.roles.scout.survey import raise_finding
 from shiproom.roles.turn import Turn
 from shiproom.signing.history import History, Landed
 from shiproom.signing.records import Delegation
-from shiproom.state import findings, memos
+from shiproom.state import findings, jobs, memos
 from shiproom.state.findings import Finding
 
 SHIPPER = Actor.agent("shipper")
@@ -15,6 +15,9 @@ SHIPPER = Actor.agent("shipper")
 def catch_up(turn: Turn, repo: str, history: History) -> None:
     ships = {ship.record.finding: ship for ship in history.ships}
     for finding_id, ship in ships.items():
+        # A job that was cut off after its push comes back to answer the order and close the room.
+        if jobs.pending(turn.db, finding=finding_id, kind="ship"):
+            continue
         finding = _known(turn, repo, finding_id, ship.approval.review.title)
         if finding and finding.ship != ship.commit and not ship.reverted_by and finding.state != "shipped":
             flow.stop_work(turn, finding)

@@ -64,7 +64,8 @@ def scan(run: Run) -> None:
 
 
 def recover(run: Run) -> None:
-    claim_numbers(run)
+    if outages := [error for error in claim_numbers(run) if isinstance(error, Unavailable)]:
+        raise outages[0]
     with run.finishing():
         pass
 
@@ -131,20 +132,22 @@ def _record(turn: Turn, scanned: Scanned, history: History) -> News:
     return survey.reconcile(turn, repo, scanned.commit, report)
 
 
-def claim_numbers(run: Run) -> None:
+def claim_numbers(run: Run) -> list[ShiproomError]:
     """Numbers that Git already holds are claimed, in every repository, before any new one is given out."""
-    bench = run.bench
+    bench, failures = run.bench, []
     with bench.database.reading() as db:
         recovered = memos.under(db, "recovered:")
     for repo, settings in bench.config.repos.items():
         if settings.pin and repo not in recovered:
             try:
                 history = bench.signing.history(repo)
-            except ShiproomError:
+            except ShiproomError as error:
+                failures.append(error)
                 continue
             with run.meanwhile() as turn:
                 recovery.catch_up(turn, repo, history)
                 memos.put(turn.db, f"recovered:{repo}", True)
+    return failures
 
 
 def _report(turn: Turn, run: Run, news: list[News], problems: dict[str, str]) -> None:
