@@ -33,24 +33,23 @@ def locate(pasted: str, ca_file: Path | None) -> Server:
         if ca_file:
             server.tls()
         try:
-            if version(server):
-                return server
+            version(server)
         except Unreachable:
             if url == urls[-1]:
                 raise
         except ShiproomError:
             continue
+        else:
+            return server
     raise ShiproomError(
         f"No Mattermost answers at {urls[0]}. Copy the address from your browser's address bar."
     )
 
 
 def version(server: Server) -> str:
-    """Empty when something other than Mattermost answers."""
     client = server.login("").client
     try:
-        return ".".join(
-            client.make_request("get", "/system/ping").headers.get("X-Version-Id", "").split(".")[:3]
-        )
+        build = client.make_request("get", "/system/ping").headers.get("X-Version-Id", "unknown")
     finally:
         client.close()
+    return ".".join(build.split(".")[:3])
