@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import sys
@@ -46,6 +47,8 @@ def scan(
     """
     from shiproom import scanner
 
+    # A scan makes millions of small objects and hardly any cycles.
+    gc.set_threshold(200_000)
     before = read_baseline(baseline) if baseline else None
     root, only = common_root(paths)
     options = scanner.Options(profile, migration_years, quantum_year, include_all=include_all)

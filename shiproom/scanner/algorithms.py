@@ -45,7 +45,7 @@ def rule_file(name: str) -> dict[str, Any]:
 def _patterns() -> tuple[re.Pattern[str], dict[str, dict[str, Any]]]:
     entries = {f"a{number}": entry for number, entry in enumerate(rule_file("algorithms")["algorithms"])}
     choices = "|".join(f"(?P<{key}>{entry['match']})" for key, entry in entries.items())
-    return re.compile(f"(?<![a-z0-9])(?:{choices})(?![a-z0-9])"), entries
+    return re.compile(f"-(?:{choices})(?![a-z0-9])"), entries
 
 
 @cache
@@ -61,10 +61,10 @@ def words_of(name: str) -> list[str]:
 def read_name(name: str) -> Reading:
     pattern, entries = _patterns()
     spelled = "-".join(words_of(name[:MAX_NAME]))
-    matches = list(pattern.finditer(spelled))
+    matches = list(pattern.finditer(f"-{spelled}"))
     if not matches:
         return Reading((), False, False)
-    rest = {word for word in pattern.sub("", spelled).split("-") if word and not word.isdigit()}
+    rest = {word for word in pattern.sub("", f"-{spelled}").split("-") if word and not word.isdigit()}
     found = _in_context([_algorithm(match, entries[match.lastgroup or ""]) for match in matches], rest)
     telling = rest & _vocabulary("protocol_words")
     pure = bool(NAME_CHARACTERS.fullmatch(name)) and rest - telling <= _vocabulary("other_words")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from shiproom.scanner import pem, servers
 from shiproom.scanner.detect.sites import Search
+from shiproom.scanner.detect.words import words_to_look_at
 from shiproom.scanner.files import Entry
 from shiproom.scanner.model import Location, Options, Use
 from shiproom.scanner.resolve.project import Project
@@ -50,7 +51,11 @@ class Reader:
         if not keywords:
             return Outcome(entry.path, uses)
         project.trim()
-        search = Search(project, project.module(entry.path, source), keywords)
+        words = words_to_look_at(source, keywords, project.rules)
+        if not words:
+            return Outcome(entry.path, uses)
+        project.keep(source)
+        search = Search(project, project.module(entry.path), words)
         uses += CodeUses(search, self.options)
         return Outcome(entry.path, uses, frozenset(search.transport.claimed), search.module.shortfall())
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from shiproom.scanner.algorithms import rule_file
 
 BRACES = re.compile(r"\{([^{}]*)\}")
-LAST_WORD = re.compile(r"([\w$]+)[^\w$]*$")
+WORD = re.compile(rb"[\w$]+")
 
 
 class Rule(NamedTuple):
@@ -49,6 +49,13 @@ def _rule(fields: Mapping[str, Any]) -> Rule:
     return Rule(**{**fields, **lists})
 
 
+def _trigger(name: str) -> tuple[bytes, bytes]:
+    """The name's last word, and the one before it where the code has to spell that too."""
+    words = WORD.findall(name.encode())
+    is_spelled = len(words) > 1 and "()" not in name and "-" not in name.rpartition(".")[0].rpartition(".")[2]
+    return words[-1], words[-2 if is_spelled else -1]
+
+
 class Rulebook:
     def __init__(self, data: Mapping[str, Any]) -> None:
         self.conventional: dict[str, str] = data.get("conventional", {})
@@ -57,17 +64,17 @@ class Rulebook:
         self._same: dict[str, str] = expanded(data.get("same", {}))
         self._aliases = tuple(self._same)
         self.rules: dict[str, Rule] = {}
-        # By a word that a file must hold: the identifiers that are then worth a look.
-        self.triggers: dict[bytes, set[bytes]] = {}
+        # By a word that a file must hold: identifiers worth a look, each if another is there too.
+        self.triggers: dict[bytes, set[tuple[bytes, bytes]]] = {}
         for library in data["library"]:
             rules = expanded({pattern: _rule(fields) for pattern, fields in library["api"].items()})
             self.rules.update(rules)
-            names = (name for name, rule in rules.items() if not rule.quiet and not name.endswith("*"))
-            last_words = {match[1].encode() for name in names if (match := LAST_WORD.search(name))}
+            pairs = {_trigger(name) for name, rule in rules.items() if not rule.quiet and name[-1] != "*"}
             for word in library["words"].split():
-                self.triggers.setdefault(word.encode(), set()).update(last_words)
+                self.triggers.setdefault(word.encode(), set()).update(pairs)
+        self.methods = {name.rpartition(".")[2] for name in self.rules if "()" in name or name[0] == "*"}
+        self.transparent = {name.rpartition(".")[2] for name in self._behaviours}
         self._prefixes = tuple(sorted((name[:-1] for name in self.rules if name.endswith("*")), reverse=True))
-        self.dynamic = [name for name in self.rules if name.endswith(".?")]
         self.words = frozenset(self.triggers) | {
             word.encode() for word in rule_file("algorithms")["words"].split()
         }

@@ -1,5 +1,6 @@
 """One file's bytes, and the way from byte offsets to lines and words."""
 
+import os
 import re
 from bisect import bisect_right
 from functools import cached_property
@@ -35,8 +36,8 @@ class Source:
     @classmethod
     def read(cls, root: Path, path: str) -> "Source":
         try:
-            with (root / path).open("rb") as file:
-                data = file.read(MAX_BYTES + 1)
+            with open(f"{root}/{path}", "rb") as file:  # noqa: PTH123 (pathlib would cost more than the read)
+                data = file.read(min(os.fstat(file.fileno()).st_size, MAX_BYTES) + 1)
         except OSError as error:
             raise Unreadable(f"cannot be read: {error.strerror}") from None
         if len(data) > MAX_BYTES:
@@ -49,6 +50,10 @@ class Source:
     def identifiers(self) -> bytes:
         """The text with a space in front and only identifiers left."""
         return b" " + self.data.translate(IDENTIFIERS) + b" "
+
+    @cached_property
+    def vocabulary(self) -> frozenset[bytes]:
+        return frozenset(self.identifiers.split())
 
     def offsets(self, identifier: bytes, start: int = 0, end: int = MAX_BYTES) -> list[int]:
         found, needle, text = [], b" " + identifier + b" ", self.identifiers

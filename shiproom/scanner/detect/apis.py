@@ -11,9 +11,9 @@ from shiproom.scanner.detect.places import is_compared, is_mention
 from shiproom.scanner.detect.transport import Transport
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.values import Context, Invocation, Symbol
-from shiproom.scanner.rulebook import Rule
+from shiproom.scanner.rulebook import Rule, Rulebook
 from shiproom.scanner.sighting import Sighting
-from shiproom.scanner.syntax.terms import Call, Member
+from shiproom.scanner.syntax.terms import Member
 
 KEY_TYPE = re.compile(r"(Private|Public)Key\w*$")
 # In a library that has no rules, only these names leave no doubt.
@@ -21,18 +21,19 @@ CERTAIN = frozenset({"MD5", "MD4", "SHA-1", "RC4", "RSA", "ECDSA", "ECDH", "EdDS
 MAKERS = ("new", "New", "create", "hash", "hex", "digest", "Sum")
 
 
-def called(evaluator: Evaluator, transport: Transport, call: Call, context: Context) -> Iterator[Sighting]:
-    invocation = Invocation(call, context)
-    for api, rule in rules_for(evaluator, call, context).items():
+def called(
+    evaluator: Evaluator, transport: Transport, symbols: list[Symbol], invocation: Invocation
+) -> Iterator[Sighting]:
+    call = invocation.call
+    for api, rule in rules_for(evaluator.rules, symbols, invocation).items():
         if rule.tls:
             yield from transport.of_call(api, rule, invocation)
         elif not rule.quiet:
             yield from sightings(evaluator, rule, api, call.node, invocation)
 
 
-def rules_for(evaluator: Evaluator, call: Call, context: Context) -> dict[str, Rule]:
-    rules = evaluator.rules
-    symbols = [each for each in evaluator.near.values(call.callee, context) if isinstance(each, Symbol)]
+def rules_for(rules: Rulebook, symbols: list[Symbol], invocation: Invocation) -> dict[str, Rule]:
+    call, context = invocation
     found = {each.name: rule for each in symbols if (rule := rules.find(each.name))}
     callee = context.module.expression(call.callee)
     if not found and isinstance(callee, Member) and (rule := rules.method(callee.name)):
@@ -49,13 +50,11 @@ def speaks_for_itself(api: str) -> bool:
     )
 
 
-def referred(evaluator: Evaluator, transport: Transport, node: Node, context: Context) -> Iterator[Sighting]:
-    for symbol in evaluator.near.values(node, context):
-        if (
-            not isinstance(symbol, Symbol)
-            or "()" in symbol.name
-            or (KEY_TYPE.search(symbol.name) and node.type != "qualified_type")
-        ):
+def referred(
+    evaluator: Evaluator, transport: Transport, symbols: list[Symbol], node: Node, context: Context
+) -> Iterator[Sighting]:
+    for symbol in symbols:
+        if "()" in symbol.name or (KEY_TYPE.search(symbol.name) and node.type != "qualified_type"):
             continue
         rule = evaluator.rules.find(symbol.name)
         if (

@@ -31,7 +31,7 @@ def offered(evaluator: Evaluator, node: Node, context: Context) -> Iterator[Sigh
     if node.end_byte - node.start_byte > MAX_STRING:
         return
     within = collection(module, node)
-    values = evaluator.near.values(node, context) if is_string or within else ()
+    values = evaluator.static.values(node, context) if is_string or within else ()
     for value in texts(values) if len(values) == 1 else ():
         names = [name.strip() for name in re.split(r",|(?<!http):(?!//)", value)]
         readings = [read_name(name) for name in names]

@@ -1,56 +1,36 @@
 """Goes from the words worth a look to the calls, references and strings that hold them."""
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Iterator
 from itertools import islice
 
 from tree_sitter import Node
 
-from shiproom.scanner.algorithms import identify, rule_file
+from shiproom.scanner.algorithms import identify
 from shiproom.scanner.detect import apis, offers
+from shiproom.scanner.detect.places import callee_name
 from shiproom.scanner.detect.transport import Transport
-from shiproom.scanner.resolve.evaluator import Evaluator
+from shiproom.scanner.detect.words import CONSTANTS
+from shiproom.scanner.resolve.evaluator import Evaluator, Reach
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.resolve.project import Project
-from shiproom.scanner.resolve.values import Context, Symbol
+from shiproom.scanner.resolve.values import Context, Definition, Invocation, Symbol
 from shiproom.scanner.sighting import Sighting
 from shiproom.scanner.syntax.base import ancestors, field, kind, text
 from shiproom.scanner.syntax.terms import Call, Either, Element, Import, Member, Name
 
-HINT = re.compile(rule_file("algorithms")["hint"].encode())
-CONSTANTS: dict[str, str] = rule_file("algorithms")["constants"]
-# These name no algorithm alone, but start a name that is written with hyphens.
-OPENERS = frozenset({b"diffie", b"kem"})
-
-
-@lru_cache(maxsize=200_000)
-def names_algorithm(word: bytes) -> bool:
-    lower = word.lower()
-    if HINT.search(lower) and len(word) < 80:
-        return lower in OPENERS or bool(identify(word.decode()))
-    return lower.rstrip(b"l").decode() in CONSTANTS
+KEYWORDS = ("import", "from", "as", "type")
 
 
 class Search:
     """One file's search. A name that turns out to be an alias is then searched for as well."""
 
-    def __init__(self, project: Project, module: Module, keywords: Iterable[bytes]) -> None:
-        self.module, self.context, rules = module, Context(module), project.rules
-        self.evaluator = Evaluator(project, near=Evaluator(project))
+    def __init__(self, project: Project, module: Module, words: list[str]) -> None:
+        self.module, self.context, self.words = module, Context(module), words
+        self.evaluator = Evaluator(project, Reach.CALLERS)
         self.transport = Transport(self.evaluator)
-        present = set(module.source.identifiers.split())
-        wanted = {word for keyword in keywords for word in rules.triggers.get(keyword, ())}
-        wanted.update(name.encode() for name in rules.settings)
-        wanted.update(filter(names_algorithm, present))
-        self.words = sorted(word.decode() for word in wanted & present)
-        self.words += self._dynamic_owners(present)
+        self.aliases: set[str] = set()
         self.seen: set[Node] = set()
-
-    def _dynamic_owners(self, present: set[bytes]) -> list[str]:
-        """Modules whose members a rule wants even when their name is only known at run time."""
-        owners = (name.split(".")[-2] for name in self.evaluator.rules.dynamic)
-        return [name for name in owners if name.encode() in present and name not in self.words]
 
     def sightings(self) -> Iterator[Sighting]:
         for word in self.words:
@@ -83,21 +63,33 @@ class Search:
             yield from self.transport.of_setting(word, leaf, self.context)
         elif self.module.is_import(leaf):
             self._follow_import(leaf)
-        elif self.module.syntax.binding(leaf) is None:
+        elif self.module.bound_at(leaf.start_byte) is None:
             yield from self._at_expression(leaf)
 
     def _at_expression(self, start: Node) -> Iterator[Sighting]:
         node, call = self._whole(start)
         if not self._is_new(call.node if call else node):
             return
-        if call:
-            yield from apis.called(self.evaluator, self.transport, call, self.context)
+        view = self.module.expression(call.callee if call else node)
+        if not isinstance(view, Name | Member | Element | Import | Either):
             return
-        if isinstance(self.module.view(node), Name | Member | Element):
-            found = list(apis.referred(self.evaluator, self.transport, node, self.context))
-            if found or self._is_library(node):
-                self._follow_alias(node)
-            yield from found or offers.offered(self.evaluator, node, self.context)
+        name = view.name if isinstance(view, Member) else view.text if isinstance(view, Name) else ""
+        # Only a method or an alias needs to know what an object is. The rest is reached through imports.
+        needs_objects = name in self.aliases or name.removesuffix("()") in self.evaluator.rules.methods
+        resolver = self.evaluator.near if needs_objects else self.evaluator.static
+        values = resolver.values(view, self.context)
+        symbols = [each for each in values if isinstance(each, Symbol)]
+        if call:
+            is_own = bool(values) and all(isinstance(each, Definition) for each in values)
+            if not is_own:
+                yield from apis.called(
+                    self.evaluator, self.transport, symbols, Invocation(call, self.context)
+                )
+            return
+        found = list(apis.referred(self.evaluator, self.transport, symbols, node, self.context))
+        if any(self.evaluator.rules.mentions(each.name) and "()" not in each.name for each in symbols):
+            self._follow_alias(node)
+        yield from found or offers.offered(self.evaluator, node, self.context)
 
     def _whole(self, node: Node) -> tuple[Node, Call | None]:
         """The dotted name that this one is part of, and the call that it is the callee of."""
@@ -124,16 +116,20 @@ class Search:
         self.seen.add(node)
         return is_new
 
-    def _is_library(self, node: Node) -> bool:
-        values = self.evaluator.near.values(node, self.context)
-        return any(isinstance(each, Symbol) and self.evaluator.rules.mentions(each.name) for each in values)
-
     def _follow_alias(self, node: Node) -> None:
         """`make = hashlib.md5`, `const make = promisify(crypto.pbkdf2)` or a parameter's default."""
         for parent in islice(ancestors(node), 4):
             label = field(parent, "left") or field(parent, "name") or field(parent, "key")
-            if label and label.end_byte <= node.start_byte:
-                self._search_for(re.findall(r"[\w$]+", text(label))[-1:])
+            view = self.module.view(parent)
+            if label and label.end_byte <= node.start_byte and "binary" not in parent.type:
+                names = [] if "string" in label.type else re.findall(r"[\w$]+", text(label))[-1:]
+                self.aliases.update(names)
+                self._search_for(names)
+                return
+            if (
+                isinstance(view, Call)
+                and callee_name(self.module, view) not in self.evaluator.rules.transparent
+            ):
                 return
 
     def _follow_import(self, node: Node) -> None:
@@ -159,6 +155,3 @@ class Search:
         self.words += [
             word for word in dict.fromkeys(words) if word not in self.words and word not in KEYWORDS
         ]
-
-
-KEYWORDS = ("import", "from", "as", "type")

@@ -1,9 +1,7 @@
 """A CycloneDX cryptography bill of materials."""
 
-import uuid
 from collections import defaultdict
 from datetime import UTC, datetime
-from importlib.metadata import version
 from typing import Any
 
 from shiproom.scanner.model import Report, Use
@@ -48,6 +46,10 @@ QUANTUM_LEVELS = {
 
 
 def to_cbom(report: Report, name: str, spec: str = "1.7") -> dict[str, Any]:
+    # Imported here, since every other format can do without the 30 ms that they take.
+    import uuid
+    from importlib.metadata import version
+
     assets: dict[tuple[str, str, str], list[Use]] = defaultdict(list)
     for use in report.uses:
         assets[asset_type(use), use.algorithm, use.purpose].append(use)

@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections import Counter
-from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
@@ -31,6 +30,8 @@ GRADES: dict[Priority, tuple[str, str, str]] = {
 
 def to_sarif(report: Report, prefix: str = "") -> dict[str, Any]:
     """`prefix` leads from the repository's top to the scanned folder."""
+    from importlib.metadata import version
+
     graded = [(use, each.priority) for each in report.findings for use in each.uses if use.status in OPEN]
     shown = sorted(graded[:MAX_RESULTS], key=lambda pair: (pair[0].path, pair[0].start_byte))
     rules = {rule_id(use, priority): rule(use, priority) for use, priority in shown}

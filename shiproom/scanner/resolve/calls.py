@@ -20,7 +20,7 @@ from shiproom.scanner.resolve.values import (
     merged,
 )
 from shiproom.scanner.syntax.base import field, kind
-from shiproom.scanner.syntax.terms import Call, Items, Member, Typed
+from shiproom.scanner.syntax.terms import Call, Items, Member, Name, Typed
 
 if TYPE_CHECKING:
     from shiproom.scanner.resolve.evaluator import Evaluator
@@ -35,6 +35,9 @@ def returned(evaluator: Evaluator, call: Call, context: Context) -> Values:
         owners = evaluator.values(callee.owner, context)
         if values := operations.method_result(evaluator, owners, method, invocation):
             return values
+    name = callee.name if isinstance(callee, Member) else callee.text if isinstance(callee, Name) else ""
+    if evaluator.static is evaluator and name.removesuffix("()") not in evaluator.rules.transparent:
+        return UNKNOWN
     return merged(invoke(evaluator, each, invocation) for each in evaluator.values(call.callee, context))
 
 
@@ -58,7 +61,7 @@ def invoke(evaluator: Evaluator, callee: Value, invocation: Invocation) -> Value
         return ()
     if any(function == callee.node for function, _ in invocation.context.calls):
         return ()
-    return evaluator.all(module.syntax.results(callee.node) or [None], context)
+    return evaluator.all(module.results(callee.node) or [None], context)
 
 
 def outside(evaluator: Evaluator, callee: Symbol, invocation: Invocation) -> Values:
@@ -88,7 +91,9 @@ def outside(evaluator: Evaluator, callee: Symbol, invocation: Invocation) -> Val
 
 
 def typed(evaluator: Evaluator, term: Typed, context: Context) -> Values:
-    types = evaluator.near.values(term.type, context)
+    if evaluator.static is evaluator:
+        return UNKNOWN
+    types = evaluator.static.values(term.type, context)
     # In Go, `type Key [32]byte` gives a length.
     aliases = [(field(each.node, "type"), each.context) for each in types if isinstance(each, Definition)]
     sizes = [evaluator.near.values(node, home) for node, home in aliases if kind(node) == "array_type"]

@@ -1,6 +1,7 @@
 """From a term to the values that it can have. Depth, breadth and work are bounded, so cycles end."""
 
 from collections.abc import Callable, Iterable
+from enum import IntEnum
 from typing import Any
 
 from tree_sitter import Node
@@ -24,20 +25,31 @@ from shiproom.scanner.syntax import terms
 from shiproom.scanner.syntax.terms import Term
 
 MAX_DEPTH = 45
-STEPS_PER_QUESTION = 4000
+STEPS_PER_QUESTION = (2000, 500, 2000)
+
+
+class Reach(IntEnum):
+    """Each is dearer than the one before."""
+
+    NAMES = 0
+    OBJECTS = 1
+    CALLERS = 2
 
 
 class Evaluator:
     """Lives for one file, so that no answer depends on which files were read before."""
 
-    def __init__(self, project: Project, near: "Evaluator | None" = None) -> None:
+    def __init__(self, project: Project, reach: Reach) -> None:
         self.project = project
         self.rules = project.rules
-        # The cheap evaluator, which leaves parameters unknown instead of looking for callers.
-        self.near = near or self
+        cheaper = Evaluator(project, Reach(reach - 1)) if reach else self
+        # `static` follows names and imports. `near` also follows calls and objects, but looks for no callers.
+        self.static: Evaluator = cheaper.static if reach else self
+        self.near: Evaluator = cheaper if reach == Reach.CALLERS else self
         self.callers: dict[Node, list[Invocation | None]] = {}
         self._known: dict[Node, Values] = {}
         self._open: set[Node] = set()
+        self._budget = STEPS_PER_QUESTION[reach]
         self._depth = 0
         self._steps = 0
 
@@ -55,7 +67,7 @@ class Evaluator:
 
     def _bounded(self, work: Callable[..., Values], *arguments: object) -> Values:
         self._steps = self._steps + 1 if self._depth else 0
-        if self._depth > MAX_DEPTH or self._steps > STEPS_PER_QUESTION:
+        if self._depth > MAX_DEPTH or self._steps > self._budget:
             return UNKNOWN
         self._depth += 1
         values = work(self, *arguments)

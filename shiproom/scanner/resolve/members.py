@@ -93,7 +93,7 @@ def exported(evaluator: Evaluator, space: Namespace, name: str, node: Node, modu
             merged(script_export(evaluator, project.module(path), name, node) for path in space.paths)
             or UNKNOWN
         )
-    homes = [Context(each) for each in project.containing(space.paths, name)]
+    homes = [Context(each) for each in project.declaring(space.paths, name)]
     values = merged(names.top_level(evaluator, name, home) for home in homes)
     if any(values) or importer.language == "go":
         return values or UNKNOWN
@@ -195,7 +195,7 @@ def entry(evaluator: Evaluator, table: Table, wanted: str | int) -> Values:
     keyed = [
         value
         for key, value in entries
-        if key is not None and has(evaluator.near.values(key, context), wanted)
+        if key is not None and has(evaluator.static.values(key, context), wanted)
     ]
     if keyed:
         return evaluator.values(keyed[-1], context)

@@ -34,6 +34,8 @@ class Module:
         self.syntax = SYNTAXES[language]
         self.root = parse(language, source.data).root_node
         self._too_dense = False
+        self._results: dict[Node, list[Term]] = {}
+        self._bound_at: dict[int, Bound | None] = {}
         self._views: dict[Node, Expression | None] = {}
         self._bound: dict[tuple[str, Node], list[Bound]] = {}
         self._functions: dict[Node, Node | None] = {}
@@ -78,6 +80,11 @@ class Module:
             node = faulty[0]
         return f"syntax error at line {self.source.line(node.start_byte)}"
 
+    def results(self, function: Node) -> list[Term]:
+        if function not in self._results:
+            self._results[function] = self.syntax.results(function)
+        return self._results[function]
+
     def locate(self, node: Node) -> Location:
         return self.source.locate(node.start_byte, node.end_byte)
 
@@ -99,16 +106,24 @@ class Module:
     def bindings(self, name: str, within: Node) -> list[Bound]:
         if (name, within) not in self._bound:
             word = name.removesuffix("()")
-            leaves = self.leaves(word, within)
-            self._too_dense |= len(leaves) > MAX_OCCURRENCES
-            names = [leaf for leaf in leaves if "identifier" in leaf.type and len(leaves) <= MAX_OCCURRENCES]
-            pairs = ((leaf, self.syntax.binding(leaf)) for leaf in names)
+            offsets = (
+                self.source.offsets(word.lstrip("#").encode(), within.start_byte, within.end_byte)
+                if word
+                else []
+            )
+            self._too_dense |= len(offsets) > MAX_OCCURRENCES
+            found = map(self.bound_at, offsets if len(offsets) <= MAX_OCCURRENCES else ())
             self._bound[name, within] = [
-                Bound(leaf, binding)
-                for leaf, binding in pairs
-                if binding and binding.method == (word != name)
+                each for each in found if each and each.binding.method == (word != name)
             ]
         return self._bound[name, within]
+
+    def bound_at(self, offset: int) -> Bound | None:
+        if offset not in self._bound_at:
+            leaf = self.root.descendant_for_byte_range(offset, offset + 1)
+            binding = self.syntax.binding(leaf) if leaf and "identifier" in leaf.type else None
+            self._bound_at[offset] = Bound(leaf, binding) if leaf and binding else None
+        return self._bound_at[offset]
 
     def function_around(self, node: Node) -> Node | None:
         if node not in self._functions:
@@ -122,7 +137,12 @@ class Module:
         return block.parent if kind(block.parent) in self.syntax.classes else None
 
     def declaring_block(self, name: str, use: Node) -> Node | None:
-        function = self.function_around(use)
+        is_bound = (
+            any(each.binding.block for each in self.bindings(name, self.root))
+            if name in self.named_imports
+            else True
+        )
+        function = self.function_around(use) if is_bound else None
         for within in (function, self.root) if function else (self.root,):
             blocks = [
                 binding.block

@@ -109,7 +109,7 @@ def parent_classes(evaluator: Evaluator, term: Super, context: Context) -> Value
 
 def bases(evaluator: Evaluator, owner: Definition | Instance, /) -> Values:
     module = owner.context.module
-    return evaluator.near.all(module.syntax.bases(owner.node), Context(module))
+    return evaluator.static.all(module.syntax.bases(owner.node), Context(module))
 
 
 def lineage(evaluator: Evaluator, owner: Definition | Instance) -> list[Definition]:

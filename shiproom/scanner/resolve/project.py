@@ -2,8 +2,9 @@
 
 import posixpath
 import re
-from collections import OrderedDict, defaultdict
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -13,10 +14,11 @@ from shiproom.scanner.parsers import SUFFIXES
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.rulebook import Rulebook
 from shiproom.scanner.source import WORDS, Source, Unreadable
-from shiproom.scanner.syntax import SYNTAXES
+from shiproom.scanner.syntax import SYNTAXES, go
 
-# A tree takes some thirty times the memory of its source.
-PARSED_BYTES = 3_000_000
+# A tree takes many times the memory of its source.
+TREE_WEIGHT = 10
+MAX_HELD_BYTES = 30_000_000
 MAX_DEPENDENTS = 40
 FRAGMENTS = rule_file("algorithms")["fragments"].encode().split()
 SCRIPT_SUFFIXES = [suffix for suffix, name in SUFFIXES.items() if SYNTAXES[name].name == "javascript"]
@@ -29,36 +31,56 @@ class Project:
         self.root = root
         self.languages = languages
         self.rules = rules
-        self._modules: OrderedDict[str, Module] = OrderedDict()
-        self._parsed_bytes = 0
+        self._sources: dict[str, Source] = {}
+        self._modules: dict[str, Module] = {}
+        self._held_bytes = 0
+        self._declared: dict[str, dict[bytes, list[str]]] = {}
+        self._found: dict[tuple[str, str], list[str]] = {}
         self._mentions: dict[bytes, list[str]] = defaultdict(list)
         self._keywords: dict[str, frozenset[bytes]] = {}
 
     def source(self, path: str) -> Source:
-        if path in self._modules:
-            return self._modules[path].source
-        try:
-            return Source.read(self.root, path)
-        except Unreadable:
-            # The file's own turn reports it.
-            return Source(path, b"")
+        if path not in self._sources:
+            try:
+                self.keep(Source.read(self.root, path))
+            except Unreadable:
+                # The file's own turn reports it.
+                self.keep(Source(path, b""))
+        return self._sources[path]
 
-    def module(self, path: str, source: Source | None = None) -> Module:
+    def keep(self, source: Source) -> None:
+        if source.path not in self._sources:
+            self._sources[source.path] = source
+            self._held_bytes += len(source.data)
+
+    def module(self, path: str) -> Module:
         if path not in self._modules:
-            self._modules[path] = module = Module(source or self.source(path), self.languages[path])
-            self._parsed_bytes += len(module.source.data)
-        self._modules.move_to_end(path)
+            self._modules[path] = Module(self.source(path), self.languages[path])
+            self._held_bytes += len(self.source(path).data) * TREE_WEIGHT
         return self._modules[path]
 
     def trim(self) -> None:
         """Only between files: while one is read, a path must keep meaning the same tree."""
-        while self._parsed_bytes > PARSED_BYTES:
-            self._parsed_bytes -= len(self._modules.popitem(last=False)[1].source.data)
+        if self._held_bytes > MAX_HELD_BYTES:
+            self._sources.clear()
+            self._modules.clear()
+            self._held_bytes = 0
 
     def containing(self, paths: Iterable[str], name: str) -> list[Module]:
         word = name.removesuffix("()").encode()
-        sources = (self.source(path) for path in paths)
-        return [self.module(each.path, each) for each in sources if word in each.data and each.offsets(word)]
+        return [self.module(path) for path in paths if word in self.source(path).vocabulary]
+
+    def declaring(self, paths: Sequence[str], name: str) -> list[Module]:
+        """Spares parsing every file of a Go package that merely uses a name."""
+        if not paths or not paths[0].endswith(".go"):
+            return self.containing(paths, name)
+        folder = posixpath.dirname(paths[0])
+        if folder not in self._declared:
+            self._declared[folder] = index = defaultdict(list)
+            for path in paths:
+                for word in go.declared_words(self.source(path).data):
+                    index[word].append(path)
+        return [self.module(path) for path in self._declared[folder].get(name.encode(), ())]
 
     def keywords(self, source: Source) -> frozenset[bytes]:
         """The words that make a file worth parsing. The same pass notes which other files it names."""
@@ -75,7 +97,9 @@ class Project:
         """The nearest files that name this one or share its package, and whether those are all."""
         if len(self._keywords) < len(self.languages):
             for path in self.languages.keys() - self._keywords.keys():
-                self.keywords(self.source(path))
+                with suppress(Unreadable):
+                    self.keywords(Source.read(self.root, path))
+                self._keywords.setdefault(path, frozenset())
         paths = {path for title in titles(module.path) for path in self._mentions.get(title, ())}
         if module.language == "go":
             paths.update(self.package(module.path))
@@ -89,8 +113,13 @@ class Project:
 
     def find(self, name: str, importer: Module) -> list[str]:
         """The files that an import names: none when it is not ours, several for a Go package."""
-        folder = posixpath.dirname(importer.path)
-        match importer.syntax.name:
+        key = name, importer.path.rpartition("/")[0]
+        if key not in self._found:
+            self._found[key] = self._look_up(*key, importer.syntax.name)
+        return self._found[key]
+
+    def _look_up(self, name: str, folder: str, language: str) -> list[str]:
+        match language:
             case "python":
                 return self._python(name, folder)
             case "javascript":

@@ -95,9 +95,9 @@ def numbers(values: Values) -> list[int]:
 
 def merged(groups: Iterable[Values]) -> Values:
     """Without repeats. Past the limit, the rest counts as unknown."""
-    found: dict[int, Value] = {}
+    found: Values = ()
     for group in groups:
-        found.update((id(value), value) for value in group)
+        found = list({id(value): value for value in (*found, *group)}.values()) if found else group
         if len(found) > MAX_VALUES:
-            return [*list(found.values())[:MAX_VALUES], None]
-    return list(found.values())
+            return [*found[:MAX_VALUES], None]
+    return found

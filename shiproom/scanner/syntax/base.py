@@ -109,7 +109,12 @@ def ancestors(node: Node) -> Iterator[Node]:
 
 
 def enclosing(node: Node, kinds: Container[str]) -> Node | None:
-    return next((parent for parent in ancestors(node) if parent.type in kinds), None)
+    parent = node.parent
+    for _ in range(MAX_CLIMB):
+        if parent is None or parent.type in kinds:
+            return parent
+        parent = parent.parent
+    return None
 
 
 def covers(outer: Node, inner: Node) -> bool:

@@ -29,6 +29,14 @@ FUNCTIONS = frozenset({"function_declaration", "method_declaration", "func_liter
 BLOCKS = frozenset({"block", "source_file", "expression_case", "type_case", "default_case"})
 SCOPES = BLOCKS | {"if_statement", "for_statement", "expression_switch_statement"}
 MAJOR_VERSION = re.compile(r"[/.]v\d+(?=/|$)")
+TOP_LEVEL = re.compile(
+    rb"\n(?:func|type|var|const) *(?:(\w[\w, ]*)|(?<!func )\(((?s:.*?))(?:\n\)|\)\n(?=\S|\n\S)))"
+)
+
+
+def declared_words(code: bytes) -> set[bytes]:
+    """Without parsing: every name that the file declares for its package, among some others."""
+    return set(re.findall(rb"\w+", b" ".join(names + group for names, group in TOP_LEVEL.findall(code))))
 
 
 def call(node: Node) -> Expression:
