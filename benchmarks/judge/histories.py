@@ -36,11 +36,13 @@ REVIEW = r.Review(
 class Source:
     """A project of 500 files of 2 KB, in which each change rewrites one file."""
 
+    files = FILES
+
     def __init__(self) -> None:
         self.contents: dict[str, bytes] = {}
         self._unsent: dict[str, str] = {}
         self.changes = 0
-        self.tree = edit_tree(self, "", dict(map(self._file, range(FILES))))
+        self.tree = edit_tree(self, "", dict(map(self._file, range(self.files))))
         self.tip = self.write("commit", compose(self.tree, (), "Begin", 0))
 
     def write(self, kind: str, content: bytes) -> str:

@@ -38,9 +38,11 @@ def judge_repository(git_dir: Path, pin: str, *, branch: str = "", expect_head: 
             ref, tip, line = _find_branch(objects, tips, pin, branch)
         except BadCommit as bad:
             return Verdict(History(pin), (bad.problem,))
-        history = Replay(pin).follow(objects, tip, line)
+        replay = Replay(pin)
+        history = replay.follow(objects, tip, line)
     problems = [history.problem] if history.problem else []
-    if expected and not problems and not any(mark.startswith(expected) for mark in _marks(history)):
+    held = replay.on_line(expected) or any(mark.startswith(expected) for mark in _marks(history))
+    if not problems and not held:
         problems.append(Problem("head-missing", tip, "The expected head is absent: the history was cut off."))
     if not pin:
         problems.append(Problem("unanchored", "", UNANCHORED))

@@ -49,8 +49,7 @@ def publish(branch: Branch, policy: Policy, roots: RootKeys, reason: str) -> Non
         subject = f"Change the trust policy to version {version}"
         return Draft(record, branch.tree, (branch.tip,), subject, (("Reason", reason),)), keys
 
-    if policy != branch.policy:
-        branch.land(make)
+    branch.land(make, done=lambda: branch.policy == policy)
 
 
 def recover(branch: Branch, roots: RootKeys, reason: str) -> None:

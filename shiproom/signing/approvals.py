@@ -36,6 +36,8 @@ def grant(pages: Pages, lease: Lease, order: Order | None) -> None:
         raise Refused("stale-lease", f"{held.reviewer} holds a later lease on {lease.finding}.")
     if order:
         pages.use(order, f"reassign {lease.finding} {lease.reviewer}")
+    # A new review is under way, so an approval from the last holder must not outlast its verdict.
+    withdraw(pages, lease.repo, lease.finding)
     moved = lease.displaced not in ("", lease.reviewer)
     takeover = Takeover(lease.displaced, lease.reason or "reassigned", order) if moved else None
     pages.put(Holder(lease.repo, lease.reviewer, lease.token, takeover), lease.finding)

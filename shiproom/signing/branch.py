@@ -66,9 +66,13 @@ class Branch:
             f"The root key's holder can run: shiproom gate recover {self.repo}",
         )
 
-    def land(self, make: Callable[[], tuple[Draft, Sequence[SigningKey]]]) -> None:
-        """Sign and push. After a lost race, `make` is asked again with the new head."""
+    def land(
+        self, make: Callable[[], tuple[Draft, Sequence[SigningKey]]], done: Callable[[], object]
+    ) -> None:
+        """Sign and push until `done`. A race may be lost to a push of ours that outlived a crash."""
         for _ in range(LANDING_ATTEMPTS):
+            if done():
+                return
             draft, keys = make()
             commit = self.objects.write("commit", draft.signed(keys))
             self.replayer.rehearse(self.objects, commit)

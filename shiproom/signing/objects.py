@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Protocol, Self
 
-from shiproom.errors import Refused, ShiproomError
+from shiproom.errors import Refused, Unavailable
 
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 MAX_COMMIT_OR_TREE_BYTES = 32 * 1024 * 1024
@@ -49,12 +49,12 @@ class Git:
                 command, input=stdin, env=self.env, capture_output=True, timeout=LOCAL_SECONDS
             )
         except subprocess.TimeoutExpired:
-            raise ShiproomError(f"git {words[0]} did not finish in {LOCAL_SECONDS} seconds.") from None
+            raise Unavailable(f"git {words[0]} did not finish in {LOCAL_SECONDS} seconds.") from None
 
     def run(self, *words: str, stdin: bytes = b"") -> str:
         result = self.attempt(*words, stdin=stdin)
         if result.returncode:
-            raise ShiproomError(f"git {words[0]} failed: {os.fsdecode(result.stderr).strip()}")
+            raise Unavailable(f"git {words[0]} failed: {os.fsdecode(result.stderr).strip()}")
         return os.fsdecode(result.stdout).strip()
 
     def refs(self, *prefixes: str) -> dict[str, str]:

@@ -75,7 +75,7 @@ class Gate:
 
 class Signing(Protocol):
     def grant_lease(self, lease: Lease) -> None:
-        """From now on, only this reviewer with this token can approve the finding."""
+        """From now on, only this reviewer with this token can approve. An earlier approval is void."""
 
     def approve(self, request: ApprovalRequest) -> Approved:
         """Sign the approval of a pushed candidate. It replaces the finding's earlier approval."""

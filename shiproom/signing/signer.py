@@ -165,9 +165,11 @@ class Signer:
                 branch.require_sound()
                 return draft(branch), [self._key(branch, "ship", "ship")]
 
-            if not _made_by(order.post, records(branch.history), order.finding):
-                branch.land(make)
-            landed = _made_by(order.post, records(branch.history), order.finding)
+            def made() -> E | None:
+                return _made_by(order.post, records(branch.history), order.finding)
+
+            branch.land(make, done=made)
+            landed = made()
             assert landed
             return landed
 

@@ -47,7 +47,7 @@ def test_37_a_cut_off_tail(forge):
     first = forge.on(forge.ship())
     last = forge.on(forge.risk())
     assert forge.verdict(last).history.head_digest == forge.previous
-    for expected in (forge.previous, last[:12], first):
+    for expected in (forge.previous, last[:12], first, forge.genesis):
         assert outcome(judge(forge.work, forge.pin, expect_head=expected)) == ("passed",)
     forge.verdict(first)
     assert outcome(judge(forge.work, forge.pin, expect_head=forge.previous)) == ("failed", "head-missing")

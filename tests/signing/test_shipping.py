@@ -1,11 +1,14 @@
 """From a lease to a ship, a revert or a risk, through the real hook."""
 
+import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 
 from shiproom.errors import Unavailable
+from shiproom.githooks.report import summary
 from shiproom.repo import Mirror
 from shiproom.signing.branch import Branch
 from shiproom.signing.protocol import Lease, OrderRef
@@ -54,6 +57,22 @@ def test_a_kill_between_push_and_record_ships_nothing_twice(service, monkeypatch
     assert service.signer.ship(order, tested).commit == pushed == service.main
 
 
+def test_a_push_that_outlived_a_crash_counts_as_the_ship(service, monkeypatch):
+    order, tested, main = service.order(service.approve()), service.tested(), service.main
+    with monkeypatch.context() as patch, pytest.raises(SystemExit) as crash:
+        patch.setattr(Mirror, "push_branch", lambda _, commit, __: sys.exit(commit))
+        service.signer.ship(order, tested)
+    assert service.main == main
+    push = Mirror.push_branch
+
+    def arrive_second(mirror, commit, branch):
+        push(mirror, crash.value.code, branch)
+        push(mirror, commit, branch)
+
+    monkeypatch.setattr(Mirror, "push_branch", arrive_second)
+    assert service.signer.ship(order, tested).commit == crash.value.code == service.main
+
+
 def test_main_moved_in_other_files_is_rebuilt_and_in_the_same_files_is_a_conflict(service):
     cards = [service.approve("F1", {"app.py": "a\n"}), service.approve("F2", {"app.py": "b\n"})]
     order, stale = service.order(cards[0]), service.tested()
@@ -66,6 +85,19 @@ def test_main_moved_in_other_files_is_rebuilt_and_in_the_same_files_is_a_conflic
     service.signer.ship(order, passing(landing))
     assert refusal(service.signer.prepare_ship, "pay", "F2") == "conflict"
     assert len(service.judge().history.ships) == 2
+
+
+def test_a_persons_own_change_lands_exactly_as_git_made_it(service):
+    service.sync()
+    (service.clone / "app.py").chmod(0o755)
+    (service.clone / "lib").rename(service.clone / "lib.d")
+    (service.clone / "lib").symlink_to("lib.d")
+    (service.clone / os.fsdecode(b"caf\xe9")).write_bytes(b"\0\xff")
+    request = service.request(files={"lib-notes/a": "a\n"})
+    card = service.card(service.signer.approve(replace(request, review=Review("Tidy up", "engineer"))))
+    shipped = service.signer.ship(service.order(card), service.tested())
+    assert shipped.record.tested.tree == git(service.clone, "rev-parse", "HEAD^{tree}")
+    assert "written by engineer" in summary(service.judge())
 
 
 def test_a_retry_after_a_lost_race(service, monkeypatch):
@@ -136,7 +168,9 @@ def test_a_risk_takes_its_reason_and_date_from_the_post(service):
 
 def test_34_a_takeover_is_on_the_record_and_voids_the_late_verdict(service):
     signer, late = service.signer, service.request()
+    signer.approve(late)
     signer.grant_lease(Lease("pay", "F1", "backup", 2, "reviewer", "out of quota"))
+    assert refusal(signer.prepare_ship, "pay", "F1") == "approval-withdrawn"
     assert refusal(signer.approve, late) == "stale-lease"
     assert refusal(signer.approve, replace(late, token=2)) == "stale-lease"
     assert refusal(signer.grant_lease, Lease("pay", "F1", "reviewer", 2)) == "stale-lease"
