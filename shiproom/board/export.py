@@ -1,0 +1,52 @@
+"""A static copy of the board, which works from `file://`."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from shiproom.board import pages
+from shiproom.board.books import read_books
+from shiproom.board.histories import read_history
+from shiproom.board.programme import Programme
+from shiproom.board.timeline import read_timeline
+from shiproom.board.watcher import THREADS
+from shiproom.config import Workspace
+from shiproom.errors import ShiproomError
+from shiproom.state.database import Database
+
+# Takes what is being done, how many are done, and of how many.
+Progress = Callable[[str, int, int], None]
+
+
+def export(workspace: Workspace, database: Database, folder: Path, progress: Progress) -> Programme:
+    index = folder / "index.html"
+    if not (index.is_file() and pages.GENERATOR.encode() in index.read_bytes()):
+        claim_folder(folder)
+    books, readings = read_books(workspace, database), {}
+    names = list(books.config.repos)
+    with ThreadPoolExecutor(THREADS) as pool:
+        for name, reading in zip(
+            names, pool.map(partial(read_history, workspace, books.config), names), strict=True
+        ):
+            readings[name] = reading
+            progress("Verifying histories", len(readings), len(names))
+    programme = Programme(read_books(workspace, database), readings, books.claims())
+    index.write_text(pages.overview_page(programme, live=False), encoding="utf-8")
+    for name in pages.ASSETS:
+        (folder / name).write_text(pages.asset(name), encoding="utf-8")
+    (folder / "findings").mkdir(exist_ok=True)
+    with database.reading() as db:
+        for done, row in enumerate(programme.rows.values(), 1):
+            timeline = read_timeline(db, row, programme.reading(row.finding.repo).history)
+            page = pages.finding_page(programme, row, timeline, live=False)
+            (folder / "findings" / f"{row.key}.html").write_text(page, encoding="utf-8")
+            progress("Writing pages", done, len(programme.rows))
+    return programme
+
+
+def claim_folder(folder: Path) -> None:
+    """What goes in lists weak spots and holds source, so a new folder is its owner's alone."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise ShiproomError(f"{folder} exists and is not an empty folder. Name a new one.")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,0 +1,85 @@
+"""Values in, HTML out. Every value is escaped, and characters that would hide or reorder text are shown."""
+
+import re
+import shlex
+from datetime import UTC, datetime
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from markupsafe import Markup
+
+from shiproom.board.burndown import Burndown
+from shiproom.board.programme import Programme
+from shiproom.board.rows import SETTLED, Row
+from shiproom.board.timeline import Timeline
+from shiproom.models import format_cost
+from shiproom.roles.guard import mask
+from shiproom.signing.records import LOCAL_CHAT
+from shiproom.signing.wording import ordered_by
+
+ASSETS = {"board.css": "text/css", "board.js": "text/javascript", "icon.svg": "image/svg+xml"}
+GENERATOR = "shiproom board, format 1"
+SPANS = (("day", 86_400_000), ("hour", 3_600_000), ("minute", 60_000))
+LAST_MS = 253_402_300_799_000
+_UNSEEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def asset(name: str) -> str:
+    return (files("shiproom.board") / "static" / name).read_text(encoding="utf-8")
+
+
+def visible(text: str) -> str:
+    return _UNSEEN.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def _finalize(value: object) -> object:
+    return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def moment(time_ms: int, form: str = "%Y-%m-%d %H:%M") -> str:
+    return datetime.fromtimestamp(min(max(time_ms, 0), LAST_MS) / 1000, UTC).strftime(form)
+
+
+def plural(number: int, noun: str, many: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else many or noun + 's'}"
+
+
+def _span(duration_ms: int) -> str:
+    spans = (plural(duration_ms // size, unit) for unit, size in SPANS if duration_ms >= size)
+    return next(spans, "just now")
+
+
+_jinja = Environment(
+    loader=PackageLoader("shiproom.board"),
+    autoescape=select_autoescape(["html.j2"]),
+    undefined=StrictUndefined,
+    finalize=_finalize,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+    auto_reload=False,
+)
+_jinja.filters.update(
+    moment=moment,
+    plural=plural,
+    span=_span,
+    mask=mask,
+    cost=format_cost,
+    ordered_by=ordered_by,
+    shell=shlex.quote,
+)
+_jinja.globals.update(
+    SETTLED=SETTLED, GENERATOR=GENERATOR, LOCAL_CHAT=LOCAL_CHAT, burndown=Burndown.of, asset=asset
+)
+
+
+def render(template: str, **values: object) -> str:
+    return _jinja.get_template(f"{template}.j2").render(values)
+
+
+def overview_page(programme: Programme, *, live: bool) -> str:
+    return render("overview.html", programme=programme, live=live, root="")
+
+
+def finding_page(programme: Programme, row: Row, timeline: Timeline, *, live: bool) -> str:
+    return render("finding.html", programme=programme, row=row, timeline=timeline, live=live, root="../")

@@ -1,0 +1,142 @@
+"""The whole programme: the books, corrected by the verified histories. No I/O."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+
+from shiproom.board.books import Books
+from shiproom.board.histories import CHECKING, REMOVED, Reading
+from shiproom.board.rows import SETTLED, UNCONFIRMED, Claims, Records, Row, claim, unverified_row
+from shiproom.config import Repository
+from shiproom.roles.overview import Tally, waits
+from shiproom.roles.status import coverage
+
+OUTCOMES = (*Tally.of([]).counts, UNCONFIRMED)
+GRAVEST_FIRST = ("failed", "undecided", "unreachable", "removed", "checking", "ungated", "verified")
+
+
+def count(rows: Sequence[Row]) -> dict[str, int]:
+    found = Counter(row.outcome for row in rows)
+    return {name: found[name] for name in OUTCOMES}
+
+
+@dataclass(frozen=True)
+class Repo:
+    name: str
+    settings: Repository | None
+    reading: Reading
+    coverage: str
+    scan_problem: str
+    counts: dict[str, int]
+    disagreements: int
+
+    @property
+    def open(self) -> int:
+        return sum(number for name, number in self.counts.items() if name not in SETTLED)
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    """Something that a finding waits for."""
+
+    row: Row
+    what: str
+    since_ms: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Date:
+    day: str
+    what: str
+    row: Row
+
+
+@dataclass(frozen=True)
+class Programme:
+    books: Books
+    readings: Mapping[str, Reading]
+    # What the database claimed before each reading began.
+    seen: Mapping[str, Claims]
+
+    @property
+    def today(self) -> str:
+        return datetime.fromtimestamp(self.books.now_ms / 1000, UTC).date().isoformat()
+
+    def reading(self, repo: str) -> Reading:
+        return self.readings.get(repo, CHECKING if repo in self.books.config.repos else REMOVED)
+
+    @cached_property
+    def rows(self) -> dict[str, Row]:
+        """By key. What is still open comes first, most urgent first."""
+        books, by_repo = self.books, self.books.by_repo()
+        records = {name: Records(r.history) for name, r in self.readings.items() if r.trust == "verified"}
+        rows: dict[str, Row] = {}
+        for finding in books.findings:
+            signed = records.get(finding.repo)
+            row = signed.row(finding, finding.id in books.reopened) if signed else None
+            # A reading that is older than the claim cannot contradict it.
+            if row and row.disagreements and claim(finding) not in self.seen.get(finding.repo, ()):
+                row = None
+            rows[finding.id] = row or unverified_row(finding)
+        for name, signed in records.items():
+            rows |= {row.key: row for row in signed.strays(name, by_repo.get(name, []), rows)}
+        return dict(sorted(rows.items(), key=lambda item: item[1].outcome in SETTLED))
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        return count(list(self.rows.values()))
+
+    @cached_property
+    def disputed(self) -> list[Row]:
+        return [row for row in self.rows.values() if row.disagreements]
+
+    @cached_property
+    def repos(self) -> list[Repo]:
+        """The least trustworthy first."""
+        grouped: dict[str, list[Row]] = {name: [] for name in self.books.config.repos}
+        for row in self.rows.values():
+            grouped.setdefault(row.finding.repo, []).append(row)
+        repos = (self._repo(name, rows) for name, rows in grouped.items())
+        return sorted(
+            repos, key=lambda r: (GRAVEST_FIRST.index(r.reading.trust), not r.disagreements, r.name)
+        )
+
+    @cached_property
+    def dates(self) -> list[Date]:
+        return sorted((date for row in self.rows.values() for date in _dates(row)), key=lambda date: date.day)
+
+    @cached_property
+    def waiting(self) -> dict[str, list[Ask]]:
+        """By who is awaited: nobody (which is a fault), the lead, other people, then the agents."""
+        lead = self.books.config.lead
+        rows = {(row.finding.repo, row.finding.id): row for row in self.rows.values()}
+        asks: dict[tuple[bool, bool, bool, str], list[Ask]] = defaultdict(list)
+        for wait in waits((row.finding for row in rows.values()), self.books.jobs, lead):
+            ask = Ask(rows[wait.finding.repo, wait.finding.id], wait.what, wait.finding.changed_ms)
+            who = wait.who if wait.is_person else f"the {wait.who} agent" if wait.who else "nobody"
+            asks[bool(wait.who), who != lead, not wait.is_person, who].append(ask)
+        for date in self.dates:
+            if date.day <= self.today:
+                asks[True, False, False, lead].append(Ask(date.row, f"{date.what}, due {date.day}"))
+        return {order[-1]: asks[order] for order in sorted(asks)}
+
+    def _repo(self, name: str, rows: list[Row]) -> Repo:
+        books = self.books
+        return Repo(
+            name=name,
+            settings=books.config.repos.get(name),
+            reading=self.reading(name),
+            coverage=coverage(books.scans.get(name)),
+            scan_problem=books.scan_problems.get(name, ""),
+            counts=count(rows),
+            disagreements=sum(bool(row.disagreements) for row in rows),
+        )
+
+
+def _dates(row: Row) -> Iterator[Date]:
+    if row.finding.risk_review_on and row.finding.state != "dismissed":
+        yield Date(row.finding.risk_review_on, "review of its accepted risk", row)
+    if row.finding.kept_until:
+        yield Date(row.finding.kept_until, "sunset of the old form", row)

@@ -1,0 +1,86 @@
+"""Everything that happened to one finding, in order: from the database, and from its signed records."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+from sqlalchemy import Connection
+
+from shiproom.board.rows import Row
+from shiproom.roles.papers import Paper, Plan, Proposal, Verdict, Waiver
+from shiproom.signing.history import History
+from shiproom.state import artifacts, constraints, events, findings
+from shiproom.state.constraints import Constraint
+
+PAPERS: dict[str, type[Paper]] = {paper.kind: paper for paper in (Plan, Proposal, Verdict, Waiver)}
+# A paper or a signed record tells each of these better.
+TOLD_ELSEWHERE = {"review.verdict", "test.waived", "shipped", "reverted", "risk.accepted"}
+ROUTINE = {"model.request", "lease.granted"}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    time_ms: int
+    # Names the macro that shows it, in `timeline.html.j2`.
+    kind: str
+    item: Any
+    # Unique on the page, so that a live update keeps what the reader has unfolded.
+    anchor: str
+    signed: bool = False
+
+
+@dataclass(frozen=True)
+class Timeline:
+    entries: list[Entry]
+    constraints: list[Constraint]
+    # Call sites, as the scanner last saw them.
+    uses: list[dict[str, Any]]
+    # Allowed decisions and model requests, which only `shiproom log` lists.
+    routine: int
+
+
+def read_timeline(db: Connection, row: Row, history: History) -> Timeline:
+    finding = row.finding
+    entries, stored = list(_records(finding.id, history)), findings.get(db, row.key)
+    if stored is None:
+        return Timeline(sorted(entries, key=lambda entry: entry.time_ms), [], [], 0)
+    logged = [event for event in events.read(db, finding=finding.id) if event.event not in TOLD_ELSEWHERE]
+    shown = [event for event in logged if event.event not in ROUTINE and _kind(event)]
+    entries += _papers(db, finding.id)
+    entries += (Entry(event.time_ms, _kind(event), event, f"event-{at}") for at, event in enumerate(shown))
+    return Timeline(
+        sorted(entries, key=lambda entry: entry.time_ms),
+        constraints.every(db, finding.id),
+        findings.detail(db, stored).get("uses", []),
+        len(logged) - len(shown),
+    )
+
+
+def _kind(event: events.Event) -> str:
+    decision = event.fields.get("decision")
+    if decision == "deny" or event.event.endswith(".refused"):
+        return "" if event.fields.get("replayed") else "denial"
+    return "" if decision == "allow" else "event"
+
+
+def _papers(db: Connection, finding: str) -> Iterator[Entry]:
+    for at, found in enumerate(artifacts.read(db, subject=finding)):
+        if found.kind in PAPERS:
+            try:
+                yield Entry(
+                    found.time_ms, found.kind, PAPERS[found.kind].model_validate(found.body), f"paper-{at}"
+                )
+            except ValidationError:
+                yield Entry(found.time_ms, "damaged", found, f"paper-{at}")
+
+
+def _records(finding: str, history: History) -> Iterator[Entry]:
+    for ship in history.ships:
+        if ship.record.finding == finding:
+            yield Entry(ship.approval.signed_ms, "approval", ship, f"approval-{ship.commit}", True)
+            yield Entry(ship.record.link.signed_ms, "ship", ship, f"record-{ship.commit}", True)
+    for kind, records in (("revert", history.reverts), ("risk", history.risks)):
+        for landed in records:
+            if landed.record.finding == finding:
+                yield Entry(landed.record.link.signed_ms, kind, landed, f"record-{landed.commit}", True)

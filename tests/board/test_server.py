@@ -1,0 +1,96 @@
+import json
+import socket
+import subprocess
+import sys
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+import pytest
+
+from shiproom.board.server import listen
+from shiproom.errors import ShiproomError, Unavailable
+from shiproom.state import memos
+from shiproom.state.database import Database
+from tests.support.board import Copy, serving_board
+from tests.support.programs import shiproom
+
+
+@pytest.fixture(scope="module")
+def served(original, tmp_path_factory):
+    copy = Copy(original, tmp_path_factory.mktemp("served") / "copy")
+    with serving_board(copy.workspace) as process:
+        copy.port = urlsplit(process.url).port
+        yield copy
+
+
+def ask(served, path="/", method="GET", **headers):
+    with closing(HTTPConnection("127.0.0.1", served.port)) as connection:
+        connection.request(method, path, headers=headers)
+        reply = connection.getresponse()
+        reply.text = reply.read().decode()
+        return reply
+
+
+def test_only_loopback_names_are_answered(served):
+    for host in ("elsewhere.invalid", "127.0.0.1.elsewhere.invalid", f"localhost.invalid:{served.port}", ""):
+        for path in ("/", "/findings/F1.html", "/board.js"):
+            reply = ask(served, path, Host=host)
+            assert reply.status == 400 and "pay" not in reply.text
+    assert ask(served, Host="localhost:8000").status == 200
+
+
+def test_it_only_reads_and_serves_nothing_but_its_pages(served):
+    assert {ask(served, method=method).status for method in ("POST", "PUT", "DELETE")} == {405}
+    for path in ("/shiproom.toml", "/findings/F99.html", "/findings/..%2Findex.html", "/../shiproom.db"):
+        assert ask(served, path).status == 404
+    policy = ask(served).getheader("Content-Security-Policy")
+    assert "default-src 'none'" in policy and "unsafe" not in policy
+
+
+def test_an_unchanged_page_is_not_sent_again(served):
+    version = ask(served, "/board.css").getheader("ETag")
+    assert ask(served, "/board.css", **{"If-None-Match": version}).status == 304
+
+
+def test_a_mistake_in_the_configuration_is_named_and_passes(served):
+    text = served.workspace.config_file.read_text()
+    served.workspace.config_file.write_text(text + "\n[oops\n")
+    reply = ask(served)
+    served.workspace.config_file.write_text(text)
+    assert reply.status == 503 and "not valid TOML" in reply.text
+    assert ask(served).status == 200
+
+
+def test_it_listens_on_loopback_and_names_a_taken_port():
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(ShiproomError, match="--port"):
+        listen(taken.getsockname()[1])
+    with listen(0) as listener:
+        assert listener.getsockname()[0] == "127.0.0.1"
+
+
+def test_its_database_refuses_writes_and_a_lost_one_is_not_made_again(copy):
+    database = Database.open_read_only(copy.workspace)
+    with closing(database), pytest.raises(Unavailable, match="readonly"), database.reading() as db:
+        memos.put(db, "paused", "board")
+    copy.workspace.database_file.unlink()
+    done = shiproom("-C", copy.workspace.root, "board", "--export", copy.folder / "out")
+    assert done.returncode == 2 and "shiproom status" in done.stderr
+    assert not copy.workspace.database_file.exists()
+
+
+def test_an_export_replaces_an_earlier_one_and_nothing_else(copy):
+    copy.export()
+    copy.export()
+    index = copy.folder / "export/index.html"
+    index.write_text("Someone's own page")
+    with pytest.raises(ShiproomError, match="not an empty folder"):
+        copy.export()
+    assert index.read_text() == "Someone's own page"
+
+
+def test_neither_the_engine_nor_a_model_sdk_nor_the_signer_is_loaded():
+    code = "import json, sys, shiproom.board.server, shiproom.board.report; print(json.dumps([*sys.modules]))"
+    loaded = json.loads(subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout)
+    heavy = {"dbos", "pydantic_ai", "google.genai", "anthropic", "openai", "mattermostdriver"}
+    assert not {*heavy, "shiproom.signing.signer"} & set(loaded)
