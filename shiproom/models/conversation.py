@@ -72,7 +72,9 @@ class Conversation:
         self._unsent: list[ModelRequestPart] = [SystemPromptPart(system), UserPromptPart(prompt)]
         self._parameters = ModelRequestParameters(
             function_tools=[
-                ToolDefinition(name=o.name, description=o.description, parameters_json_schema=o.schema)
+                ToolDefinition(
+                    name=o.name, description=o.description, parameters_json_schema=o.schema, strict=False
+                )
                 for o in offers
             ]
         )

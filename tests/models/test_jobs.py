@@ -7,7 +7,7 @@ from shiproom.errors import Refused
 from shiproom.models import FailureKind, ModelFailure
 from shiproom.repo import Person
 from shiproom.roles.thinking import Constraint, answer, fix, plan, review
-from tests.support.modelserver import Call, Fail, Say, approve, in_order, request_changes, turns
+from tests.support.modelserver import KEY, Call, Fail, Say, approve, in_order, request_changes, turns
 from tests.support.modelserver_jobs import RECEIPTS, brief_for
 
 CONSTRAINTS = (
@@ -125,6 +125,21 @@ def test_a_model_that_never_finishes_is_stopped(server, migrator, host, monkeypa
         fix(migrator, host)
     assert (caught.value.kind, len(server.requests)) == (FailureKind.UNFINISHED, 7)
     assert "five turns left" in server.requests[2].said[-1]
+
+
+def test_a_server_that_reports_no_usage_still_uses_up_the_budget(server, source, host, monkeypatch):
+    monkeypatch.setattr("tests.support.modelserver_wires.INPUT_TOKENS", 0)
+    server.script = in_order(Call("submit_answer", answer="Fine."))
+    answer(brief_for(source, "scout", "local:small-model"), host, "Well?")
+    assert host.usage[0].estimated and host.usage[0].tokens > 300
+
+
+def test_a_local_server_gets_no_key_that_belongs_to_codex(server, source, host, monkeypatch):
+    monkeypatch.setenv("SHIPROOM_CODEX_BASE_URL", f"{server.url}/v1")
+    server.script = in_order(Call("submit_answer", answer="Fine."))
+    for provider in ("codex", "local:small-model"):
+        answer(brief_for(source, "scout", provider), host, "Well?")
+    assert [KEY in str(request.headers) for request in server.requests] == [True, False]
 
 
 def test_half_a_surrogate_pair_is_a_garbled_reply(server, source, host):

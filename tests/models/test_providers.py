@@ -43,6 +43,11 @@ def test_a_tool_result_reaches_the_model_and_its_answer_comes_back(server, ask, 
     assert provider.startswith("local") or SIGNATURE in second.raw
 
 
+def test_a_question_can_be_answered_in_plain_text(server, ask):
+    server.script = turns(READ, Say("It uses SHA-1."))
+    assert ask().text == "It uses SHA-1."
+
+
 def test_the_record_names_the_model_that_answered(server, ask, host, provider):
     server.script, server.answers_as = turns(READ, ANSWER), "another-model-002"
     run = ask().run
@@ -69,7 +74,7 @@ def test_passing_trouble_is_retried_and_each_attempt_passes_the_budget(server, a
         (Fail("blocked"), FailureKind.BLOCKED, 1, False),
         (Fail("cut-off"), FailureKind.CUT_OFF, 3, False),
         (Fail("garbled"), FailureKind.MALFORMED, 2, False),
-        (Say("I would rather chat."), FailureKind.MALFORMED, 4, False),
+        (Say("Far too long. " * 1000), FailureKind.MALFORMED, 4, False),
         (Call("submit_answer", reply="A field of my own."), FailureKind.MALFORMED, 4, False),
     ],
     ids=lambda value: getattr(value, "kind", None),

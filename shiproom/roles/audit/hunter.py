@@ -16,7 +16,7 @@ from shiproom.roles.tools.base import Function, Prose, Strict
 
 class Candidate(Strict):
     status: Literal["candidate"]
-    title: Annotated[Prose, Field(max_length=120)]
+    title: Annotated[Prose, Field(max_length=120, description="At most 120 characters")]
     claim: Prose = Field(description="Who can do what, by which path through the code")
     evidence: list[Citation] = Field(min_length=1, max_length=10, description="The line at fault comes first")
     checks: list[Prose] = Field(min_length=1, max_length=10, description="What would prove or disprove it")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, ValidationError, model_validator
 
 from shiproom import templates
 from shiproom.config import Section, Text, read_text
@@ -33,7 +33,7 @@ class Definition(Section):
     format: Literal[1]
     id: Name
     question: Text
-    severity: Severity
+    severity: Annotated[Severity, BeforeValidator(lambda word: str(word).lower())]
     # What can confirm a candidate: quoted source alone, or only a scenario or an engineer's answer.
     proof: Literal["source", "scenario"] = "scenario"
     applies_when: str = ""

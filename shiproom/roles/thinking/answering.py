@@ -15,6 +15,7 @@ class SubmitAnswer(Function):
     """Hand in the answer, to be posted in the room."""
 
     called = "submit_answer"
+    plain_text_is = "answer"
     answer: Prose
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Generic
 
 from pydantic import ValidationError
@@ -53,7 +54,11 @@ class Loop(Generic[Result]):
         raise ModelFailure(FailureKind.UNFINISHED, f"{self._provider} did not finish in {MOST_TURNS} turns.")
 
     def _follow(self, reply: Reply) -> Result | None:
-        if reply.fault or not reply.calls:
+        if not reply.calls:
+            for kind in self._results.values():
+                if kind.plain_text_is:
+                    with suppress(ValidationError):
+                        return kind.model_validate({kind.plain_text_is: reply.text})
             self._count(reply.fault or FailureKind.MALFORMED)
             self._remind("cut_off" if reply.fault is FailureKind.CUT_OFF else "no_call")
             return None

@@ -24,7 +24,9 @@ class SubmitPlan(Function):
 
     called = "submit_plan"
     plan: Prose
-    questions: list[Annotated[Prose, Field(max_length=600)]] = Field(default=[], max_length=6)
+    questions: list[Annotated[Prose, Field(max_length=600)]] = Field(
+        default=[], max_length=6, description="At most six"
+    )
 
 
 class SubmitFix(Function):

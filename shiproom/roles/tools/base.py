@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from shiproom.roles.testing import TestRunner
     from shiproom.scanner.model import Report
 
+# Left out of what a model is offered: servers that compile schemas into grammars can choke on them.
+CHECKED_HERE = ("pattern", "minLength", "maxLength", "maxItems", "title")
 Prose = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=6000)]
 
 # Only harmless spellings are tidied. What is left goes to the policy as it was written.
@@ -45,6 +47,8 @@ class Function(Strict):
     """The fields are its arguments, and the docstring is what the model reads about it."""
 
     called: ClassVar[str]
+    # Where a reply in plain text will do: the argument that it stands for.
+    plain_text_is: ClassVar[str] = ""
 
     @classmethod
     def description(cls) -> str:
@@ -52,7 +56,8 @@ class Function(Strict):
 
     @classmethod
     def parameters(cls) -> dict[str, Any]:
-        return {key: value for key, value in cls.model_json_schema().items() if key != "description"}
+        schema = cls.model_json_schema()
+        return {key: _offered(value) for key, value in schema.items() if key not in ("description", "title")}
 
 
 class Tool(Function):
@@ -62,6 +67,15 @@ class Tool(Function):
     @abstractmethod
     def run(self, bench: Bench) -> str:
         """Only ever called after the policy has allowed it."""
+
+
+def _offered(schema: Any) -> Any:
+    if isinstance(schema, list):
+        return list(map(_offered, schema))
+    if not isinstance(schema, dict):
+        return schema
+    # A mapping under such a key is an argument of that name.
+    return {k: _offered(v) for k, v in schema.items() if k not in CHECKED_HERE or isinstance(v, dict)}
 
 
 def mistakes(error: ValidationError) -> list[str]:
