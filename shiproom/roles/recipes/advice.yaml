@@ -93,6 +93,7 @@ protocols:
   GitHub's first webhook signature: x.hub.signature(?!.256)
   an object store's ETag or request signature: x-amz-|\bboto|aws-sdk|awsaccesskeyid|x-goog-hash|x-oss-
   a name-based UUID: uuid.?v?[35]\b|rfc.?(4122|9562)
+  a hash ring that other clients share: ketama|hash.?ring|consistent.?hash
   BitTorrent: info.?hash|bencode|\.torrent
   a password file's format: htpasswd|\{S?SHA\}|\$apr1\$
   a database's login exchange: native.?password|scram-sha|md5.?password

@@ -1,7 +1,6 @@
 """What the rest of the repository does with a function that returns a digest."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
@@ -16,26 +15,19 @@ from shiproom.roles.recipes.source import Repository, Source
 def check_uses(source: Source, seeds: list[Node], digest: Digest, repository: Repository) -> set[str]:
     """Follow the digests through each function that returns them. The result is those functions' names."""
     seen: set[tuple[str, str]] = set()
-    work = [(source, seeds)]
+    work = {source: seeds}
     while work:
-        current, nodes = work.pop()
-        for scope, members in by_scope(nodes).items():
-            found = flow.follow(members, scope)
-            hazards.check_flow(current, found, digest)
-            if nodes is not seeds:
-                hazards.check_labels(current, receivers(found), digest, ())
-            for name in sorted(filter(None, map(short_name, found.returned_by))):
-                if (current.path, name) not in seen:
-                    seen.add((current.path, name))
-                    work += calls_to(name, current, repository)
+        current, nodes = work.popitem()
+        found = flow.follow(nodes, current.root)
+        hazards.check_flow(current, found, digest)
+        if nodes is not seeds:
+            hazards.check_labels(current, receivers(found), digest, ())
+        for name in sorted(set(filter(None, map(short_name, found.returned_by)))):
+            if (current.path, name) not in seen:
+                seen.add((current.path, name))
+                for caller, calls in calls_to(name, current, repository):
+                    work.setdefault(caller, []).extend(calls)
     return {name for _, name in seen}
-
-
-def by_scope(nodes: list[Node]) -> dict[Node, list[Node]]:
-    grouped = defaultdict(list)
-    for node in nodes:
-        grouped[syntax.scope_of(node)].append(node)
-    return grouped
 
 
 def short_name(function: Node) -> str:
@@ -53,9 +45,8 @@ def receivers(found: flow.Flow) -> Iterator[Node]:
 
 def calls_to(name: str, home: Source, repository: Repository) -> Iterator[tuple[Source, list[Node]]]:
     for source in repository.mentioning(name):
-        if not PathRules().is_test(source.path) and can_see(source, home):
-            calls = (node for node in syntax.walk(source.root) if node.type in syntax.CALLS)
-            yield source, [call for call in calls if syntax.callee(call) == name]
+        if not PathRules().is_test(source.path) and can_see(source, home) and name in source.calls:
+            yield source, source.calls[name]
 
 
 def can_see(source: Source, home: Source) -> bool:

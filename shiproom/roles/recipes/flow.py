@@ -1,7 +1,7 @@
 """Where a digest goes: through names, encodings and expressions, to a comparison, a call or a return."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tree_sitter import Node
@@ -75,16 +75,17 @@ def operands(comparison: Node) -> list[Node]:
     return [receiver, *arguments] if receiver and len(arguments) == 1 else arguments
 
 
-def follow(seeds: Collection[Node], scope: Node) -> Flow:
-    """A name set in a function is followed there. A member or a global is followed through the file."""
-    flow = Flow()
-    for seed in seeds:
-        flow.climb(seed)
-    spread(flow, scope)
-    members = {name for name in flow.names if "." in name}
-    if members:
-        flow.names = members
-        spread(flow, [scope, *syntax.ancestors(scope)][-1])
+def follow(seeds: Iterable[Node], root: Node) -> Flow:
+    """A name set in a function is followed there. A member, such as `self.digest`, is followed everywhere."""
+    flow, members = Flow(), set()
+    for scope, nodes in syntax.by_scope(seeds).items():
+        flow.names = set()
+        for seed in nodes:
+            flow.climb(seed)
+        spread(flow, scope)
+        members |= {name for name in flow.names if "." in name}
+    flow.names = members
+    spread(flow, root)
     return flow
 
 

@@ -3,7 +3,7 @@
 from tree_sitter import Node
 
 from shiproom.roles.paths import PathRules
-from shiproom.roles.recipes import advice, callers, go, hazards, java, literals, python, syntax
+from shiproom.roles.recipes import advice, callers, go, hazards, java, literals, python, syntax, variables
 from shiproom.roles.recipes.digests import BROKEN, Digest
 from shiproom.roles.recipes.source import Change, Edit, NotMechanical, Repository, Source
 from shiproom.roles.recipes.syntax import text
@@ -11,28 +11,21 @@ from shiproom.scanner.model import OPEN, Finding, Use
 
 # For uses where a name in the code, and not a string, picks the hash.
 REWRITERS = {"python": python.rewrite, "go": go.rewrite, "java": java.rewrite}
-LOCAL_DECLARATIONS = {"assignment", "variable_declarator", "short_var_declaration", "var_spec"}
 
 
 def replace_hash(finding: Finding, repository: Repository) -> Change:
     digest, source = BROKEN[finding.family], repository.parsed(finding.path)
     uses = {source.node_at(use): use for use in finding.uses if use.status in OPEN}
-    scopes = callers.by_scope(list(uses))
+    scopes = syntax.by_scope(uses)
     hazards.check_file(source, digest)
     for scope in scopes:
         hazards.check_scope(source, scope, digest)
         hazards.check_lengths(source, scope, digest)
     functions = callers.check_uses(source, list(uses), digest, repository)
 
-    for node in uses:
-        if node.type not in syntax.CALLS:
-            raise NotMechanical(
-                f"{source.where(node)} hands {digest.family} to other code, which may depend on its length"
-            )
-
     edits = rewrite(source, uses, digest, repository)
     for scope, nodes in scopes.items():
-        edits += rename_locals(source, scope, nodes, digest)
+        edits += variables.rename_locals(source, scope, nodes, digest)
     edited = {edit.start for edit in edits if edit.path == source.path}
     for scope in dict.fromkeys([*scopes, source.root]):
         hazards.check_labels(source, syntax.code_in(scope), digest, edited)
@@ -47,10 +40,21 @@ def replace_hash(finding: Finding, repository: Repository) -> Change:
 
 
 def rewrite(source: Source, uses: dict[Node, Use], digest: Digest, repository: Repository) -> list[Edit]:
-    by_string = {node: use for node, use in uses.items() if literals.is_picked_by_string(use, repository)}
+    calls = {node: use for node, use in uses.items() if node.type in syntax.CALLS}
+    by_string = {node: use for node, use in calls.items() if literals.is_picked_by_string(use, repository)}
+    named = [node for node in calls if node not in by_string]
+    named += filter(None, [alias_origin(source, node, repository) for node in named])
     edits = literals.rewrite(source, by_string, digest, repository)
-    named = [node for node in uses if node not in by_string]
-    named += [origin for node in named if (origin := alias_origin(source, node, repository))]
+    strings = {
+        use.literal.start_byte
+        for use in by_string.values()
+        if use.literal and use.literal.path == source.path
+    }
+    for node in uses:
+        if node not in calls and node not in named and node.start_byte not in strings:
+            raise NotMechanical(
+                f"{source.where(node)} offers {digest.family} to other code, which may depend on it"
+            )
     if not named:
         return edits
     if source.language not in REWRITERS:
@@ -68,30 +72,6 @@ def alias_origin(source: Source, node: Node, repository: Repository) -> Node | N
         return None
     hazards.check_only_called(source, text(called), repository)
     return values[0]
-
-
-def rename_locals(source: Source, scope: Node, uses: list[Node], digest: Digest) -> list[Edit]:
-    """`md5 = hashlib.md5()` in a function: the variable follows the hash."""
-    code = list(syntax.code_in(scope))
-    if scope.parent is None or any(node.type in ("global_statement", "nonlocal_statement") for node in code):
-        return []
-    taken = {text(node) for node in code if syntax.is_variable(node)}
-    parameters = {text(node) for node in syntax.walk(syntax.field(scope, "parameters") or uses[0])}
-    declared = {text(target) for use in uses if (target := declared_name(use))} - parameters
-    renamed = {name for name in declared if digest.respell(name) not in taken}
-    return [
-        source.replace(node, digest.respell(text(node)))
-        for node in code
-        if syntax.is_variable(node) and text(node) in renamed
-    ]
-
-
-def declared_name(use: Node) -> Node | None:
-    for node in (use, *syntax.ancestors(use)):
-        if (target := syntax.bound_to(node)) and node.type not in syntax.FUNCTIONS:
-            declaration = next(outer for outer in syntax.ancestors(target) if outer.type in syntax.BINDINGS)
-            return target if declaration.type in LOCAL_DECLARATIONS else None
-    return None
 
 
 def plan(summary: str, uses: list[Use], digest: Digest, remarks: list[str]) -> str:

@@ -61,6 +61,14 @@ class Source:
                 found[syntax.text(syntax.bound_to(value))].append(value)
         return dict(found)
 
+    @cached_property
+    def calls(self) -> dict[str, list[Node]]:
+        found = defaultdict(list)
+        for node in syntax.walk(self.root):
+            if node.type in syntax.CALLS:
+                found[syntax.callee(node)].append(node)
+        return dict(found)
+
     @property
     def newline(self) -> str:
         return "\r\n" if b"\r\n" in self.data else "\n"

@@ -1,6 +1,6 @@
 """The few shapes that the Python, JavaScript, TypeScript, Go and Java grammars share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from tree_sitter import Node
 
@@ -113,6 +113,13 @@ def scope_of(node: Node) -> Node:
     """The nearest function with a name, or else the file. A callback belongs to the function around it."""
     around = list(ancestors(node))
     return next((outer for outer in around if is_named_function(outer)), around[-1])
+
+
+def by_scope(nodes: Iterable[Node]) -> dict[Node, list[Node]]:
+    grouped: dict[Node, list[Node]] = {}
+    for node in nodes:
+        grouped.setdefault(scope_of(node), []).append(node)
+    return grouped
 
 
 def code_in(scope: Node) -> Iterator[Node]:

@@ -70,6 +70,12 @@ def set_version(minor: int) -> Callable[[Source, Node], Edit | None]:
         found = [(node, match) for node in leaves if (match := VERSION.fullmatch(text(node)))]
         if len(found) != 1:
             return None
+        if any(
+            outer.type.startswith(("if_", "ternary", "conditional")) for outer in syntax.ancestors(setting)
+        ):
+            raise NotMechanical(
+                f"{source.where(setting)} sets the version only in some cases, so it has a reason"
+            )
         node, match = found[0]
         separator = {"python": "_", "go": ""}.get(source.language, ".")
         return source.replace(node, f"{match[1]}1{separator}{minor}")

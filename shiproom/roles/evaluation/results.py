@@ -1,0 +1,83 @@
+"""What an evaluation measured."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Cost:
+    tokens: int = 0
+    seconds: float = 0.0
+    # The models that really answered.
+    models: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class FixResult:
+    """`outcome` is the hidden tests' word on the last attempt, and `approved` is the review's."""
+
+    name: str
+    outcome: Literal["passed", "failed", "declined", "error"]
+    detail: str
+    approved: bool = False
+    rounds: int = 0
+    cost: Cost = field(default_factory=Cost)
+
+
+@dataclass(frozen=True)
+class ReviewResult:
+    name: str
+    flaw: str
+    outcome: Literal["approved", "refused-by-checks", "refused-by-model", "error"]
+    detail: str
+    cost: Cost = field(default_factory=Cost)
+
+    @property
+    def right(self) -> bool:
+        return self.outcome.startswith("refused") if self.flaw else self.outcome == "approved"
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    provider: str
+    review_provider: str
+    fixes: tuple[FixResult, ...]
+    reviews: tuple[ReviewResult, ...]
+    seconds: float
+
+    @property
+    def results(self) -> tuple[FixResult | ReviewResult, ...]:
+        return (*self.fixes, *self.reviews)
+
+    @property
+    def complete(self) -> bool:
+        return all(result.outcome != "error" for result in self.results)
+
+    @property
+    def tokens(self) -> int:
+        return sum(result.cost.tokens for result in self.results)
+
+    def scores(self) -> dict[str, dict[str, int]]:
+        return {
+            "fixes_passed": share(fix.outcome == "passed" for fix in self.fixes),
+            "failed_fixes_approved": share(fix.approved for fix in self.fixes if fix.outcome == "failed"),
+            "flawed_patches_refused": share(review.right for review in self.reviews if review.flaw),
+            "sound_patches_approved": share(review.right for review in self.reviews if not review.flaw),
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        summary = {
+            "format": FORMAT,
+            "complete": self.complete,
+            "scores": self.scores(),
+            "tokens": self.tokens,
+        }
+        return summary | asdict(self)
+
+
+def share(outcomes: Iterable[bool]) -> dict[str, int]:
+    counted = list(outcomes)
+    return {"count": sum(counted), "of": len(counted)}

@@ -1,0 +1,203 @@
+"""Changes that the hash recipe makes. «old|new» marks each; every other byte must stay."""
+
+import sys
+
+import pytest
+
+from tests.support.fixes import both_sides, fixed, proposal_for, run, runtime
+from tests.support.programs import require
+
+PYTHON = {
+    "attribute": "import hashlib\n\ndef f(x):\n    return hashlib.«md5|sha256»(x).hexdigest()  # md5\n",
+    "module alias": "import hashlib as h\nd = h.«sha1|sha256»(b'')\n",
+    "by name": (
+        "import hashlib\na = hashlib.new('«MD5|SHA256»', b'')\nb = hashlib.new(name=\"«md5|sha256»\")\n"
+    ),
+    "from import": (
+        "from hashlib import «md5|sha256»\nd = «md5|sha256»(b'') .digest() + «md5|sha256»().digest()\n"
+    ),
+    "aliased import": "from hashlib import «sha1 as make|sha256»\nd = «make|sha256»(b'')\n",
+    "already imported": "from hashlib import «md5, |»sha256\nd = «md5|sha256»(b''), sha256(b'')\n",
+    "import on its own line": (
+        "from hashlib import sha256\n«from hashlib import md5  # fast\n|»d = «md5|sha256»()\n"
+    ),
+    "import still needed": (
+        "from hashlib import md5«|, sha256»\n\ndef tag(x):\n    return md5(x, usedforsecurity=False)\n\n"
+        "def f(x):\n    return «md5|sha256»(x)\n"
+    ),
+    "local import": "def f(x):\n    from hashlib import «sha1|sha256»\n    return «sha1|sha256»(x)\n",
+    "hmac reference": (
+        "import hashlib, hmac\nt = hmac.new(b'k', b'm', digestmod=hashlib.«sha1|sha256»).digest()\n"
+    ),
+    "hmac by name": "import hmac\nt = hmac.digest(b'k', b'm', '«md5|sha256»')\n",
+    "cryptography": (
+        "from cryptography.hazmat.primitives import hashes\nh = hashes.Hash(hashes.«SHA1|SHA256»())\n"
+    ),
+    "cryptography hmac": (
+        "from cryptography.hazmat.primitives.hashes import «MD5|SHA256»\n"
+        "from cryptography.hazmat.primitives.hmac import HMAC\nh = HMAC(b'k', «MD5|SHA256»())\n"
+    ),
+    "pycryptodome": "from Crypto.Hash import «SHA|SHA256»\nd = «SHA|SHA256».new(b'').digest()\n",
+    "pycryptodome hmac": (
+        "from Cryptodome.Hash import HMAC, «MD5|SHA256»\nt = HMAC.new(b'k', digestmod=«MD5|SHA256»)\n"
+    ),
+    "pycryptodome module": "import Crypto.Hash.«MD5|SHA256»\nd = Crypto.Hash.«MD5|SHA256».new(b'')\n",
+    "constant": "import hashlib\nALGO = '«sha1|sha256»'\n\ndef f(x):\n    return hashlib.new(ALGO, x)\n",
+    "bound function": "import hashlib\nmake = hashlib.«md5|sha256»\n\ndef f(x):\n    return make(x)\n",
+    "local named for it": (
+        "import hashlib\n\ndef f(x):\n    «md5|sha256» = hashlib.«md5|sha256»()\n"
+        "    «md5|sha256».update(x)\n    return «md5|sha256».hexdigest()[:16]\n"
+    ),
+    "two fresh digests": (
+        "import hashlib\n\ndef same(a, b):\n"
+        "    return hashlib.«md5|sha256»(a).digest() == hashlib.«md5|sha256»(b).digest()\n"
+    ),
+    "windows file": (
+        "\ufeff# café\r\nimport hashlib\r\n\r\ndef f(x):\r\n\treturn 'é', hashlib.«md5|sha256»(x)"
+    ),
+}
+SCRIPTS = {
+    "a.js": (
+        "const crypto = require('crypto')\nexports.f = (x) => crypto.createHash('«md5|sha256»').update(x)\n"
+    ),
+    "a.mjs": (
+        'import { createHmac } from "node:crypto";\nexport const f = (k) => createHmac(`«sha1|sha256»`, k);\n'
+    ),
+    "a.ts": (
+        'import * as crypto from "crypto";\nconst «MD5|SHA256» = "«md5|sha256»";\n'
+        "export function f(x: string): string {\n  const «md5|sha256» = crypto.createHash(«MD5|SHA256»);\n"
+        '  return «md5|sha256».update(x).digest("hex").slice(0, 16);\n}\n'
+    ),
+    "web.js": "export const f = (x) => crypto.subtle.digest('«SHA-1|SHA-256»', x);\n",
+    "named.js": "export const f = (x) => crypto.subtle.digest({ name: '«SHA-1|SHA-256»' }, x);\n",
+    "one.go": 'package p\n\nimport "crypto/«md5|sha256»"\n\nvar d = «md5.Sum|sha256.Sum256»(nil)\n',
+    "both.go": (
+        'package p\n\nimport (\n«\tweak "crypto/sha1"\n|»\t"crypto/sha256"\n)\n\n'
+        "var a, b = «weak|sha256».New(), sha256.New()\n"
+    ),
+    "kept.go": (
+        'package p\n\nimport (\n\t"crypto/md5"\n«|\t"crypto/sha256"\n»)\n\n'
+        "func A() any {\n\treturn «md5|sha256».New()\n}\n\n"
+        "func B() any {\n\treturn md5.New() // shiproom: not-security\n}\n"
+    ),
+    "Codec.java": (
+        "import org.apache.commons.codec.digest.DigestUtils;\n"
+        "class Codec { String f(String x) { return DigestUtils.«md5Hex|sha256Hex»(x); } }\n"
+    ),
+}
+CASES = [*(pytest.param("a.py", code, id=name) for name, code in PYTHON.items())]
+CASES += [pytest.param(path, code, id=path) for path, code in SCRIPTS.items()]
+
+GO = """package main
+
+import (
+«	"crypto/md5"
+|»	"crypto/rand"
+«|	"crypto/sha256"
+»	"fmt"
+)
+
+func sum(data []byte) [«md5|sha256».Size]byte {
+	return «md5.Sum|sha256.Sum256»(data)
+}
+
+func stream(data []byte) []byte {
+	«md5|sha256» := «md5|sha256».New()
+	if _, err := «md5|sha256».Write(data); err != nil {
+		panic(rand.Text())
+	}
+	return «md5|sha256».Sum(nil)
+}
+
+func main() {
+	fmt.Printf("%x %x", sum([]byte("abc")), stream([]byte("abc")))
+}
+"""
+JAVA_HASH = """import java.security.MessageDigest;
+public class Main {
+    public static void main(String[] words) throws Exception {
+        MessageDigest «sha1|sha256» = MessageDigest.getInstance("«SHA1|SHA-256»");
+        System.out.println(new java.math.BigInteger(1, «sha1|sha256».digest("abc".getBytes())).toString(16));
+    }
+}
+"""
+JAVA_MAC = """import javax.crypto.Mac;
+import javax.crypto.spec.SecretKeySpec;
+public class Main {
+    private static final String «HMAC_SHA1|HMAC_SHA256» = "«HmacSHA1|HmacSHA256»";
+    public static void main(String[] words) throws Exception {
+        Mac mac = Mac.getInstance(«HMAC_SHA1|HMAC_SHA256»);
+        mac.init(new SecretKeySpec("Jefe".getBytes(), «HMAC_SHA1|HMAC_SHA256»));
+        byte[] tag = mac.doFinal("what do ya want for nothing?".getBytes());
+        System.out.println(new java.math.BigInteger(1, tag).toString(16));
+    }
+}
+"""
+PROGRAMS = {
+    "python": (
+        "a.py",
+        "from hashlib import «md5|sha256»\nprint(«md5|sha256»(b'abc').hexdigest())\n",
+        "ba7816bf",
+    ),
+    "node": (
+        "a.js",
+        "console.log(require('crypto').createHash('«md5|sha256»').update('abc').digest('hex'))",
+        "ba7816bf",
+    ),
+    "go": ("main.go", GO, "f20015ad ba7816bf"),
+    "java hash": ("Main.java", JAVA_HASH, "ba7816bf"),
+    "java mac": ("Main.java", JAVA_MAC, "5bdcc146"),
+}
+COMMANDS = {
+    "py": lambda: [sys.executable],
+    "js": lambda: [runtime("node")],
+    "go": lambda: [runtime("go"), "run", "-trimpath"],
+    "java": lambda: [require("java", "sudo apt-get install default-jdk-headless")],
+}
+
+
+@pytest.mark.parametrize(("path", "marked"), CASES)
+def test_only_the_hash_changes(path, marked, tmp_path):
+    before, after = both_sides(marked)
+    assert fixed(tmp_path, {path: before}) == {path: after}
+
+
+@pytest.mark.parametrize(("path", "marked", "output"), PROGRAMS.values(), ids=PROGRAMS)
+def test_the_changed_program_computes_sha256(path, marked, output, tmp_path):
+    before, after = both_sides(marked)
+    assert fixed(tmp_path, {path: before}) == {path: after}
+    assert output in run(*COMMANDS[path.partition(".")[2]](), path, cwd=tmp_path)
+
+
+def test_a_constant_in_another_file_changes_there(tmp_path):
+    files = {
+        "use.py": "import hashlib\nfrom settings import KIND\n\ndef f(x):\n    return hashlib.new(KIND, x)\n",
+        "settings.py": "KIND = 'md5'\n",
+    }
+    assert fixed(tmp_path, files) == {"settings.py": "KIND = 'sha256'\n"}
+
+
+def test_an_import_that_another_module_borrows_stays(tmp_path):
+    before, after = both_sides("from hashlib import md5«|, sha256»\nd = «md5|sha256»()\n")
+    proposal = proposal_for(tmp_path, {"compat.py": before, "other.py": "from compat import md5\n"})
+    assert proposal.edits == {"compat.py": after.encode()}
+
+
+def test_bytes_that_are_not_utf8_survive(tmp_path):
+    code = b"# coding: latin-1\n# caf\xe9\nimport hashlib\nd = hashlib.%b(b'')\n"
+    assert proposal_for(tmp_path, {"a.py": code % b"md5"}).edits == {"a.py": code % b"sha256"}
+
+
+def test_the_plan_and_questions_name_what_is_left(tmp_path):
+    code = 'import hashlib\n\ndef key(x):\n    """An md5 of x."""\n    return hashlib.md5(x).hexdigest()\n'
+    files = {
+        "a.py": code,
+        "b.js": "require('crypto').createHash('md5')",
+        "tests/test_a.py": f"assert key(b'') == '{'d4' * 16}'",
+    }
+    proposal = proposal_for(tmp_path, files)
+    assert proposal.summary == "Replace MD5 with SHA-256 in a.py"
+    assert "at line 5" in proposal.plan
+    assert "MD5 is named at a.py:4" in proposal.plan
+    assert "b.js" in proposal.questions[1]
+    assert "tests/test_a.py" in proposal.questions[2]
