@@ -1,0 +1,40 @@
+"""Mentions and ships through kills and dropped sockets, on each database.
+
+A real `shiproom up`, with its signer, serves the stand-in chat server on loopback.
+"""
+
+import os
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from unittest.mock import patch
+
+from benchmarks.soak.run import Size, soak
+from tests.support.postgres import INSTALL, Postgres, programs_folder
+
+FULL = Size(mentions=10_000, rooms=100, kills=50, ships=50, idle_seconds=60)
+QUICK = Size(mentions=200, rooms=10, kills=1, ships=1, idle_seconds=2)
+FAULTS = ("lost", "duplicated", "unordered_ships")
+
+
+def measure(quick: bool) -> dict:
+    databases = ["sqlite", "postgresql"] if programs_folder() else ["sqlite"]
+    runs = {name: on_database(name, QUICK if quick else FULL) for name in databases}
+    figures = runs.values()
+    return {
+        **{fault: sum(run[fault] for run in figures) for fault in FAULTS},
+        "judge": next((run["judge"] for run in figures if run["judge"] != "passed"), "passed"),
+        "mentions_per_second": min(run["mentions_per_second"] for run in figures),
+        "peak_memory_mb": max(run["peak_memory_mb"] for run in figures),
+        "idle_cpu_percent": max(run["idle_cpu_percent"] for run in figures),
+        "postgresql": f"not run; install it with: {INSTALL}",
+        **runs,
+    }
+
+
+def on_database(name: str, size: Size) -> dict:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="shiproom-soak-")))
+        url = stack.enter_context(Postgres()).new_database() if name == "postgresql" else ""
+        stack.enter_context(patch.dict(os.environ, SHIPROOM_DATABASE_URL=url))
+        return soak(folder, size)
