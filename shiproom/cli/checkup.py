@@ -13,6 +13,7 @@ from shiproom.config import Config, Repository, Workspace
 from shiproom.errors import ShiproomError
 from shiproom.models import ProviderSpec
 from shiproom.repo import probe, public_url
+from shiproom.roles.audit import load_rules
 from shiproom.sandbox import require_sandbox
 from shiproom.signing.home import Home
 from shiproom.signing.protocol import Signing
@@ -41,6 +42,8 @@ def examine(workspace: Workspace) -> Iterator[Check]:
         )
         yield from diagnose(workspace, config, list(workbench.agents), _memberships(database, workbench))
         yield from _providers(config, workbench)
+        for name in list(config.repos)[:1]:
+            yield _attempt("audit rules", partial(_audit_rules, workspace, name), "See docs/audit-rules.md.")
         yield _attempt("sandbox", _sandbox, "Install or allow bubblewrap as said. No tests run without it.")
         yield Check("git", bool(shutil.which("git")), shutil.which("git") or "not found", "Install Git.")
         if not (config.signer.socket or config.signer.address):
@@ -101,6 +104,11 @@ def _provider(text: str) -> str:
     if problems := spec.problems():
         raise ShiproomError(" ".join(problems))
     return f"{spec} is set up; no request was made" if spec.uses_model else "rules, which needs no key"
+
+
+def _audit_rules(workspace: Workspace, repo: str) -> str:
+    load_rules(workspace.root / "audit-rules", repo)
+    return "all readable"
 
 
 def _sandbox() -> str:

@@ -4,7 +4,7 @@ import secrets
 import time
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from shiproom.cli.wiring import open_chat
 from shiproom.config import Config, Mattermost, Workspace, read_text, write_private
 from shiproom.errors import ShiproomError
 from shiproom.roles.scout.starting import plan_request
-from shiproom.signing.home import Agent, Home, Setup
+from shiproom.signing.home import Agent, Setup
 from shiproom.signing.records import Account, Algorithm
 from shiproom.state import memos, rooms
 from shiproom.state.database import Database
@@ -82,8 +82,6 @@ def found(folder: Path, wishes: Wishes) -> Founded:
             for key, agent in workbench.agents.items()
         )
         setup = Setup(identity, chat.origin, Account(lead.id, lead.name), intake, agents)
-        if earlier and settings and not earlier.mattermost and root_key:
-            _move_root_key(Home(workspace.signer_dir), root_key)
         written = create_signer(
             workspace,
             setup,
@@ -128,26 +126,12 @@ def _root_key_file(workspace: Workspace, wishes: Wishes) -> Path | None:
     return wishes.root_key.resolve()
 
 
-def _move_root_key(home: Home, target: Path) -> None:
-    """A trial keeps its root key in the workspace. On a server it must not."""
-    settings = home.settings()
-    source = Path(settings.root_file)
-    if source.is_relative_to(home.path):
-        if target.exists():
-            raise ShiproomError(f"{target} exists, and may be another root key. Choose another --root-key.")
-        write_private(target, source.read_bytes())
-        home.save(replace(settings, root_file=str(target)))
-        source.unlink()
-
-
 def _meet(workspace: Workspace, wishes: Wishes, workbench: Workbench) -> tuple[Mattermost | None, Person]:
     """The chat's settings, and who the lead is there."""
     if wishes.server is None:
         lead = local_person(wishes.lead)
-        if lead is None or any(agent.name == lead.name for agent in workbench.agents.values()):
-            raise ShiproomError(
-                f"{wishes.lead!r} cannot be the lead. Use letters and digits, and no agent's name."
-            )
+        if lead is None:
+            raise ShiproomError(f"{wishes.lead!r} cannot be the lead. Use letters, digits, dots and hyphens.")
         return None, lead
     from shiproom.bot.mattermost.provision import Profile
     from shiproom.bot.mattermost.setup import set_up

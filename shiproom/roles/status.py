@@ -15,7 +15,7 @@ from shiproom.state.findings import Finding
 COVERAGE = {
     "not-assessed": "not assessed",
     "incomplete": "scanned in part",
-    "clean": "clean",
+    "clean": "scanned",
     "findings": "scanned",
 }
 

@@ -59,7 +59,7 @@ def test_init_reports_mistakes_before_it_writes_anything(tmp_path):
         MINIMAL.replace("owner-agents", "owner-agent").replace("version: 2", "version: 2\nparam: 1")
     )
     fails(shiproom("init", target, "--lead", "lead", "--template", template), "t.yaml:6")
-    fails(shiproom("init", target, "--lead", "scout"), "cannot be the lead")
+    fails(shiproom("init", target, "--lead", "the lead"), "cannot be the lead")
     fails(shiproom("init", target, "--lead", "lead", "--param", "provider"), "KEY=VALUE")
     fails(shiproom("init", tmp_path, "--lead", "lead"), "not empty")
     fails(shiproom("status", cwd=tmp_path), "No workspace")

@@ -13,10 +13,10 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.fixture(scope="module")
 def played(tmp_path_factory):
-    """Played with Git alone on PATH, as on a machine with no bubblewrap."""
+    """Played with little but Git on PATH, as on a machine with no bubblewrap."""
     folder = tmp_path_factory.mktemp("demo")
     (folder / "bin").mkdir()
-    for program in ("git", "sh"):
+    for program in ("git", "sh", "env"):
         (folder / "bin" / program).symlink_to(shutil.which(program))
     done = shiproom("demo", cwd=folder, env={"PATH": str(folder / "bin")})
     assert done.returncode == 0, done.stdout + done.stderr

@@ -64,7 +64,7 @@ def test_a_template_decides_who_reaches_whom(local):
     assert any("Be careful." in line.text for line in rig.lines if line.is_document)
     assert "new finding" not in rig.restart(), "and only once"
 
-    assert "anyone writing in lobby" in rig.say("engineer", "@scout status")
+    assert "people writing in lobby" in rig.say("engineer", "@scout status")
     assert "1 finding" in rig.say("engineer", "@radar status", "lobby")
     assert "is not in this room" in rig.say("engineer", "@migrator help", "lobby")
     assert "Nobody holds the role" in rig.say("engineer", "@auditor hello")

@@ -110,7 +110,8 @@ def _recipe(run: Run, finding: Finding, commit: str) -> recipes.Proposal:
         raise Refused("GONE", f"Main no longer holds {finding.id}. A new scan will close it.")
     mirror = run.bench.mirror(finding.repo)
     paths = [path for path, entry in mirror.entries(commit).items() if entry.is_file]
-    return recipes.propose(found[finding.id], lambda path: mirror.read(commit, path) or b"", paths)
+    profile = run.bench.config.scanning.profile
+    return recipes.propose(found[finding.id], lambda path: mirror.read(commit, path) or b"", paths, profile)
 
 
 def _by_recipe(run: Run, finding: Finding, base: str) -> Draft:
