@@ -62,6 +62,8 @@ _FILLER = pattern(
     rf"{FINDING}|[ac]\d+|[0-9a-f]{{7,64}}|please|pls|thanks|can|could|would|should|shall|will|you|we|i|it|"
     "this|that|the|to|and|do|don't|dont|not|yet|now|again|ahead|on|ok|okay|yes|let's|lets|risk|next|job|fix"
 )
+_QUESTION_WORD = pattern("what|which|why|how|where|when|who|is|are|was|does|did|explain")
+_VERB_AND_FINDING = pattern(rf"\b(?:start|review|reassign) {FINDING}\b")
 _PLEASANTRY = pattern(
     r"(?::[a-z0-9_+-]{1,40}:|\+1|[\W_]|(?:(?:many )?thanks|thank you|thx|ty|cheers|okay|ok|"
     r"(?:good|great|nice) (?:job|work|one|morning)|great|nice|cool|perfect|awesome|well done|got it|noted|"
@@ -118,14 +120,35 @@ def _nearest(role: str, meant: str) -> Phrase | None:
     words = re.findall(r"[\w']+", re.sub(r"@[\w.-]+", " ", plain(meant).lower()))
     named = [_BY_WORD[word] for word in words if word in _BY_WORD]
     own = [phrase for phrase in named if phrase.role in (role, ANY_ROLE)]
-    if named and all(word in _BY_WORD or _FILLER.fullmatch(word) for word in words):
-        if role == "scout" and words[0] == "open" and findings_in(meant):
-            return _BY_VERB["start"]
-        return _BY_VERB["ship"] if role == "shipper" and "approve" in words else (own or named)[0]
+    terse = bool(named) and all(word in _BY_WORD or _FILLER.fullmatch(word) for word in words)
     if role == "migrator":
-        # An engineer's sentence is a constraint, whatever verb it starts with.
-        return _BY_VERB["waive"] if words[:1] == ["waive"] else None
-    return own[0] if own else None
+        return _nearest_for_migrator(words, (own or named)[0] if terse else None)
+    if role == "scout" and terse and words[0] == "open" and findings_in(meant):
+        return _BY_VERB["start"]
+    if role == "shipper" and "approve" in words:
+        return _BY_VERB["ship"]
+    if terse:
+        return (own or named)[0]
+    # The scout and the reviewer also take questions, and those use the same verbs.
+    return own[0] if own and (role == "shipper" or not _is_question(words)) else None
+
+
+def _nearest_for_migrator(words: list[str], terse: Phrase | None) -> Phrase | None:
+    """An engineer's sentence is a constraint, even one as short as "yes, you can drop it"."""
+    if words[:1] == ["waive"]:
+        return _BY_VERB["waive"]
+    if terse is None or len(words) == 1 or any(re.fullmatch(r"[fc]\d+", word) for word in words):
+        return terse
+    plain_verb = terse.verb in ("go", "cancel", "retry", "submit", "ship", "help", "status")
+    return terse if plain_verb and "we" not in words else None
+
+
+def _is_question(words: list[str]) -> bool:
+    """Requests such as "can you start F1?" and "why is F1 first?" are none: a phrase answers them."""
+    if words[0] == "why" and len(words) <= 5 and findings_in(" ".join(words)):
+        return False
+    asks = bool(_QUESTION_WORD.fullmatch(words[0]))
+    return asks or (len(words) > 8 and not _VERB_AND_FINDING.search(" ".join(words)))
 
 
 def _filled(phrase: Phrase, meant: str, room_finding: str) -> str:

@@ -58,6 +58,9 @@ def test_commands_as_people_type_them(post, expected):
         "submit handlers are called by the partner",
         "we ship to 40 merchants",
         "yes",
+        "Yes, you can drop it.",
+        "do not replace it",
+        "we will not ship that",
     ],
 )
 def test_an_engineers_sentence_is_free_text(sentence):
@@ -76,7 +79,9 @@ def test_an_engineers_sentence_is_free_text(sentence):
         ("@shipper accept F3", "shipper", "accept risk F3: REASON"),
         ("@reviewer reassign F2", "reviewer", "reassign F2 to NAME"),
         ("@scout can you start F1 and F2?", "scout", "start F1, F2"),
+        ("@scout looks good to me, so go and start F3 for us today", "scout", "start F3"),
         ("@scout open F4", "scout", "start F4"),
+        ("@scout why is F1 first?", "scout", "why F1"),
         ("@migrator go?", "migrator", "go"),
         ("@migrator replace C2", "migrator", "replace C2: TEXT"),
         ("@migrator waive the receipt test", "migrator", "waive TEST"),
@@ -88,6 +93,18 @@ def test_a_near_miss_carries_the_exact_form(post, role, form):
     miss = read(post)
     assert isinstance(miss, NearMiss)
     assert (miss.role, miss.form) == (role, form)
+
+
+@pytest.mark.parametrize(
+    "post",
+    [
+        "@scout why is RSA weak?",
+        "@scout what did the last scan find in the vault?",
+        "@reviewer how did the review of F1 treat old records?",
+    ],
+)
+def test_a_question_that_holds_a_verb_is_free_text(post):
+    assert isinstance(read(post), FreeText)
 
 
 def test_a_near_miss_names_the_rooms_finding():
