@@ -4,7 +4,7 @@ from shiproom.models.budget import BudgetDecision, decide_budget
 from shiproom.models.failures import FailureKind, ModelFailure
 from shiproom.models.host import Host
 from shiproom.models.spec import ProviderSpec
-from shiproom.models.usage import Usage, format_cost, models_in, total_cost
+from shiproom.models.usage import Usage, format_cost, models_in
 
 __all__ = [
     "BudgetDecision",
@@ -16,5 +16,4 @@ __all__ = [
     "decide_budget",
     "format_cost",
     "models_in",
-    "total_cost",
 ]

@@ -49,16 +49,6 @@ def models_in(usage: Iterable[Usage]) -> str:
     return ", ".join(dict.fromkeys(f"{item.provider}:{item.model}" for item in usage))
 
 
-def total_cost(costs: Iterable[Decimal | None]) -> Decimal | None:
-    """One unknown price makes the sum unknown."""
-    total = Decimal(0)
-    for cost in costs:
-        if cost is None:
-            return None
-        total += cost
-    return total
-
-
 def format_cost(cost: Decimal | None) -> str:
     if cost is None:
         return "unknown"

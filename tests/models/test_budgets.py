@@ -14,7 +14,6 @@ from shiproom.models import (
     Usage,
     decide_budget,
     format_cost,
-    total_cost,
 )
 
 BUDGETS = Budgets(finding_tokens=1000, day_tokens=5000)
@@ -64,7 +63,7 @@ def test_default_models_have_a_price_and_cached_input_costs_less(name):
     ],
 )
 def test_an_unknown_price_is_not_guessed(usage):
-    assert format_cost(total_cost([Decimal(1), usage.cost()])) == "unknown"
+    assert format_cost(usage.cost()) == "unknown"
 
 
 def test_costs_are_shown_in_cents():
