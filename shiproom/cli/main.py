@@ -88,3 +88,7 @@ def main() -> None:
     except (ShiproomError, OSError) as error:
         print(f"shiproom: {error}", file=sys.stderr)
         sys.exit(2)
+    except Exception:
+        # Python's own exit code, 1, would read as a verdict of "failed".
+        sys.excepthook(*sys.exc_info())
+        sys.exit(2)
