@@ -39,6 +39,7 @@ CASES = {
         "import hashlib\n\nclass A:\n    def __init__(self, x):\n        self.h = hashlib.md5(x)\n\n"
         "    def ok(self, y):\n        return self.h.digest() != y\n"
     ),
+    "a.py:5 checks a digest": function("a, b = 1, hashlib.md5(x).digest()", "return b in y"),
     "handles a password": function("password = x", "return hashlib.sha1(password).hexdigest()"),
     "as a key": function("return AES.new(hashlib.md5(x).digest(), y)"),
     "a fixed length": function("return uuid.UUID(bytes=hashlib.md5(x).digest())"),

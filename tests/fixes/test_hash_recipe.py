@@ -80,6 +80,11 @@ SCRIPTS = {
         "func A() any {\n\treturn «md5|sha256».New()\n}\n\n"
         "func B() any {\n\treturn md5.New() // shiproom: not-security\n}\n"
     ),
+    "Caught.java": (
+        "import java.security.*;\nclass Caught { Object f() {\n"
+        'try { return MessageDigest.getInstance("«MD5|SHA-256»"); }\n'
+        'catch (NoSuchAlgorithmException e) { throw new Error("no «MD5|SHA-256» here", e); } } }\n'
+    ),
     "Codec.java": (
         "import org.apache.commons.codec.digest.DigestUtils;\n"
         "class Codec { String f(String x) { return DigestUtils.«md5Hex|sha256Hex»(x); } }\n"

@@ -73,7 +73,9 @@ class Bench:
             thinking.Source(
                 example.NAME, self.mirror, commit, self.config, self.runner(self.config), self.scan
             ),
-            thinking.Subject("F1", finding.title, finding.family, finding.path, uses, finding.purpose),
+            thinking.Subject(
+                "F1", finding.title, finding.family, finding.path, uses, f"Purpose: {finding.purpose}."
+            ),
             (thinking.Constraint(1, example.PROBLEMS[problem].answer(self.sunset), "engineer"),),
             playbook_for(finding.purpose, finding.family, finding.uses[0].language),
             today=self.report.options.today,

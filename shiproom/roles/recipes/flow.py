@@ -17,6 +17,7 @@ ENCODES = re.compile(
 )
 COMPARES = re.compile(r"equal|compare|^eq$|bytes_eq|^(hex)?verify$|^(starts|ends)_?with$", re.IGNORECASE)
 EQUALITY = {"==", "!=", "===", "!=="}
+MEMBERSHIP = {"in", "not in"}
 NOTHING = {"nil", "None", "null", "undefined", '""', "''", "0"}
 
 
@@ -62,9 +63,15 @@ class Flow:
 def is_comparison(node: Node) -> bool:
     if node.type in syntax.CALLS:
         return bool(COMPARES.search(syntax.callee(node)))
-    return node.type in ("comparison_operator", "binary_expression") and any(
-        child.type in EQUALITY for child in node.children
-    )
+    if node.type not in ("comparison_operator", "binary_expression"):
+        return False
+    operators = {child.type for child in node.children}
+    # A search of the function's own cache checks nothing; a search of digests that it was given does.
+    return bool(operators & EQUALITY or (operators & MEMBERSHIP and is_parameter(syntax.items(node)[-1])))
+
+
+def is_parameter(node: Node) -> bool:
+    return text(node) in syntax.parameter_names(syntax.scope_of(node))
 
 
 def operands(comparison: Node) -> list[Node]:

@@ -26,6 +26,7 @@ def replace_hash(finding: Finding, repository: Repository) -> Change:
     edits = rewrite(source, uses, digest, repository)
     for scope, nodes in scopes.items():
         edits += variables.rename_locals(source, scope, nodes, digest)
+        edits += java.respell_errors(source, scope, digest)
     edited = {edit.start for edit in edits if edit.path == source.path}
     for scope in dict.fromkeys([*scopes, source.root]):
         hazards.check_labels(source, syntax.code_in(scope), digest, edited)

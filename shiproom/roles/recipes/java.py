@@ -4,7 +4,7 @@ from tree_sitter import Node
 
 from shiproom.roles.recipes.digests import Digest
 from shiproom.roles.recipes.source import Edit, NotMechanical, Repository, Source
-from shiproom.roles.recipes.syntax import field, text
+from shiproom.roles.recipes.syntax import code_in, field, text, walk
 
 METHODS = {
     "DigestUtils": {
@@ -14,6 +14,22 @@ METHODS = {
     },
     "Hashing": {"md5": "sha256", "sha1": "sha256", "hmacMd5": "hmacSha256", "hmacSha1": "hmacSha256"},
 }
+
+
+def respell_errors(source: Source, scope: Node, digest: Digest) -> list[Edit]:
+    """`getInstance` throws a checked exception, and its handler tends to say "MD5 is not available"."""
+    handlers = [
+        node
+        for node in code_in(scope)
+        if node.type == "catch_clause" and "NoSuchAlgorithmException" in text(node.named_children[0])
+    ]
+    return [
+        source.replace(node, digest.spelling.sub("SHA-256", text(node)))
+        for handler in handlers
+        for node in walk(handler)
+        if node.type == "string_fragment" and text(node).isascii() and digest.spelling.search(text(node))
+        if " " in text(node)
+    ]
 
 
 def rewrite(source: Source, uses: list[Node], digest: Digest, _repository: Repository) -> list[Edit]:

@@ -90,13 +90,16 @@ def receiving_call(argument: Node) -> Node | None:
 
 def bound_to(value: Node) -> Node | None:
     """The name, or the member, that this very expression is assigned to."""
+    position = items(value.parent).index(value) if parent_type(value) == "expression_list" else 0
     if value.parent and value.parent.type in ("expression_list", "as_expression"):
         value = value.parent
     if parent_type(value) not in BINDINGS:
         return None
     target_field, value_field = BINDINGS[parent_type(value)]
     target = field(value.parent, target_field) if field(value.parent, value_field) == value else None
-    return target.named_children[0] if target and target.type == "expression_list" else target
+    if target and target.type in ("expression_list", "pattern_list"):
+        return next(iter(items(target)[position:]), None)
+    return target
 
 
 def name_of(node: Node) -> str:
@@ -120,6 +123,11 @@ def by_scope(nodes: Iterable[Node]) -> dict[Node, list[Node]]:
     for node in nodes:
         grouped.setdefault(scope_of(node), []).append(node)
     return grouped
+
+
+def parameter_names(scope: Node) -> set[str]:
+    parameters = field(scope, "parameters")
+    return set(map(text, walk(parameters))) if parameters else set()
 
 
 def code_in(scope: Node) -> Iterator[Node]:

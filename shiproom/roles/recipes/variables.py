@@ -16,8 +16,7 @@ def rename_locals(source: Source, scope: Node, uses: list[Node], digest: Digest)
     if scope.parent is None or any(node.type in ("global_statement", "nonlocal_statement") for node in code):
         return []
     taken = {text(node) for node in code if syntax.is_variable(node)}
-    parameters = syntax.field(scope, "parameters")
-    passed_in = set(map(text, syntax.walk(parameters))) if parameters else set()
+    passed_in = syntax.parameter_names(scope)
     return [
         source.replace(node, digest.respell(text(node)))
         for target in filter(None, map(declared_name, uses))
