@@ -12,7 +12,7 @@ from shiproom.roles.host import Host, brief_for, provider_of
 from shiproom.roles.migrator.proposing import MIGRATOR, describe, offer, open_task
 from shiproom.roles.papers import Plan, Proposal
 from shiproom.roles.run import Run
-from shiproom.roles.scout.scanning import main_head, scan_commit
+from shiproom.roles.scout.scanning import main_head
 from shiproom.roles.testing import refresh_digests
 from shiproom.state import constraints, findings
 from shiproom.state.findings import Finding
@@ -104,14 +104,15 @@ def _recipe(run: Run, finding: Finding, commit: str) -> recipes.Proposal:
         detail = findings.detail(db, finding)
     if not detail:
         return recipes.plan_for("unknown")
-    report = scan_commit(run, finding.repo, commit)
-    found = scanner.match_findings({finding.id: scanner.Finding.from_json(detail)}, report.findings)
-    if finding.id not in found:
-        raise Refused("GONE", f"Main no longer holds {finding.id}. A new scan will close it.")
-    mirror = run.bench.mirror(finding.repo)
-    paths = [path for path, entry in mirror.entries(commit).items() if entry.is_file]
-    profile = run.bench.config.scanning.profile
-    return recipes.propose(found[finding.id], lambda path: mirror.read(commit, path) or b"", paths, profile)
+    mirror, profile = run.bench.mirror(finding.repo), run.bench.config.scanning.profile
+    # Regular files only: the checkout's links are real ones.
+    paths = {path for path, entry in mirror.entries(commit).items() if entry.is_file}
+    with mirror.checkout(commit) as folder:
+        run.stage("reading the code")
+        found = scanner.match_findings({0: scanner.Finding.from_json(detail)}, run.scan(folder).findings)
+        if not found:
+            raise Refused("GONE", f"Main no longer holds {finding.id}. A new scan will close it.")
+        return recipes.propose(found[0], lambda path: (folder / path).read_bytes(), paths, profile)
 
 
 def _by_recipe(run: Run, finding: Finding, base: str) -> Draft:
