@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from shiproom.scanner.algorithms import rule_file
 from shiproom.scanner.model import Gap, Options
 from shiproom.scanner.parsers import SUFFIXES
 
@@ -57,16 +58,9 @@ SERVER_PATH = re.compile(
 KEY_NAME = re.compile(r"^(id_[a-z0-9_]+|.*_key|authorized_keys)$")
 UNKNOWN = {
     f".{suffix}": f"{name} is not a language that we read"
-    for name, suffixes in {
-        "C": "c h", "C++": "cc cpp cxx hpp", "C#": "cs", "Rust": "rs", "Ruby": "rb", "PHP": "php", "Kotlin": "kt kts",
-        "Scala": "scala", "Swift": "swift", "Objective-C": "m mm", "Dart": "dart", "Elixir": "ex exs", "Erlang": "erl",
-        "Perl": "pl pm", "Lua": "lua", "Shell": "sh bash zsh", "PowerShell": "ps1", "Groovy": "groovy", "R": "r",
-        "Clojure": "clj", "Haskell": "hs", "OCaml": "ml", "F#": "fs", "Zig": "zig", "Solidity": "sol", "Vue": "vue",
-        "Svelte": "svelte", "Cython": "pyx", "Terraform": "tf", "Visual Basic": "vb", "COBOL": "cbl cob",
-        "Assembly": "s asm", "CoffeeScript": "coffee", "A notebook": "ipynb", "A key store": "p12 pfx jks keystore",
-    }.items()
+    for name, suffixes in rule_file("unread")["languages"].items()
     for suffix in suffixes.split()
-}  # fmt: skip
+} | dict.fromkeys((".p12", ".pfx", ".jks", ".keystore"), "a key store needs its password")
 
 Ignores = Sequence[tuple[str, "GitIgnoreSpec"]]
 
@@ -105,7 +99,7 @@ class Listing:
             return []
         if ".gitignore" in found:
             ignores = [*ignores, *self._ignore_file(self.root / prefix)]
-        if not MANIFESTS.isdisjoint(found):
+        if not MANIFESTS.isdisjoint(found) or any(name.endswith(".dist-info") for name in found):
             package = prefix
         folders = []
         for name, each in sorted(found.items()):

@@ -14,7 +14,10 @@ from shiproom.scanner.source import Source, Unreadable
 FOREVER_YEARS = 100.0
 UNITS = {"decade": 10, "year": 1, "yr": 1, "month": 1 / 12, "week": 7 / DAYS_A_YEAR, "day": 1 / DAYS_A_YEAR}
 UNITS |= {"hour": UNITS["day"] / 24, "minute": UNITS["day"] / 1440}
-SMALL = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+SMALL = (
+    "one two three four five six seven eight nine ten "
+    "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+)
 TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 NUMBERS = {word: count for count, word in enumerate(SMALL.split(), 1)} | {"a": 1, "an": 1}
 NUMBERS |= {word: 10 * count for count, word in enumerate(TENS.split(), 2)}
@@ -32,8 +35,9 @@ RETENTION = re.compile(
 DENIAL = re.compile(r"(\bnot|n't|n’t|\bnever|\bno longer)\b(?! more| longer| less)[^,;]*$")
 OTHER_TIME = re.compile(r"\b(every|each|in|within|once|twice|per|takes?|last|past) (about |the next )?$")
 BARE_ANSWER = re.compile(r"((about|around|roughly|at least|up to|for|only|just|it's|it is|say) )*[.!]?")
-SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?!\s|$)|\n(?![ \t\r]*(?:\n|[|*#-]|\d+\.)))+")
-TIME_WORD = re.compile(rb"year|month|day|decade|week|hour|minute|forever|indefinitely|permanently|until 2")
+# A heading, a table's row, or a sentence that may run over several lines.
+SENTENCE = re.compile(r"(?m)^[#|].*|(?:[^.!?\n]|[.!?](?!\s|$)|\n(?![ \t\r]*(?:\n|[|*#-]|\d+\.)))+\??")
+TIME_WORDS = b"year month day decade week hour minute forever indefinitely permanently until".split()
 COMMENT = re.compile(
     r'(?:^|\s)(?:#|//)(.*(?:\n[ \t]*(?:#|//).*)*)|"""((?s:.{0,4000}?))"""|/\*((?s:.{0,4000}?))\*/'
 )
@@ -109,17 +113,14 @@ class Lifetimes:
         return self._known[path]
 
     def _in_comments(self, path: str) -> list[Lifetime]:
-        text = self._text(path)
-        return [
-            lifetime
-            for comment in COMMENT.finditer(text)
-            if TIME_WORD.search(comment[0].encode())
-            for lifetime, _ in self._statements(
-                path,
-                re.sub(r"(?m)^[ \t]*(#|//|\*)", "", comment[comment.lastindex or 0]),
-                text.count("\n", 0, comment.start(comment.lastindex or 0)),
-            )
-        ]
+        text, found = self._text(path), []
+        for comment in COMMENT.finditer(text):
+            body = comment.lastindex or 0
+            if RETENTION.search(comment[body].lower()):
+                words = re.sub(r"(?m)^[ \t]*(#|//|\*)", "", comment[body])
+                lines_before = text.count("\n", 0, comment.start(body))
+                found += [lifetime for lifetime, _ in self._statements(path, words, lines_before)]
+        return found
 
     @cached_property
     def _by_word(self) -> dict[str, list[Lifetime]]:
@@ -152,9 +153,7 @@ class Lifetimes:
         except Unreadable:
             return ""
         lower = data.lower()
-        is_relevant = b"-----begin" not in lower and any(
-            word in lower for word in TIME_WORD.pattern.split(b"|")
-        )
+        is_relevant = b"-----begin" not in lower and any(word in lower for word in TIME_WORDS)
         return data.decode("utf-8-sig", errors="replace") if is_relevant else ""
 
 

@@ -8,9 +8,8 @@ from typing import NamedTuple
 from shiproom.scanner.model import KEPT, Status
 from shiproom.scanner.source import Source
 
-MARKER = re.compile(
-    rb"(?i)shiproom:(?:\s|\xc2\xa0){0,4}([a-z][a-z_-]*)(?:(?:[ \t]|\xc2\xa0)+until:?(?:[ \t]|\xc2\xa0)+([\w/.-]*\w))?"
-)
+SPACE = rb"(?:[ \t]|\xc2\xa0)"
+MARKER = re.compile(rb"(?i)shiproom:%b*([a-z][a-z_-]*)(?:%b+until:?%b+([\w/.-]*\w))?" % (SPACE, SPACE, SPACE))
 COMMENT_LINE = re.compile(rb"\s*(#|//|/\*|\*)")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 MAX_COMMENT_LINES = 40

@@ -12,7 +12,8 @@ from shiproom.scanner.source import Source
 
 BEGIN = b"-----BEGIN "
 BLOCK = re.compile(
-    rb"-----BEGIN ([A-Z0-9 ]{0,20}(?:KEY|CERTIFICATE|REQUEST|PARAMETERS))-----((?:[^-]|-(?!----)){40,40000}+)-----END \1-----"
+    rb"-----BEGIN ([A-Z0-9 ]{0,20}(?:KEY|CERTIFICATE|REQUEST|PARAMETERS))-----"
+    rb"((?:[^-]|-(?!----)){40,40000}+)-----END \1-----"
 )
 NOT_BASE64 = re.compile(rb"\\+[rn]|[\w-]+: [^\n\\]*|[^A-Za-z0-9+/=]")
 # Prose, code, a comment or an abridged example between the two lines.
@@ -40,7 +41,7 @@ def ssh_keys(source: Source) -> Iterator[Sighting]:
 
 def binary(source: Source) -> Iterator[Sighting]:
     """A DER file says nothing of what it holds, so we try each kind."""
-    body = binascii.b2a_base64(source.data, newline=False)
+    body = binascii.b2a_base64(source.stored, newline=False)
     attempts = ((label, contents(label, body)) for label in ("CERTIFICATE", "PUBLIC KEY", "PRIVATE KEY"))
     label, algorithms = next((each for each in attempts if each[1] != [UNREAD]), ("DER", [UNREAD]))
     return (Sighting(0, 0, label, algorithm, "load", snippet=label) for algorithm in algorithms)

@@ -46,18 +46,23 @@ class Reader:
         uses = list(setting_uses(source, list(outside_code(source, entry.kind)), self.options))
         if entry.kind not in SYNTAXES:
             return Outcome(entry.path, uses)
-        project = self._project_of(entry)
+        try:
+            outcome = self._read_code(source, self._project_of(entry))
+        except Exception as error:
+            # One odd file must not cost the whole inventory, and must not pass for read either.
+            return Outcome(entry.path, uses, unread=f"its analysis failed ({type(error).__name__})")
+        return outcome._replace(uses=[*uses, *outcome.uses])
+
+    def _read_code(self, source: Source, project: Project) -> Outcome:
         keywords = project.keywords(source)
-        if not keywords:
-            return Outcome(entry.path, uses)
-        project.trim()
-        words = words_to_look_at(source, keywords, project.rules)
+        words = words_to_look_at(source, keywords, project.rules) if keywords else []
         if not words:
-            return Outcome(entry.path, uses)
+            return Outcome(source.path)
+        project.trim()
         project.keep(source)
-        search = Search(project, project.module(entry.path), words)
-        uses += CodeUses(search, self.options)
-        return Outcome(entry.path, uses, frozenset(search.transport.claimed), search.module.shortfall())
+        search = Search(project, project.module(source.path), words)
+        uses = list(CodeUses(search, self.options))
+        return Outcome(source.path, uses, frozenset(search.transport.claimed), search.shortfall())
 
     def _project_of(self, entry: Entry) -> Project:
         package = package_of(entry)

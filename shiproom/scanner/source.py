@@ -29,7 +29,7 @@ class Unreadable(Exception):
 
 class Source:
     def __init__(self, path: str, data: bytes) -> None:
-        self.path = path
+        self.path, self.stored = path, data
         # The swap keeps every offset, and the grammars know no bare carriage return.
         self.data = LONE_RETURN.sub(b"\n", data) if b"\r" in data else data
 

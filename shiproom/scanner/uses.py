@@ -49,7 +49,8 @@ def without_secrets(code: str) -> str:
 
     def masked(string: re.Match[str]) -> str:
         is_name = len(string[2]) < 4 or read_name(string[2]).pure or string[2].startswith(("TLSv", "SSLv"))
-        return string[0] if is_name else f"{string[1]}…{string[1]}"
+        is_lookup = re.search(r"\w\[$", code[: string.start()][-2:])
+        return string[0] if is_name or is_lookup else f"{string[1]}…{string[1]}"
 
     return FIGURES.sub("…", " ".join(STRING.sub(masked, code).split()))
 
@@ -215,6 +216,6 @@ def echoes(inner: Sighting, outer: Sighting) -> bool:
     if (inner.start, inner.end) == (outer.start, outer.end):
         return inner.algorithm.name == outer.algorithm.name
     families = {inner.algorithm.family, outer.algorithm.family}
-    if inner.side == "write" and outer.side != "write":
+    if inner.api == outer.api or (inner.side == "write" and outer.side != "write"):
         return False
     return len(families) == 1 or (inner.algorithm.family == "EC" and families <= {"EC", "ECDSA", "ECDH"})

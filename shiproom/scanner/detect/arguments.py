@@ -37,8 +37,8 @@ def select(evaluator: Evaluator, selector: str, invocation: Invocation | None) -
         if given and given[0] is not None:
             values = evaluator.values(given[0], context)
             values = merged(option_of(evaluator, each, option) for each in values) if option else values
-            if values:
-                return values
+            if values or not option:
+                return values or UNKNOWN
     spread = any(
         isinstance(each, Node) and each.type.endswith(("splat", "spread_element")) for each in call.arguments
     )

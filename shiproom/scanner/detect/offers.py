@@ -10,9 +10,10 @@ from shiproom.scanner.algorithms import Algorithm, Reading, read_name, words_of
 from shiproom.scanner.detect.places import collection, holders, is_mention
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Module
-from shiproom.scanner.resolve.values import Context, texts
+from shiproom.scanner.resolve.values import Context, Definition, texts
 from shiproom.scanner.sighting import NAMED, OFFERED, PASSED, Sighting
 from shiproom.scanner.syntax.base import kind
+from shiproom.scanner.syntax.terms import Call
 
 HOLDER = re.compile(
     r"\b(alg|algs|algo|algos|algorithms?|ciphers?|digests?|hash(es|er)?|hmac|macs?|kex|curves?|crv|kty|prf|md|"
@@ -37,7 +38,7 @@ def offered(evaluator: Evaluator, node: Node, context: Context) -> Iterator[Sigh
         readings = [read_name(name) for name in names]
         if not any(each.pure for each in readings) or any(" " in name for name in names):
             continue
-        if is_mention(module, node) or not is_meant(module, node, readings, within):
+        if is_mention(module, node) or not is_meant(evaluator, module, node, readings, within):
             continue
         algorithms = [
             each for name, reading in zip(names, readings, strict=True) for each in meant_by(name, reading)
@@ -54,12 +55,17 @@ def meant_by(name: str, reading: Reading) -> list[Algorithm]:
     return tls.assess("ciphers", [name]) if SUITE.search(name) else list(reading.algorithms)
 
 
-def is_meant(module: Module, node: Node, readings: list[Reading], within: Node | None) -> bool:
+def is_meant(
+    evaluator: Evaluator, module: Module, node: Node, readings: list[Reading], within: Node | None
+) -> bool:
     """A bare "DES" may be anything. It counts among other algorithms, or under a name like `cipher`."""
     if any(each.unmistakable for each in readings):
         return True
     if any(HOLDER.search(" ".join(words_of(name))) for name in holders(module, node)[:2]):
-        return True
+        # What the project's own function does with a name is traced, and needs no guess.
+        call = module.expression(node.parent and node.parent.parent) if not within else None
+        callees = evaluator.static.values(call.callee, Context(module)) if isinstance(call, Call) else ()
+        return not any(isinstance(each, Definition) for each in callees)
     if within is None:
         return False
     start, end = (

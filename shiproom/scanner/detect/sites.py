@@ -19,6 +19,7 @@ from shiproom.scanner.sighting import Sighting
 from shiproom.scanner.syntax.base import ancestors, field, kind, text
 from shiproom.scanner.syntax.terms import Call, Either, Element, Import, Member, Name
 
+MAX_PLACES = 10_000
 KEYWORDS = ("import", "from", "as", "type")
 
 
@@ -33,9 +34,19 @@ class Search:
         self.seen: set[Node] = set()
 
     def sightings(self) -> Iterator[Sighting]:
+        # The list grows while we read it.
         for word in self.words:
             for leaf in self.module.leaves(word, self.module.root):
+                if len(self.seen) > MAX_PLACES:
+                    return
                 yield from self._at(leaf, word)
+
+    def shortfall(self) -> str:
+        """Why the file was understood only in part, if it was."""
+        if len(self.seen) > MAX_PLACES:
+            return f"more than {MAX_PLACES} places name an algorithm"
+        line = self.module.first_error_line()
+        return f"syntax error at line {line}" if line else ""
 
     def _at(self, leaf: Node, word: str) -> Iterator[Sighting]:
         if "identifier" in leaf.type:

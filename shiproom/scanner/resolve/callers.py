@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from shiproom.scanner.resolve.evaluator import Evaluator
 
 MAX_CALLERS = 60
+DEFAULT_IMPORT = re.compile(rb"""\b(?:import|const|let|var) +([\w$]+) *(?:from *|= *require\()["']([^"']+)""")
 ITERATIONS = ("forEach", "map", "filter", "some", "every", "flatMap", "find")
 
 
@@ -120,9 +122,6 @@ def callers(evaluator: Evaluator, function: Node, home: Module) -> Iterator[Invo
     syntax = home.syntax
     target = (enclosing(function, syntax.classes) if syntax.is_constructor(function) else None) or function
     target = function if function.type in syntax.classes else target
-    name = name_of(target)
-    if not name:
-        return
     paths, complete = ([], True) if is_private(target, home) else evaluator.project.dependents(home)
     if not complete:
         yield None
@@ -132,8 +131,7 @@ def callers(evaluator: Evaluator, function: Node, home: Module) -> Iterator[Invo
         for each in constants
         if isinstance(each, Call) and syntax.accepts(function, len(each.arguments))
     )
-    for module in (home, *evaluator.project.containing(paths, name)):
-        words = [name, *syntax.constructor_words] if target.type in syntax.classes else [name]
+    for module, words in spellings(evaluator, target, home, paths):
         for call in calls_through(module, words):
             callees = evaluator.values(call.callee, Context(module))
             if any(means(evaluator, each, target, function) for each in callees):
@@ -141,6 +139,29 @@ def callers(evaluator: Evaluator, function: Node, home: Module) -> Iterator[Invo
                     yield Invocation(call, Context(module))
             elif not any(callees) and target == function:
                 yield None
+
+
+def spellings(
+    evaluator: Evaluator, target: Node, home: Module, paths: list[str]
+) -> Iterator[tuple[Module, list[str]]]:
+    """The files that may call a function or class, each with the words that it would use."""
+    name, project = name_of(target), evaluator.project
+    words = [name, *home.syntax.constructor_words] if target.type in home.syntax.classes else [name]
+    named = project.containing(paths, name) if name else []
+    yield from ((module, words) for module in (home, *named))
+    if (
+        home.syntax.name == "javascript"
+        and paths
+        and means(evaluator, Namespace("", [home.path], home), target, target)
+    ):
+        # An importer may call a module's default export whatever it likes.
+        for path in paths:
+            imports = DEFAULT_IMPORT.findall(project.source(path).data)
+            own = [
+                word.decode() for word, origin in imports if origin.startswith(b".") and word.decode() != name
+            ]
+            if own:
+                yield project.module(path), own
 
 
 def calls_through(module: Module, words: list[str]) -> Iterator[Call]:

@@ -24,8 +24,8 @@ from shiproom.scanner.resolve.values import (
 from shiproom.scanner.syntax import terms
 from shiproom.scanner.syntax.terms import Term
 
-MAX_DEPTH = 45
-STEPS_PER_QUESTION = (2000, 500, 2000)
+# How deep one question may go, and how many steps it may take, for each reach.
+LIMITS = ((24, 1000), (28, 500), (44, 2000))
 
 
 class Reach(IntEnum):
@@ -49,7 +49,7 @@ class Evaluator:
         self.callers: dict[Node, list[Invocation | None]] = {}
         self._known: dict[Node, Values] = {}
         self._open: set[Node] = set()
-        self._budget = STEPS_PER_QUESTION[reach]
+        self._max_depth, self._max_steps = LIMITS[reach]
         self._depth = 0
         self._steps = 0
 
@@ -67,7 +67,7 @@ class Evaluator:
 
     def _bounded(self, work: Callable[..., Values], *arguments: object) -> Values:
         self._steps = self._steps + 1 if self._depth else 0
-        if self._depth > MAX_DEPTH or self._steps > self._budget:
+        if self._depth > self._max_depth or self._steps > self._max_steps:
             return UNKNOWN
         self._depth += 1
         values = work(self, *arguments)

@@ -14,8 +14,8 @@ from shiproom.scanner.syntax import SYNTAXES
 from shiproom.scanner.syntax.base import ancestors, covers, enclosing, kind
 from shiproom.scanner.syntax.terms import Binding, Call, Either, Expression, Member, Term
 
-# Only minified code reuses a name this often within one scope.
-MAX_OCCURRENCES = 1500
+# Only minified or generated code binds one name this often.
+MAX_BINDINGS = 400
 LOOPS = ("for_statement", "for_in_statement", "while_statement", "enhanced_for_statement", "do_statement")
 CONDITIONS = ("if_statement", "else_clause", "ternary_expression", "binary_expression", *LOOPS)
 IMPORT_PARTS = ("dotted_name", "aliased_import", "relative_import", "pair_pattern", "namespace_import")
@@ -26,6 +26,10 @@ class Bound(NamedTuple):
     binding: Binding
 
 
+def unknowable(within: Node) -> Bound:
+    return Bound(within, Binding(None, within))
+
+
 class Module:
     def __init__(self, source: Source, language: str) -> None:
         self.source = source
@@ -33,7 +37,6 @@ class Module:
         self.language = language
         self.syntax = SYNTAXES[language]
         self.root = parse(language, source.data).root_node
-        self._too_dense = False
         self._results: dict[Node, list[Term]] = {}
         self._bound_at: dict[int, Bound | None] = {}
         self._views: dict[Node, Expression | None] = {}
@@ -71,14 +74,13 @@ class Module:
                 break
         return False
 
-    def shortfall(self) -> str:
-        """Why the file was understood only in part, if it was."""
+    def first_error_line(self) -> int | None:
         if not self.root.has_error:
-            return "too dense to resolve every name" if self._too_dense else ""
+            return None
         node = self.root
         while node.type != "ERROR" and (faulty := [child for child in node.children if child.has_error]):
             node = faulty[0]
-        return f"syntax error at line {self.source.line(node.start_byte)}"
+        return self.source.line(node.start_byte)
 
     def results(self, function: Node) -> list[Term]:
         if function not in self._results:
@@ -106,16 +108,13 @@ class Module:
     def bindings(self, name: str, within: Node) -> list[Bound]:
         if (name, within) not in self._bound:
             word = name.removesuffix("()")
-            offsets = (
-                self.source.offsets(word.lstrip("#").encode(), within.start_byte, within.end_byte)
-                if word
-                else []
+            offsets = self.source.offsets(
+                word.lstrip("#").encode() or b"?", within.start_byte, within.end_byte
             )
-            self._too_dense |= len(offsets) > MAX_OCCURRENCES
-            found = map(self.bound_at, offsets if len(offsets) <= MAX_OCCURRENCES else ())
-            self._bound[name, within] = [
-                each for each in found if each and each.binding.method == (word != name)
+            found = [
+                each for each in map(self.bound_at, offsets) if each and each.binding.method == (word != name)
             ]
+            self._bound[name, within] = found if len(found) <= MAX_BINDINGS else [unknowable(within)]
         return self._bound[name, within]
 
     def bound_at(self, offset: int) -> Bound | None:

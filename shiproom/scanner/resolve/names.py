@@ -33,6 +33,11 @@ def named(evaluator: Evaluator, name: Name, context: Context) -> Values:
     owner = module.class_of(block)
     if owner is not None and module.language == "java":
         return evaluator.member(Instance(owner, context), name.text, name.node, module)
+    narrowed = module.syntax.narrowed(name) if evaluator.static is not evaluator else None
+    if narrowed and (
+        keys := [each for each in evaluator.values(narrowed, context) if isinstance(each, Symbol)]
+    ):
+        return keys
     return held(evaluator, module.reaching(name.text, block, name.node), context)
 
 

@@ -66,6 +66,10 @@ class Syntax(ABC):
     def bases(self, definition: Node) -> list[Term]:
         """What a class extends."""
 
+    def narrowed(self, name: Name) -> Term:
+        """The type that a test around this use of a variable has established."""
+        return None
+
     def named_imports(self, root: Node) -> Mapping[str, Term]:
         """Imports that the binders do not see."""
         return {}

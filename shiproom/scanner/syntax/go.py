@@ -18,6 +18,7 @@ from shiproom.scanner.syntax.terms import (
     Expression,
     Import,
     Items,
+    Name,
     Operation,
     Parameter,
     Scalar,
@@ -85,7 +86,7 @@ def paired(position: int, count: int, values: Node | None) -> Term:
 def listed_target(node: Node, names: Node) -> Binding | None:
     statement = names.parent
     if statement and field(statement, "alias") == names:
-        return Binding(Operation("narrow", (), statement), statement)
+        return Binding(None, statement)
     if statement is None or field(statement, "left") != names:
         return None
     right, targets = field(statement, "right"), children(names)
@@ -195,6 +196,13 @@ class Go(base.Syntax):
     def bases(self, definition: Node) -> list[Term]:
         fields = children(first(field(definition, "type")))
         return [field(each, "type") for each in fields if field(each, "name") is None]
+
+    def narrowed(self, name: Name) -> Term:
+        case = enclosing(name.node, ("type_case",))
+        switch = case and case.parent
+        if case and name.text in (field_text(switch, "alias"), field_text(switch, "value")):
+            return Either([Typed(each) for each in case.children_by_field_name("type") if each.is_named])
+        return None
 
     def named_imports(self, root: Node) -> Mapping[str, Term]:
         return imports(root)

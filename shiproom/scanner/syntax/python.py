@@ -18,6 +18,7 @@ from shiproom.scanner.syntax.terms import (
     Items,
     Loop,
     Member,
+    Name,
     Operation,
     Parameter,
     Scalar,
@@ -205,6 +206,17 @@ class Python(base.Syntax):
     def bases(self, definition: Node) -> list[Term]:
         given = children(field(definition, "superclasses"))
         return [each for each in given if each.type != "keyword_argument"]
+
+    def narrowed(self, name: Name) -> Term:
+        branch = enclosing(name.node, ("if_statement", "elif_clause", "else_clause"))
+        condition, body = field(branch, "condition"), field(branch, "consequence")
+        given = children(field(condition, "arguments"))
+        is_test = field_text(condition, "function") == "isinstance" and len(given) == 2
+        if is_test and text(given[0]) == name.text and body and base.covers(body, name.node):
+            return Either(
+                [Typed(each) for each in (children(given[1]) if given[1].type == "tuple" else given[1:])]
+            )
+        return None
 
     def wildcard_imports(self, root: Node) -> list[Term]:
         return [
