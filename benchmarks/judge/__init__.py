@@ -91,6 +91,8 @@ def measure(quick: bool) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as name:
         folder, ships = Path(name), Ships()
         git_dir = folder / "ships.git"
+        grow(ships, git_dir, 0)
+        start_up = statistics.median(judge_cost(ships, git_dir).seconds for _ in range(3))
         grow(ships, git_dir, 100)
         early_push = push_seconds(ships, git_dir)
         grow(ships, git_dir, SHIPS)
@@ -105,8 +107,10 @@ def measure(quick: bool) -> dict[str, float]:
         "ships": SHIPS,
         "vs_git": baseline / ours,
         "vs_floor": ours / floor,
+        "vs_floor_after_start_up": (ours - start_up) / floor,
         "hook_growth": late_push / early_push,
         "judge_seconds": ours,
+        "start_up_seconds": start_up,
         "git_seconds": baseline,
         "floor_seconds": floor,
         "longest_ships": longest,

@@ -40,7 +40,7 @@ def judge(
     from shiproom.githooks.report import certificate, summary
     from shiproom.githooks.verdict import Verdict
 
-    # A replay makes many objects and no cycles, so frequent collections only cost time.
+    # A replay makes many objects and no cycles, so collections, now or at exit, only cost time.
     gc.set_threshold(100_000)
     finding = finding.strip().upper()
     try:
@@ -55,6 +55,7 @@ def judge(
     except (ShiproomError, OSError) as error:
         verdict = Verdict.unreadable(error)
     print(json.dumps(verdict.to_json()) if as_json else certificate(verdict) if finding else summary(verdict))
+    gc.freeze()
     raise typer.Exit(EXIT_CODES[verdict.status])
 
 

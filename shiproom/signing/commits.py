@@ -39,15 +39,15 @@ def read_commit(objects: ObjectReader, oid: str) -> Commit:
 
 
 def carried_by(commit: Commit) -> Carried:
-    head, gap, message = commit.raw.partition(b"\n\n")
-    plain, found, rest = head.partition(b"\nshiproom-")
-    lines = (found[1:] + rest).split(b"\n") if found else []
-    headers = [line.partition(b" ") for line in lines]
+    lines = commit.raw.split(b"\n")
+    end = lines.index(b"") if b"" in lines else len(lines)
+    first = next((n for n in range(end) if lines[n].startswith(b"shiproom-")), end)
+    headers = [line.partition(b" ") for line in lines[first:end]]
     names = [name for name, _, _ in headers]
     if names not in ([], [RECORD_HEADER], [APPROVAL_HEADER], [APPROVAL_HEADER, RECORD_HEADER]):
         raise Refused("malformed-record", "Record headers must stand last, in order, and once each.")
     values = {name: value for name, _, value in headers}
-    digest = sha256(plain + gap + message).hexdigest()
+    digest = sha256(b"\n".join(lines[:first] + lines[end:])).hexdigest()
     return Carried(values.get(APPROVAL_HEADER), values.get(RECORD_HEADER), digest)
 
 
