@@ -6,12 +6,13 @@ from typing import Literal
 
 from shiproom.config import Config, Workspace
 from shiproom.errors import ShiproomError
-from shiproom.githooks.judge import judge
+from shiproom.githooks.judge import judge_repository
 from shiproom.githooks.verdict import Verdict
 from shiproom.repo import Mirror, public_url
 from shiproom.signing.history import History
 from shiproom.state.findings import FINDING_ID
 
+REFRESH_SECONDS = 60
 Trust = Literal["verified", "failed", "undecided", "unreachable", "ungated", "checking", "removed"]
 TRUST_OF: dict[str, Trust] = {"passed": "verified", "failed": "failed", "error": "undecided"}
 
@@ -58,15 +59,22 @@ def read_history(workspace: Workspace, config: Config, name: str, last: Reading 
     repo = config.repos[name]
     if not repo.pin:
         return UNGATED
+    mirror = mirror_of(workspace, config, name)
+    # Only a first fetch is large, and one silent server must not hold up the others for long.
+    if mirror.path.exists():
+        mirror.seconds = min(mirror.seconds, REFRESH_SECONDS)
     try:
-        source = _up_to_date(mirror_of(workspace, config, name))
+        source = _up_to_date(mirror)
         head = head_of(source, repo.branch)
     except (ShiproomError, OSError) as error:
         return Reading("unreachable", str(error))
     known = last.history
     if (known.head, known.pin, known.ref) == (head, repo.pin, f"refs/heads/{repo.branch}"):
         return last
-    return Reading.of(judge(source.path, repo.pin, branch=repo.branch), repo.branch)
+    try:
+        return Reading.of(judge_repository(source.path, repo.pin, branch=repo.branch), repo.branch)
+    except (ShiproomError, OSError) as error:
+        return Reading("undecided", str(error))
 
 
 def _up_to_date(mirror: Mirror) -> Mirror:

@@ -88,19 +88,24 @@ class Programme:
     def counts(self) -> dict[str, int]:
         return count(list(self.rows.values()))
 
+    @property
+    def other_risks(self) -> int:
+        """Signed risks on findings that count under another outcome."""
+        return sum(bool(row.risk) and row.outcome != "accepted" for row in self.rows.values())
+
     @cached_property
     def disputed(self) -> list[Row]:
         return [row for row in self.rows.values() if row.disagreements]
 
     @cached_property
     def repos(self) -> list[Repo]:
-        """The least trustworthy first."""
+        """The least trustworthy first, then those with the most left to do."""
         grouped: dict[str, list[Row]] = {name: [] for name in self.books.config.repos}
         for row in self.rows.values():
             grouped.setdefault(row.finding.repo, []).append(row)
         repos = (self._repo(name, rows) for name, rows in grouped.items())
         return sorted(
-            repos, key=lambda r: (GRAVEST_FIRST.index(r.reading.trust), not r.disagreements, r.name)
+            repos, key=lambda r: (GRAVEST_FIRST.index(r.reading.trust), -r.disagreements, -r.open, r.name)
         )
 
     @cached_property

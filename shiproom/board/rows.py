@@ -47,6 +47,8 @@ class Row:
 
     @property
     def lateness(self) -> str:
+        if self.outcome == "fixed":
+            return ""
         if self.finding.priority == "broken-today":
             return "broken today"
         if self.finding.years_late is None:
@@ -97,10 +99,9 @@ class Records:
 
 def _ship_dispute(finding: Finding, last: Shipped | None) -> str:
     if finding.state != "shipped":
-        stands = last and not last.reverted_by
-        return (
-            f"Git holds its ship {last.commit[:10]}, but the database says {finding.state}." if stands else ""
-        )
+        if last is None or last.reverted_by:
+            return ""
+        return f"Git holds its ship {last.commit[:10]}, but the database says {finding.state}."
     if last is None:
         return "The database says shipped, but Git holds no ship of it."
     if last.reverted_by:

@@ -42,12 +42,13 @@ class Timeline:
 
 def read_timeline(db: Connection, row: Row, history: History) -> Timeline:
     finding = row.finding
-    entries, stored = list(_records(finding.id, history)), findings.get(db, row.key)
+    records, stored = list(_records(finding.id, history)), findings.get(db, row.key)
     if stored is None:
-        return Timeline(sorted(entries, key=lambda entry: entry.time_ms), [], [], 0)
+        return Timeline(sorted(records, key=lambda entry: entry.time_ms), [], [], 0)
     logged = [event for event in events.read(db, finding=finding.id) if event.event not in TOLD_ELSEWHERE]
     shown = [event for event in logged if event.event not in ROUTINE and _kind(event)]
-    entries += _papers(db, finding.id)
+    signed_ms = {ship.record.approval: ship.approval.signed_ms for ship in history.ships}
+    entries = [*_papers(db, finding.id, signed_ms), *records]
     entries += (Entry(event.time_ms, _kind(event), event, f"event-{at}") for at, event in enumerate(shown))
     return Timeline(
         sorted(entries, key=lambda entry: entry.time_ms),
@@ -64,15 +65,20 @@ def _kind(event: events.Event) -> str:
     return "" if decision == "allow" else "event"
 
 
-def _papers(db: Connection, finding: str) -> Iterator[Entry]:
+def _papers(db: Connection, finding: str, signed_ms: dict[str, int]) -> Iterator[Entry]:
     for at, found in enumerate(artifacts.read(db, subject=finding)):
-        if found.kind in PAPERS:
-            try:
-                yield Entry(
-                    found.time_ms, found.kind, PAPERS[found.kind].model_validate(found.body), f"paper-{at}"
-                )
-            except ValidationError:
-                yield Entry(found.time_ms, "damaged", found, f"paper-{at}")
+        if found.kind not in PAPERS:
+            continue
+        try:
+            paper = PAPERS[found.kind].model_validate(found.body)
+        except ValidationError:
+            yield Entry(found.time_ms, "damaged", found, f"paper-{at}")
+            continue
+        # A verdict is stored once its approval is signed, but it was reached first.
+        time_ms = (
+            signed_ms.get(paper.approval, found.time_ms) if isinstance(paper, Verdict) else found.time_ms
+        )
+        yield Entry(time_ms, found.kind, paper, f"paper-{at}")
 
 
 def _records(finding: str, history: History) -> Iterator[Entry]:

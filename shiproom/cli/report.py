@@ -38,5 +38,5 @@ def report(
         print(problem)
     print(f"Wrote {folder} ({written.status}). Start at summary.html. The bundles hold the full source.")
     print(f"An auditor checks it with `{CHECK_COMMAND}` in that folder.")
-    print("Send them the pins by another way than the folder: a pin that came with it proves nothing.")
+    print("Send them pins.txt by another way as well: a pin that came with the folder proves nothing.")
     raise typer.Exit(EXIT_CODES[written.status])

@@ -4,7 +4,10 @@ import pytest
 
 from shiproom.repo import folder_lock, remove_folder
 from tests.support.board import Copy, work_on
+from tests.support.postgres import either_database, postgres
 from tests.support.programs import require_sandbox
+
+__all__ = ["either_database", "postgres"]
 
 
 @pytest.fixture(scope="session")

@@ -105,7 +105,7 @@ def test_the_export_works_from_a_file_and_tells_the_whole_story(copy, page):
     assert_markup_is_text(page)
     story = " | ".join(page.locator(".timeline h3").all_inner_texts())
     steps = "Found", "plan", "constraint C1", "tool call was denied", "Candidate", "changes requested"
-    later = "Candidate", "Approval by reviewer signed", "approved", "refused", "Ship signed"
+    later = "Candidate", "approved", "Approval by reviewer signed", "refused", "Ship signed"
     assert re.search(".*".join(steps + later), story), story
     expect(page.locator(".checks").last).to_contain_text("passed")
 

@@ -10,11 +10,14 @@ import pytest
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 
+from shiproom.board.export import export
+from shiproom.board.report import write_report
 from shiproom.board.report.sheet import cell
 from shiproom.errors import ShiproomError
 from tests.support.board import FORMULA, Copy
-from tests.support.programs import shiproom
+from tests.support.programs import require_sandbox, shiproom
 from tests.support.repos import git
+from tests.support.workbench import hashing_service
 
 
 @pytest.fixture(scope="module")
@@ -166,3 +169,25 @@ def test_it_overwrites_nothing_and_leaves_no_half_report(copy, monkeypatch):
     with pytest.raises(ShiproomError, match="not an empty folder"):
         copy.report()
     assert (copy.folder / "report/notes.txt").exists()
+
+
+def test_a_deputys_ship_its_revert_and_a_pause_are_told_while_a_worker_is_up(local, tmp_path):
+    require_sandbox()
+    rig = local()
+    rig.add_repo("pay", hashing_service("a"))
+    rig.say("deputy", "@scout scan")
+    rig.say("lead", "@shipper delegate to @deputy until tomorrow")
+    rig.approve("F1")
+    rig.say("deputy", "@shipper ship F1")
+    rig.say("lead", "@shipper revert F1")
+    rig.say("lead", "@shipper pause")
+    report = write_report(rig.workspace, rig.database, tmp_path / "report", lambda *_: None)
+    export(rig.workspace, rig.database, tmp_path / "export", lambda *_: None)
+    assert (report.status, report.programme.counts["to do"], report.figures.rounds) == ("passed", 1, [1])
+    for page, phrases in {
+        "report/summary.html": ("Delegation to deputy until", "Revert of F1, ordered by lead"),
+        "export/index.html": ("Shipping is paused", "deputy: deputy"),
+        "export/findings/F1.html": ("Ordered by deputy, deputy of lead", "Reverted by", "Undoes"),
+    }.items():
+        text = (tmp_path / page).read_text()
+        assert [phrase for phrase in phrases if phrase not in text] == []

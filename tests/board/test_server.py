@@ -7,10 +7,15 @@ from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
+from sqlalchemy.exc import DBAPIError
 
+from shiproom.board.books import read_books
+from shiproom.board.pages import overview_page
+from shiproom.board.programme import Programme
 from shiproom.board.server import listen
+from shiproom.cli.founding import Wishes, found
 from shiproom.errors import ShiproomError, Unavailable
-from shiproom.state import memos
+from shiproom.state import events, memos
 from shiproom.state.database import Database
 from tests.support.board import Copy, serving_board
 from tests.support.programs import shiproom
@@ -69,10 +74,27 @@ def test_it_listens_on_loopback_and_names_a_taken_port():
         assert listener.getsockname()[0] == "127.0.0.1"
 
 
-def test_its_database_refuses_writes_and_a_lost_one_is_not_made_again(copy):
-    database = Database.open_read_only(copy.workspace)
-    with closing(database), pytest.raises(Unavailable, match="readonly"), database.reading() as db:
-        memos.put(db, "paused", "board")
+def test_either_database_is_read_and_refuses_writes(tmp_path, either_database):
+    workspace = found(tmp_path / "workspace", Wishes("lead")).workspace
+    with closing(Database.open(workspace)) as database, database.writing() as db:
+        for finding, cause in (
+            ("F1", "ship"),
+            ("F1", "reopen"),
+            ("F1", "start"),
+            ("F2", "reopen"),
+            ("F2", "ship"),
+        ):
+            events.add(db, events.Event(0, "finding.moved", "", finding, {"cause": cause}))
+    with closing(Database.open_read_only(workspace)) as database:
+        assert read_books(workspace, database).reopened == {"F1"}
+        assert "No repositories yet" in overview_page(
+            Programme(read_books(workspace, database), {}, {}), live=True
+        )
+        with pytest.raises((Unavailable, DBAPIError), match=r"read-?only"), database.writing() as db:
+            memos.put(db, "paused", "board")
+
+
+def test_a_lost_database_is_not_made_again(copy):
     copy.workspace.database_file.unlink()
     done = shiproom("-C", copy.workspace.root, "board", "--export", copy.folder / "out")
     assert done.returncode == 2 and "shiproom status" in done.stderr

@@ -13,6 +13,7 @@ from shiproom.board.programme import Programme
 from shiproom.board.rows import Records, Row
 from shiproom.board.watcher import OVERDUE_SECONDS, Watcher
 from shiproom.roles.status import read_status
+from shiproom.state import events
 from shiproom.state.database import Database
 from shiproom.state.findings import Finding
 from tests.support.repos import git
@@ -118,16 +119,23 @@ def test_without_a_verified_history_nothing_is_fixed_or_accepted(copy, spoil, tr
     assert "tag verified" not in (copy.folder / "export/findings/F1.html").read_text()
 
 
-def test_a_reopened_or_reverted_or_kept_ship_is_not_a_fix(copy):
+def test_a_reverted_or_kept_ship_is_not_a_fix(copy):
     history = read_history(copy.workspace, copy.workspace.load(), "pay").history
     shipped = next(finding for finding in books_of(copy).findings if finding.id == "F1")
-    back = Records(history).row(replace(shipped, state="open"), reopened=True)
-    assert (back.outcome, back.disagreements) == ("to do", ())
     assert Records(history).row(replace(shipped, kept_until="2030-01-01"), False).outcome == "kept on purpose"
     undone = Records(replace(history, ships=(replace(history.ships[0], reverted_by="f" * 40),)))
     assert not undone.row(replace(shipped, state="open", ship=""), False).disagreements
     stale = undone.row(shipped, False)
     assert stale.outcome == "to do" and "reverted" in stale.disagreements[0]
+
+
+def test_a_ship_that_the_scout_reopened_is_no_disagreement(copy):
+    copy.sql("UPDATE findings SET state = 'open' WHERE number = 1")
+    with closing(Database.open(copy.workspace)) as database, database.writing() as db:
+        step = {"from": "shipped", "to": "open", "cause": "reopen", "by": "scout", "reason": ""}
+        events.add(db, events.Event(0, "finding.moved", "", "F1", step))
+    programme = copy.export()
+    assert (outcomes(programme)["F1"], programme.disputed) == ("to do", [])
 
 
 def test_a_reading_older_than_a_claim_does_not_contradict_it(copy):
@@ -144,6 +152,17 @@ def test_a_head_is_replayed_once_but_asked_for_every_time(copy):
     assert read_history(copy.workspace, config, "pay", first) is first
     copy.bypass_gate()
     assert read_history(copy.workspace, config, "pay", first).trust == "failed"
+
+
+def test_any_other_repository_is_fetched_first(copy):
+    git(copy.folder, "clone", "pay.git", "clone")
+    set_pay(url=str(copy.folder / "clone"))(copy)
+    first = read_history(copy.workspace, copy.workspace.load(), "pay")
+    git(copy.folder / "clone", "commit", "--allow-empty", "-m", "Behind the gate")
+    assert (first.trust, read_history(copy.workspace, copy.workspace.load(), "pay", first).trust) == (
+        "verified",
+        "failed",
+    )
 
 
 def test_a_reading_that_is_long_overdue_no_longer_counts(copy, monkeypatch):
