@@ -32,7 +32,8 @@ class Reading:
             return cls(TRUST_OF[verdict.status], where + problem.message)
         if verdict.history.ref != f"refs/heads/{branch}":
             return cls("failed", f"The gate guards {verdict.history.ref}, but the workspace names {branch}.")
-        named = [record.record.finding for record in (*verdict.history.ships, *verdict.history.risks)]
+        named = [ship.record.finding for ship in verdict.history.ships]
+        named += [risk.record.finding for risk in verdict.history.risks]
         if not all(re.fullmatch(FINDING_ID, name) for name in named):
             return cls("undecided", "A signed record names something that is not a finding's id.")
         return cls("verified", history=verdict.history)

@@ -1,4 +1,4 @@
-"""Values in, HTML out. Every value is escaped, and characters that would hide or reorder text are shown."""
+"""Values in, HTML out. Every value is escaped, and control characters are spelt out."""
 
 import re
 import shlex
@@ -21,7 +21,7 @@ ASSETS = {"board.css": "text/css", "board.js": "text/javascript", "icon.svg": "i
 GENERATOR = "shiproom board, format 1"
 SPANS = (("day", 86_400_000), ("hour", 3_600_000), ("minute", 60_000))
 LAST_MS = 253_402_300_799_000
-_UNSEEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSEEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]|\r(?!\n|$)")
 
 
 def asset(name: str) -> str:

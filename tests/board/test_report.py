@@ -186,7 +186,7 @@ def test_a_deputys_ship_its_revert_and_a_pause_are_told_while_a_worker_is_up(loc
     assert (report.status, report.programme.counts["to do"], report.figures.rounds) == ("passed", 1, [1])
     for page, phrases in {
         "report/summary.html": ("Delegation to deputy until", "Revert of F1, ordered by lead"),
-        "export/index.html": ("Shipping is paused", "deputy: deputy"),
+        "export/index.html": ("Shipping is paused", "deputy @deputy"),
         "export/findings/F1.html": ("Ordered by deputy, deputy of lead", "Reverted by", "Undoes"),
     }.items():
         text = (tmp_path / page).read_text()
