@@ -16,7 +16,7 @@ def report(
     context: typer.Context,
     target: Annotated[
         Path | None,
-        typer.Argument(metavar="[DIR]", help="A new or empty folder. By default, one in the workspace."),
+        typer.Argument(metavar="DIR", help="A new or empty folder. By default, one in the workspace."),
     ] = None,
 ) -> None:
     """Write a folder for an auditor: a summary, a CSV, CBOMs, Git bundles and the command that checks them.
