@@ -56,13 +56,13 @@ def serve(server: "Server", attached: bool) -> None:
     import signal
     from threading import Thread
 
+    from shiproom.cli.logs import log_to
+
     def stop_with_parent() -> None:
         os.read(0, 1)
         server.shutdown()
 
-    logging.basicConfig(
-        level=logging.WARNING if attached else logging.INFO, format="%(asctime)s signer: %(message)s"
-    )
+    log_to(logging.StreamHandler(), logging.WARNING if attached else logging.INFO)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: Thread(target=server.shutdown).start())
     if attached:

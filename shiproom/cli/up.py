@@ -42,7 +42,7 @@ def up(
     Example: shiproom -C ~/pq up
     """
     from shiproom.bot.health import Health
-    from shiproom.cli.wiring import log_to
+    from shiproom.cli.logs import log_to
 
     workspace = Workspace.find(context.obj)
     host, _, port = health.rpartition(":")

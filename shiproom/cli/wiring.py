@@ -1,6 +1,5 @@
 """Opens a workspace's parts and hands them to the layers below."""
 
-import json
 import logging
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -10,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from shiproom.bot.local import LocalChat
 from shiproom.chat.protocol import Chat
+from shiproom.cli.logs import log_to
 from shiproom.config import Config, Workspace, read_text
-from shiproom.roles.guard import mask
 from shiproom.state import workers
 from shiproom.state.database import Database
 from shiproom.templates.reader import BuiltIns, load_workbench
@@ -67,26 +66,6 @@ def open_worker(
         signing = stack.enter_context(open_signing(workspace, chat, clock))
         service = Service(Parts(workspace, workbench, database, chat, signing, worker, clock, sandboxed))
         yield stack.enter_context(service.running(unattended=unattended))
-
-
-class JsonLines(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        line = {
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
-            "level": record.levelname.lower(),
-            "logger": record.name,
-            "message": mask(record.getMessage()),
-            **{name: value for name in ("trace", "job", "finding") if (value := getattr(record, name, ""))},
-        }
-        if record.exc_info:
-            line["exception"] = mask(self.formatException(record.exc_info))
-        return json.dumps(line)
-
-
-def log_to(handler: logging.Handler, level: int) -> None:
-    handler.setFormatter(JsonLines())
-    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    logging.getLogger("shiproom").setLevel(level)
 
 
 def log_to_file(workspace: Workspace) -> None:

@@ -16,9 +16,10 @@ from shiproom.roles.reviewer.role import first_reviewer
 from shiproom.roles.run import Run
 from shiproom.roles.scout.starting import obstacle, start_queued
 from shiproom.roles.turn import Turn
-from shiproom.state import findings, jobs, leases, outbox, workers
+from shiproom.state import findings, jobs, leases, memos, outbox, rooms, workers
 from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
+from shiproom.state.postman import UNDELIVERED
 
 TRACE = "watchdog"
 JOB_FOR = {"asking": "open-room", "fixing": "fix", "in-review": "review"}
@@ -49,9 +50,10 @@ def patrol(bench: Bench, under_way: Callable[[], set[str]]) -> None:
     with bench.database.reading() as db:
         pending = jobs.pending(db)
         neglected = leases.overdue(db) or _unattended(bench, db) or _may_start(bench, db)
+        deaf = memos.under(db, UNDELIVERED)
     known = under_way() if pending else set()
     dropped = [job for job in pending if job.id not in known]
-    if not (dropped or neglected):
+    if not (dropped or neglected or deaf):
         return
     with bench.turn(TRACE) as turn:
         for job in dropped:
@@ -60,6 +62,8 @@ def patrol(bench: Bench, under_way: Callable[[], set[str]]) -> None:
             _expire(turn, lease)
         for finding in _unattended(bench, turn.db):
             _report(turn, finding)
+        for room_id, reason in deaf.items():
+            _report_room(turn, room_id, reason)
         start_queued(turn)
 
 
@@ -96,3 +100,13 @@ def _report(turn: Turn, finding: Finding) -> None:
         payload["agent"] = first_reviewer(turn.bench, finding, Proposal.required(turn.db, finding.id))
     reason = f"It was {finding.state}, but nobody was working on it."
     flow.stall(turn, finding, "scout", reason, Stalled(job=JOB_FOR[finding.state], payload=payload))
+
+
+def _report_room(turn: Turn, room_id: str, reason: str) -> None:
+    """A question or a verdict that its room refused would otherwise reach nobody. Said once a day."""
+    memos.put(turn.db, f"{UNDELIVERED}{room_id}", None)
+    room = rooms.by_id(turn.db, room_id)
+    finding = findings.get(turn.db, room.subject) if room else None
+    in_use = finding is not None and finding.room_id == room_id
+    if in_use and memos.changed(turn.db, f"room-refuses:{room_id}", turn.now.date().isoformat()):
+        turn.post("scout", turn.intake, "common.room-refuses", finding=finding, reason=reason)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from shiproom.chat.protocol import Chat
 from shiproom.errors import Refused, Unavailable
-from shiproom.state import events, outbox
+from shiproom.state import events, memos, outbox
 from shiproom.state.database import Database
 from shiproom.state.outbox import Letter
 
@@ -20,6 +20,8 @@ CLOCK_SLACK_MS = 600_000
 # A letter that meets a fault of ours this often is given up, or its room would be silent for good.
 MOST_FAULTS = 4
 RECEIPT_SECONDS = 3
+# Memos under this prefix tell the watchdog which rooms have refused a post, and why.
+UNDELIVERED = "undelivered:"
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,6 +136,8 @@ class Postman:
             outbox.settle(db, letter.key, None)
             fields = {"agent": letter.agent, "room": letter.room_id, "reason": reason}
             events.add(db, events.Event(letter.created_ms, "chat.undelivered", letter.key, "", fields))
+            if letter.action == "post":
+                memos.put(db, f"{UNDELIVERED}{letter.room_id}", reason)
 
     def _deliver(self, letter: Letter, doubtful: bool) -> str:
         match letter.action:

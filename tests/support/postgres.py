@@ -86,3 +86,11 @@ def postgres():
         missing("PostgreSQL", INSTALL)
     with Postgres() as server:
         yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def either_database(request, monkeypatch):
+    """Points this process and its children at each kind in turn."""
+    url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else ""
+    monkeypatch.setenv("SHIPROOM_DATABASE_URL", url)
+    return request.param

@@ -53,3 +53,7 @@ failed: |
 database-replaced: |
   My database is new, or restored from a backup. I am reading ships and risks back from Git.
   I will not act on anything posted before this, so repeat what got no answer. {{ words("scout", "scan") }} brings the inventory up to date.
+room-refuses: |
+  **The room of {{ finding.id }} does not take our posts.** {{ reason }}
+
+  {{ (finding.engineer or lead) | ping }} if it is archived or has lost an agent, put that back. Meanwhile its commands work here, and {{ words("scout", "why", finding.id) }} says what comes next.
