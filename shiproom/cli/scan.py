@@ -53,6 +53,7 @@ def scan(
     root, only = common_root(paths)
     options = scanner.Options(profile, migration_years, quantum_year, include_all=include_all)
     report = scanner.scan(root, options, only=only, progress=progress_line(), seconds=float("inf"))
+    gc.freeze()
     new = scanner.new_uses(before, report) if before else None
     print(rendered(report, output, root, cbom_version, new))
     if report.verdict == "not-assessed":

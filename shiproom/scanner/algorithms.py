@@ -11,7 +11,7 @@ from shiproom.scanner.model import Purpose, Status
 BOUNDARY = re.compile(
     r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z][a-z]|[0-9])|(?<=[0-9])(?=[A-Za-z])|[^A-Za-z0-9?]+"
 )
-GLUED = re.compile(r"(with|hmac|(?<=\d-)and(?=[a-z]))")
+GLUED = re.compile(r"(with|hmac|(?:ecdsa|rsa|dsa)(?=sha|md-|nsec|p-\d)|(?<=\d-)and(?=[a-z]))")
 MAX_NAME = 160
 NAME_CHARACTERS = re.compile(rf"[\w@./+:#?!-]{{1,{MAX_NAME}}}")
 PUBLIC_KEY = frozenset({"RSA", "DSA", "ECDSA", "EdDSA", "ECDH", "EC", "DH", "ElGamal"})

@@ -37,7 +37,7 @@ OTHER_TIME = re.compile(r"\b(every|each|in|within|once|twice|per|takes?|last|pas
 BARE_ANSWER = re.compile(r"((about|around|roughly|at least|up to|for|only|just|it's|it is|say) )*[.!]?")
 # A heading, a table's row, or a sentence that may run over several lines.
 SENTENCE = re.compile(r"(?m)^[#|].*|(?:[^.!?\n]|[.!?](?!\s|$)|\n(?![ \t\r]*(?:\n|[|*#-]|\d+\.)))+\??")
-TIME_WORDS = b"year month day decade week hour minute forever indefinitely permanently until".split()
+LENGTH_OF_TIME = re.compile(rf"[ -](?:{'|'.join(UNITS)}|forever|indefinitely|permanently|until 2|through 2)")
 COMMENT = re.compile(
     r'(?:^|\s)(?:#|//)(.*(?:\n[ \t]*(?:#|//).*)*)|"""((?s:.{0,4000}?))"""|/\*((?s:.{0,4000}?))\*/'
 )
@@ -152,9 +152,8 @@ class Lifetimes:
             data = Source.read(self.root, path).data
         except Unreadable:
             return ""
-        lower = data.lower()
-        is_relevant = b"-----begin" not in lower and any(word in lower for word in TIME_WORDS)
-        return data.decode("utf-8-sig", errors="replace") if is_relevant else ""
+        text = data.decode("utf-8-sig", errors="replace")
+        return text if LENGTH_OF_TIME.search(text.lower()) else ""
 
 
 def singular(word: str) -> str:

@@ -64,8 +64,8 @@ def parsed(label: str, der: bytes) -> list[Algorithm]:
 
     if label == "OPENSSH PRIVATE KEY":
         # The public half comes first, and is never encrypted.
-        kind = re.search(rb"(ssh|ecdsa|sk)-[\w@.-]+", der[:200])
-        return list(identify(kind[0].decode())[:1]) if kind else []
+        kind = re.search(rb"\0.((?:ssh|ecdsa|sk)-[\w@.-]+)", der[:200], re.DOTALL)
+        return list(identify(kind[1].decode())[:1]) if kind else []
     if "CERTIFICATE" in label:
         signed = x509.load_der_x509_csr(der) if "REQUEST" in label else x509.load_der_x509_certificate(der)
         # Nobody relies on the signature of a root that vouches for itself.

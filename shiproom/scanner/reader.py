@@ -15,7 +15,7 @@ from shiproom.scanner.rulebook import rulebook
 from shiproom.scanner.sighting import Sighting
 from shiproom.scanner.source import Source, Unreadable
 from shiproom.scanner.syntax import SYNTAXES
-from shiproom.scanner.uses import CodeUses, setting_uses
+from shiproom.scanner.uses import code_uses, setting_uses
 
 
 class Outcome(NamedTuple):
@@ -61,7 +61,7 @@ class Reader:
         project.trim()
         project.keep(source)
         search = Search(project, project.module(source.path), words)
-        uses = list(CodeUses(search, self.options))
+        uses = list(code_uses(search, self.options))
         return Outcome(source.path, uses, frozenset(search.transport.claimed), search.shortfall())
 
     def _project_of(self, entry: Entry) -> Project:

@@ -52,7 +52,12 @@ def _rule(fields: Mapping[str, Any]) -> Rule:
 def _trigger(name: str) -> tuple[bytes, bytes]:
     """The name's last word, and the one before it where the code has to spell that too."""
     words = WORD.findall(name.encode())
-    is_spelled = len(words) > 1 and "()" not in name and "-" not in name.rpartition(".")[0].rpartition(".")[2]
+    is_spelled = (
+        len(words) > 1
+        and "()" not in name
+        and words[-2] != b"crypto"
+        and "-" not in name.rpartition(".")[0].rpartition(".")[2]
+    )
     return words[-1], words[-2 if is_spelled else -1]
 
 
@@ -83,7 +88,14 @@ class Rulebook:
         name = name.removeprefix("node:")
         if not name.startswith(self._aliases):
             return name
-        alias = next((each for each in self._aliases if f"{name}.".startswith(f"{each}.")), None)
+        alias = next(
+            (
+                each
+                for each in self._aliases
+                if f"{name}.".startswith(each if each[-1] == "/" else f"{each}.")
+            ),
+            None,
+        )
         return self._same[alias] + name.removeprefix(alias) if alias else name
 
     def behaviour(self, name: str) -> str:

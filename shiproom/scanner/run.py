@@ -10,7 +10,7 @@ from shiproom.errors import Interrupted, ShiproomError
 from shiproom.scanner.files import Entry, Listing
 from shiproom.scanner.grouping import build_report
 from shiproom.scanner.lifetimes import Lifetimes
-from shiproom.scanner.model import Coverage, Gap, Options, Report, Use
+from shiproom.scanner.model import Coverage, Gap, Location, Options, Report, Use
 from shiproom.scanner.reader import Outcome, Reader, package_of
 from shiproom.scanner.sighting import NAMED, NAMES, OFFERED, PASSED
 from shiproom.scanner.source import MAX_BYTES
@@ -79,7 +79,7 @@ def distinct_uses(outcomes: list[Outcome]) -> list[Use]:
     uses = [use for outcome in outcomes for use in outcome.uses]
     settings = {location for outcome in outcomes for location in outcome.claimed}
     calls = [use for use in uses if use.api not in NAMES]
-    counted = {
+    counted: dict[str, set[Location | None]] = {
         OFFERED: set(),
         NAMED: {use.literal for use in calls},
         PASSED: {use.literal for use in calls if use.literal and use.literal.path == use.path},

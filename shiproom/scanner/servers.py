@@ -12,10 +12,10 @@ from shiproom.scanner.source import BOM, Source
 
 COMMENT = re.compile(rb"(?:^|(?<=[\s;{}]))#[^\n]*|^" + BOM + rb"(?:#[^\n]*)?")
 FORMS = {
-    "nginx": r"(?<![\w$\"'-])(?P<name>{})\s+(?P<value>[^;]{{1,4000}}?)\s*;",
-    "apache": r"(?im)^[ \t]*(?P<name>{})[ \t]+(?P<value>(?:\\\r?\n|[^\r\n])*[^\s\\])",
+    "nginx": r"(?<![\w$\"'-])(?P<name>{})\s++(?P<value>[^;]{{0,4000}}[^;\s])\s*+;",
+    "apache": r"(?im)^[ \t]*+(?P<name>{})[ \t]++(?P<value>(?:\\\r?\n|[^\r\n])*[^\s\\])",
     "haproxy": r"(?<!\S)(?P<name>{})(?!\S)(?:(?<!\d)[ \t]+(?P<value>\S+))?",
-    "openssh": r"(?im)^[ \t]*(?P<name>{})[ \t=]+(?P<value>[^\r\n]*\S)",
+    "openssh": r"(?im)^[ \t]*+(?P<name>{})[ \t=]++(?P<value>[^\r\n]*\S)",
 }
 HAPROXY_LINE = re.compile(rb"[ \t]*(bind|server|default-server|ssl-default-\S+)\s")
 TEMPLATED = re.compile(r"\$\{?\w|\{\{|<%")

@@ -62,10 +62,10 @@ def is_meant(
     if any(each.unmistakable for each in readings):
         return True
     if any(HOLDER.search(" ".join(words_of(name))) for name in holders(module, node)[:2]):
-        # What the project's own function does with a name is traced, and needs no guess.
+        # What a function in this very file does with a name is traced, and needs no guess.
         call = module.expression(node.parent and node.parent.parent) if not within else None
         callees = evaluator.static.values(call.callee, Context(module)) if isinstance(call, Call) else ()
-        return not any(isinstance(each, Definition) for each in callees)
+        return not any(isinstance(each, Definition) and each.context.module is module for each in callees)
     if within is None:
         return False
     start, end = (

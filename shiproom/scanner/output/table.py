@@ -103,8 +103,8 @@ def summary(report: Report, new: Sequence[Use] | None) -> Iterator[str]:
     if new is not None and not new:
         yield "Nothing is new since the baseline."
     read = f"{count(files.read, 'file')} read, {len(files.read_in_part)} only in part"
-    left_out = count(files.left_out, "ignored, test, vendored or built path")
-    yield f"{read}; {len(files.not_assessed)} not assessed{f'; {left_out} left out' if files.left_out else ''}."
+    left_out = f"; {count(files.left_out, 'ignored, test, vendored or built path')} left out"
+    yield f"{read}; {len(files.not_assessed)} not assessed{left_out if files.left_out else ''}."
     yield (
         f"Assumes the {options.profile} profile, {count(options.migration_years, 'year')} to migrate "
         f"and a quantum computer in {options.quantum_year}."

@@ -47,6 +47,7 @@ class Evaluator:
         self.static: Evaluator = cheaper.static if reach else self
         self.near: Evaluator = cheaper if reach == Reach.CALLERS else self
         self.callers: dict[Node, list[Invocation | None]] = {}
+        self.tables: dict[Node, dict[str | int | None, Term]] = {}
         self._known: dict[Node, Values] = {}
         self._open: set[Node] = set()
         self._max_depth, self._max_steps = LIMITS[reach]

@@ -192,13 +192,9 @@ def entry(evaluator: Evaluator, table: Table, wanted: str | int) -> Values:
     entries, context = table.items.entries, table.context
     if isinstance(wanted, int) and all(key is None for key, _ in entries):
         return evaluator.all([value for _, value in entries[wanted : wanted + 1 or None]], context)
-    keyed = [
-        value
-        for key, value in entries
-        if key is not None and has(evaluator.static.values(key, context), wanted)
-    ]
-    if keyed:
-        return evaluator.values(keyed[-1], context)
+    keyed = by_key(evaluator, table)
+    if wanted in keyed:
+        return evaluator.values(keyed[wanted], context)
     views = (context.module.view(value) for key, value in entries if key is None and isinstance(value, Node))
     spread = evaluator.all([view.over for view in views if isinstance(view, Loop)], context)
     return merged(
@@ -206,8 +202,18 @@ def entry(evaluator: Evaluator, table: Table, wanted: str | int) -> Values:
     )
 
 
-def has(values: Values, wanted: str | int) -> bool:
-    return any(isinstance(each, Constant) and each.value == wanted for each in values)
+def by_key(evaluator: Evaluator, table: Table) -> dict[str | int | None, Term]:
+    node = table.items.node
+    if node not in evaluator.tables:
+        # Set first, since a key may refer to its own table.
+        evaluator.tables[node] = {}
+        evaluator.tables[node] = {
+            each.value: value
+            for key, value in table.items.entries
+            for each in evaluator.static.values(key, table.context)
+            if isinstance(each, Constant)
+        }
+    return evaluator.tables[node]
 
 
 def contents(evaluator: Evaluator, table: Table) -> Values:

@@ -129,6 +129,13 @@ class Module:
             self._functions[node] = enclosing(node, self.syntax.functions)
         return self._functions[node]
 
+    def statement_around(self, node: Node) -> Node:
+        for parent in ancestors(node):
+            if parent.type in self.syntax.blocks or parent.type.endswith(("statement_list", "_body")):
+                break
+            node = parent
+        return node
+
     def class_of(self, block: Node) -> Node | None:
         """The class whose body this is."""
         if block.type == "type_spec":

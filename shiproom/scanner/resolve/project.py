@@ -76,7 +76,7 @@ class Project:
             return self.containing(paths, name)
         folder = posixpath.dirname(paths[0])
         if folder not in self._declared:
-            self._declared[folder] = index = defaultdict(list)
+            index = self._declared[folder] = defaultdict[bytes, list[str]](list)
             for path in paths:
                 for word in go.declared_words(self.source(path).data):
                     index[word].append(path)

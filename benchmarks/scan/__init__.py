@@ -1,0 +1,107 @@
+"""CPU time of `shiproom scan` beside pqc-scan, Bandit and a floor that only parses.
+
+Every tool is a whole process and reads the same files: published packages, tests included.
+"""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.scan.corpus import CACHE, copy_sources, peer
+
+GROWTH = 10
+
+
+class Cost(NamedTuple):
+    cpu: float
+    wall: float
+    megabytes: float
+
+
+def run(command: list[str | Path], output: Path | None = None, one_core: bool = False) -> Cost:
+    """The time includes every child process. The memory is that of the largest one."""
+    # As after an installation, compiled modules are there. No tool keeps results between runs.
+    environment = {
+        **os.environ,
+        "PYTHONPYCACHEPREFIX": str(CACHE / "bytecode"),
+        "PYTHONDONTWRITEBYTECODE": "",
+    }
+    cores = {min(os.sched_getaffinity(0))} if one_core else os.sched_getaffinity(0)
+    with (output or Path(os.devnull)).open("w") as sink:
+        started = time.monotonic()
+        process = subprocess.Popen(
+            command,
+            stdout=sink,
+            stderr=subprocess.DEVNULL,
+            env=environment,
+            preexec_fn=lambda: os.sched_setaffinity(0, cores),
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{command} failed")
+    return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - started, usage.ru_maxrss / 1024)
+
+
+def ours(tree: Path) -> list[str | Path]:
+    return [sys.executable, "-m", "shiproom", "scan", tree, "--all", "--format", "json"]
+
+
+def commands(tree: Path, quick: bool) -> dict[str, list[str | Path]]:
+    floor = [sys.executable, "-m", "benchmarks.scan.floor"]
+    found = {
+        "shiproom": ours(tree),
+        "floor": [*floor, tree],
+        "parse_everything": [*floor, tree, "--everything"],
+        "pqc_scan": [peer("pqc-scan"), "scan", tree, "--output", "json"],
+    }
+    crypto_tests = "B303,B304,B305,B324,B413,B502,B503,B504,B505"
+    bandit = [peer("bandit"), "--recursive", "--exit-zero", "--format", "json", "--tests", crypto_tests, tree]
+    return found if quick else {**found, "bandit": bandit}
+
+
+def measure(quick: bool) -> dict[str, object]:
+    with tempfile.TemporaryDirectory() as scratch:
+        tree, empty, report = Path(scratch, "tree"), Path(scratch, "warm"), Path(scratch, "report.json")
+        size = copy_sources(tree, quick)
+        empty.mkdir()
+        (empty / "a.py").write_text("import hashlib\nhashlib.md5()\n")
+        for command in commands(empty, quick).values():
+            run(command)
+        rounds = [
+            {name: run(command, one_core=True).cpu for name, command in commands(tree, quick).items()}
+            for _ in range(1 if quick else 3)
+        ]
+        cpu = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
+        run(ours(tree), report)
+        found = json.loads(report.read_text())
+        return {
+            "files": found["files"]["read"],
+            "megabytes": round(size / 1e6, 1),
+            "uses": len(found["uses"]),
+            "cpu_seconds": {name: round(seconds, 2) for name, seconds in cpu.items()},
+            **{
+                f"vs_{name}": round(cpu[name] / cpu["shiproom"], 2)
+                for name in ("pqc_scan", "bandit")
+                if name in cpu
+            },
+            **{f"vs_{name}": round(cpu["shiproom"] / cpu[name], 2) for name in ("floor", "parse_everything")},
+            **growth(tree, Path(scratch, "large"), cpu["shiproom"]),
+        }
+
+
+def growth(tree: Path, large: Path, small_cpu: float) -> dict[str, float]:
+    for copy in range(GROWTH):
+        shutil.copytree(tree, large / str(copy), copy_function=os.link)
+    cost = run(ours(large))
+    return {
+        "growth": round(cost.cpu / small_cpu, 2),
+        "cores_busy": round(cost.cpu / cost.wall, 2),
+        "largest_process_mb": round(cost.megabytes),
+    }
