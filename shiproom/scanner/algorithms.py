@@ -13,7 +13,7 @@ BOUNDARY = re.compile(
 )
 GLUED = re.compile(r"(with|hmac|(?:ecdsa|rsa|dsa)(?=sha|md-|nsec|p-\d)|(?<=\d-)and(?=[a-z]))")
 MAX_NAME = 160
-NAME_CHARACTERS = re.compile(rf"[\w@./+:#?!-]{{1,{MAX_NAME}}}")
+NAME_CHARACTERS = re.compile(rf"[\w@./+:#?!-]{{1,{MAX_NAME}}}(?<![_.:-])")
 PUBLIC_KEY = frozenset({"RSA", "DSA", "ECDSA", "EdDSA", "ECDH", "EC", "DH", "ElGamal"})
 POST_QUANTUM = frozenset({"ML-KEM", "NTRU-Prime", "ML-DSA", "SLH-DSA"})
 

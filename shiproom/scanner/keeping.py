@@ -42,7 +42,7 @@ class Keeping:
         if not self.markers:
             return None
         source, statement = self.module.source, self.module.statement_around(node)
-        around = [each for each in ancestors(node) if covers(statement, each)]
+        around = [each for each in (node, *ancestors(node)) if covers(statement, each)]
         if function := self.module.function_around(node):
             around += [
                 function,

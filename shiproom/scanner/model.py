@@ -55,7 +55,7 @@ class Location:
 
 @dataclass(frozen=True)
 class Use(Location):
-    """One algorithm at one place."""
+    """One algorithm at one place. The bytes span the whole call; `line` is where its method is named."""
 
     language: str
     api: str

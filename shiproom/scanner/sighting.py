@@ -24,6 +24,7 @@ class Sighting(NamedTuple):
     literal: Location | None = None
     node: Node | None = None
     snippet: str = ""
+    shown_at: int | None = None
 
     @property
     def side(self) -> Side:

@@ -34,7 +34,8 @@ def plain_use(source: Source, language: str, sighting: Sighting, options: Option
         source.text(sighting.start, min(sighting.end, sighting.start + 1000))
     )
     return Use(
-        **vars(source.locate(sighting.start, sighting.end)),
+        **vars(source.locate(sighting.shown_at or sighting.start, sighting.end))
+        | {"start_byte": sighting.start},
         language=language,
         api=sighting.api.removeprefix("*."),
         family=family,

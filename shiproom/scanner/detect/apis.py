@@ -13,6 +13,7 @@ from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.values import Context, Invocation, Symbol
 from shiproom.scanner.rulebook import Rule, Rulebook
 from shiproom.scanner.sighting import Sighting
+from shiproom.scanner.syntax.base import field
 from shiproom.scanner.syntax.terms import Member
 
 KEY_TYPE = re.compile(r"(Private|Public)Key\w*$")
@@ -38,7 +39,18 @@ def rules_for(rules: Rulebook, symbols: list[Symbol], invocation: Invocation) ->
     callee = context.module.expression(call.callee)
     if not found and isinstance(callee, Member) and (rule := rules.method(callee.name)):
         found = {f"*.{callee.name.removesuffix('()')}": rule}
-    return found or {each.name: Rule() for each in symbols if each.imported and speaks_for_itself(each.name)}
+    return found or {
+        each.name: Rule()
+        for each in symbols
+        if is_unmistakable(each) or (each.imported and speaks_for_itself(each.name))
+    }
+
+
+def is_unmistakable(symbol: Symbol) -> bool:
+    """Like `RS256` or `RSASHA1Method`, from a library that has no rules."""
+    reading = read_name(symbol.name.rpartition(".")[2])
+    is_member = symbol.imported and symbol.parent is not None and "()" not in symbol.name
+    return is_member and (reading.unmistakable or len(reading.algorithms) > 1)
 
 
 def speaks_for_itself(api: str) -> bool:
@@ -56,7 +68,7 @@ def referred(
     for symbol in symbols:
         if "()" in symbol.name or (KEY_TYPE.search(symbol.name) and node.type != "qualified_type"):
             continue
-        rule = evaluator.rules.find(symbol.name)
+        rule = evaluator.rules.find(symbol.name) or (Rule() if is_unmistakable(symbol) else None)
         if (
             rule is None
             or rule.quiet
@@ -91,4 +103,20 @@ def sightings(
         if (algorithm.family == "EC" and is_compared(node)) or (algorithm.family == "AES" and not invocation):
             continue
         if is_key or not (api.startswith("*.") and "self" in rule.refined_by):
-            yield Sighting(node.start_byte, node.end_byte, api, algorithm, operation, literal, node)
+            yield Sighting(
+                node.start_byte,
+                node.end_byte,
+                api,
+                algorithm,
+                operation,
+                literal,
+                node,
+                shown_at=method_start(node),
+            )
+
+
+def method_start(call: Node) -> int | None:
+    """In a chain of calls over several lines, a use is shown where its own method is named."""
+    callee = field(call, "function")
+    method = callee.named_children[-1] if callee and callee.named_child_count > 1 else field(call, "name")
+    return method.start_byte if method and method.start_point.row > call.start_point.row else None

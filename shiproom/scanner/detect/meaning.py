@@ -1,6 +1,7 @@
 """Which algorithms a rule finds in a call, and which ones a value carries on to other calls."""
 
 import re
+from collections import defaultdict
 from typing import NamedTuple
 
 from shiproom.scanner.algorithms import (
@@ -16,7 +17,7 @@ from shiproom.scanner.algorithms import (
     words_of,
 )
 from shiproom.scanner.detect.arguments import key_bits, select
-from shiproom.scanner.model import Location, Purpose
+from shiproom.scanner.model import WEAK, Location, Purpose
 from shiproom.scanner.resolve import members
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.values import GAP, Constant, Invocation, Symbol, Table, Value, Values
@@ -43,11 +44,8 @@ KEY_PURPOSES: dict[str, Purpose] = {
     **dict.fromkeys(("exchange", "derive"), "key-exchange"),
 }
 HASH_PURPOSES: dict[str, Purpose] = {**KEY_PURPOSES, "hash": "hash", "mac": "mac", "derive": "kdf"}
-MISFITS = {
-    **dict.fromkeys(("hash", "mac"), ("encryption", "key-exchange")),
-    **dict.fromkeys(("encryption", "exchange"), ("signature",)),
-    "signature": ("encryption", "key-exchange"),
-}
+MIN_REGISTRY = 4
+MAX_WEAK_FAMILIES = 5
 CURVE_SCHEMES = {"signature": "ECDSA", "key-exchange": "ECDH"}
 # Members that tell about an algorithm without using it.
 ABOUT = re.compile(
@@ -85,13 +83,13 @@ def chosen(
     found = [Choice(each) for each in own_algorithms(rule, api)]
     for selector in rule.named_by if invocation else ():
         values = select(evaluator, selector, invocation)
-        named = fitting(carried(evaluator, values or (), depth), rule.does)
+        named = alternatives(evaluator, values or (), depth)
         assumed = rule.default if values is None else rule.fallback if named == [Choice(UNRESOLVED)] else ""
         found += [Choice(each) for each in identify(assumed)] or named
     # The receiver comes last: an argument such as `ec.ECDSA()` says more than where a key came from.
     for selector in sorted(rule.refined_by, key=lambda each: each == "self"):
         values = select(evaluator, selector, invocation) or ()
-        refinements = carried(evaluator, [each for each in values if each], depth)
+        refinements = alternatives(evaluator, [each for each in values if each], depth)
         refinements = [each for each in refinements if each.algorithm != UNRESOLVED or each.literal]
         found += of_one_key(refinements, found) if selector == "self" else refinements
     found = [one for each in found for one in with_size(evaluator, each, rule, invocation)]
@@ -99,14 +97,20 @@ def chosen(
     return settled([each._replace(algorithm=put_to_use(each.algorithm, operation)) for each in found])
 
 
-def fitting(possible: list[Choice], operation: str) -> list[Choice]:
-    """Through shared helpers a call seems to get names that it could only reject."""
-    misfits = {each.literal for each in possible if each.algorithm.purpose in MISFITS.get(operation, ())}
-    return (
-        [each for each in possible if each.literal not in misfits] or [Choice(UNRESOLVED)]
-        if misfits
-        else possible
-    )
+def alternatives(evaluator: Evaluator, values: Values, depth: int) -> list[Choice]:
+    """A look-up in a registry seems to yield all that it holds, hashes and ciphers alike. That is a guess."""
+    possible = carried(evaluator, values, depth)
+    if sum(isinstance(each, Constant) for each in values) < MIN_REGISTRY:
+        return possible
+    kinds: dict[Location | None, set[str]] = defaultdict(set)
+    for algorithm, literal in possible:
+        if algorithm != UNRESOLVED:
+            is_key = algorithm.family in PUBLIC_KEY or algorithm.family in POST_QUANTUM
+            kinds[literal].add("key" if is_key else "cipher" if algorithm.purpose == "encryption" else "hash")
+    # A name like "SHA1withRSA" is a key's name first.
+    leading = {min(each, key=("key", "cipher", "hash").index) for each in kinds.values()}
+    weak = {each.algorithm.family for each in possible if each.algorithm.status in WEAK}
+    return possible if len(leading) < 2 and len(weak) <= MAX_WEAK_FAMILIES else [Choice(UNRESOLVED)]
 
 
 def own_algorithms(rule: Rule, api: str) -> list[Algorithm]:
