@@ -33,9 +33,9 @@ def plain_use(source: Source, language: str, sighting: Sighting, options: Option
     snippet = sighting.snippet or without_secrets(
         source.text(sighting.start, min(sighting.end, sighting.start + 1000))
     )
+    place = source.locate(sighting.shown_at or sighting.start, sighting.end)
     return Use(
-        **vars(source.locate(sighting.shown_at or sighting.start, sighting.end))
-        | {"start_byte": sighting.start},
+        **vars(replace(place, start_byte=sighting.start)),
         language=language,
         api=sighting.api.removeprefix("*."),
         family=family,

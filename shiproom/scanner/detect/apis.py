@@ -7,6 +7,7 @@ from tree_sitter import Node
 
 from shiproom.scanner.algorithms import POST_QUANTUM, PUBLIC_KEY, UNRESOLVED, read_name
 from shiproom.scanner.detect import meaning
+from shiproom.scanner.detect.naming import HASH_PURPOSES, operation_of
 from shiproom.scanner.detect.places import is_compared, is_mention
 from shiproom.scanner.detect.transport import Transport
 from shiproom.scanner.resolve.evaluator import Evaluator
@@ -56,7 +57,7 @@ def is_unmistakable(symbol: Symbol) -> bool:
 def speaks_for_itself(api: str) -> bool:
     """Like `md5(text)` from a package of that name, or `rsa.sign`."""
     *_, owner, last = ["", *re.split(r"[./]", api)]
-    reading = read_name(owner if meaning.operation_of(Rule(), api) or last in MAKERS else last)
+    reading = read_name(owner if operation_of(Rule(), api) or last in MAKERS else last)
     return (
         "()" not in api and reading.pure and reading.algorithms[0].family in CERTAIN and last.lower() != "sha"
     )
@@ -94,12 +95,12 @@ def is_origin(symbol: Symbol, node: Node, context: Context) -> bool:
 def sightings(
     evaluator: Evaluator, rule: Rule, api: str, node: Node, invocation: Invocation | None
 ) -> Iterator[Sighting]:
-    operation = meaning.operation_of(rule, api)
+    operation = operation_of(rule, api)
     for algorithm, literal in meaning.chosen(evaluator, rule, api, invocation):
         # Any object may have a method called `sign`. It counts when that object is a key.
         is_key = algorithm.family in PUBLIC_KEY or algorithm.family in POST_QUANTUM or algorithm == UNRESOLVED
         if algorithm == UNRESOLVED:
-            algorithm = algorithm._replace(purpose=meaning.HASH_PURPOSES.get(operation, "unknown"))
+            algorithm = algorithm._replace(purpose=HASH_PURPOSES.get(operation, "unknown"))
         if (algorithm.family == "EC" and is_compared(node)) or (algorithm.family == "AES" and not invocation):
             continue
         if is_key or not (api.startswith("*.") and "self" in rule.refined_by):

@@ -111,7 +111,12 @@ def reads_of(module: Module, target: Node) -> list[Node]:
     """Where a variable or attribute is read while it may still hold what `target` got."""
     view = module.view(target)
     name = view.name if isinstance(view, Member) else text(target)
-    block = module.root if isinstance(view, Member) else module.declaring_block(name, target)
+    bound = module.bound_at(target.start_byte)
+    block = (
+        module.root
+        if isinstance(view, Member)
+        else (bound and bound.binding.block) or module.declaring_block(name, target)
+    )
     if block is None:
         return []
     leaves = [leaf for leaf in module.leaves(name, block) if "identifier" in leaf.type]
@@ -119,7 +124,7 @@ def reads_of(module: Module, target: Node) -> list[Node]:
     reads = [
         leaf for leaf in reads if is_attribute(leaf) == isinstance(view, Member) or module.language == "java"
     ]
-    if isinstance(view, Member) or module.bound_at(target.start_byte) is None:
+    if isinstance(view, Member) or bound is None:
         return reads
     return [leaf for leaf in reads if any(each.leaf == target for each in module.reaching(name, block, leaf))]
 

@@ -11,8 +11,9 @@ from shiproom.scanner.resolve.callers import name_of
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.sighting import Sighting
 from shiproom.scanner.syntax.base import ancestors, covers, enclosing, first, kind
-from shiproom.scanner.syntax.terms import Call, Either, Member
+from shiproom.scanner.syntax.terms import Call, Member
 
+CHOICES = ("conditional_expression", "ternary_expression", "boolean_operator")
 MAX_PLACES = 200
 MAX_PARTNERS = 50
 
@@ -58,7 +59,7 @@ class Hybrids:
         for place, statement in ours.items():
             if place not in theirs and (other := statements.get(statement)):
                 common = next((each for each in ancestors(place) if covers(each, other)), statement)
-                if not isinstance(self.module.view(common), Either):
+                if common.type not in CHOICES:
                     return True
         return False
 

@@ -14,10 +14,10 @@ from shiproom.scanner.algorithms import (
     read_name,
     rule_file,
     sized,
-    words_of,
 )
 from shiproom.scanner.detect.arguments import key_bits, select
-from shiproom.scanner.model import WEAK, Location, Purpose
+from shiproom.scanner.detect.naming import CURVE_SCHEMES, named_in, operation_of, put_to_use
+from shiproom.scanner.model import WEAK, Location
 from shiproom.scanner.resolve import members
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.values import GAP, Constant, Invocation, Symbol, Table, Value, Values
@@ -25,56 +25,14 @@ from shiproom.scanner.rulebook import Rule
 
 MAX_DEPTH = 8
 OPTION_NAMES = ("name", "hash", "alg", "enc", "algorithm", "key")
-OPERATIONS = {
-    word: operation
-    for operation, words in {
-        "sign": "sign signer",
-        "verify": "verify verifier",
-        "encrypt": "encrypt encrypter encryptor seal wrap",
-        "decrypt": "decrypt decrypter decryptor open unwrap",
-        "generate": "generate generator gen keygen keypair newkeys",
-        "load": "parse from import load construct numbers unmarshal spec",
-        "exchange": "exchange shared agreement",
-    }.items()
-    for word in words.split()
-}
-KEY_PURPOSES: dict[str, Purpose] = {
-    **dict.fromkeys(("sign", "verify", "signature"), "signature"),
-    **dict.fromkeys(("encrypt", "decrypt", "encryption"), "encryption"),
-    **dict.fromkeys(("exchange", "derive"), "key-exchange"),
-}
-HASH_PURPOSES: dict[str, Purpose] = {**KEY_PURPOSES, "hash": "hash", "mac": "mac", "derive": "kdf"}
 MIN_REGISTRY = 4
 MAX_WEAK_FAMILIES = 5
-CURVE_SCHEMES = {"signature": "ECDSA", "key-exchange": "ECDH"}
-# Members that tell about an algorithm without using it.
-ABOUT = re.compile(
-    r"\b(size|len|length|err|error|exception|name|oid|bits)\b|^(is|has|supports|contains|equals)\b"
-)
 KEY_PART = re.compile(r"(?i)(key|pair|private|public|curve)$")
 
 
 class Choice(NamedTuple):
     algorithm: Algorithm
     literal: Location | None = None
-
-
-def operation_of(rule: Rule, api: str) -> str:
-    words = words_of(api.rpartition(".")[2])
-    return rule.does or next((OPERATIONS[word] for word in words if word in OPERATIONS), "")
-
-
-def named_in(api: str) -> list[Algorithm]:
-    """The last part of a dotted name that names an algorithm. A curve also looks at the part before it."""
-    parts = re.split(r"[./]", api)[-4:]
-    if ABOUT.search(" ".join(words_of(parts[-1]))):
-        return []
-    found: list[Algorithm] = []
-    for part in reversed(parts):
-        found += identify(part)
-        if any(each.family != "EC" for each in found):
-            break
-    return most_specific(found)
 
 
 def chosen(
@@ -134,17 +92,6 @@ def with_size(
             size for key in select(evaluator, rule.key, invocation) or () for size in key_bits(evaluator, key)
         ]
     return [Choice(sized(choice.algorithm, bits), at) for bits, at in sizes] or [choice]
-
-
-def put_to_use(algorithm: Algorithm, operation: str) -> Algorithm:
-    if algorithm.purpose == "hash":
-        return algorithm._replace(purpose=HASH_PURPOSES.get(operation, "hash"))
-    if algorithm.purpose not in ("key", "unknown") or operation not in KEY_PURPOSES:
-        return algorithm
-    purpose = KEY_PURPOSES[operation]
-    if algorithm.family == "EC" and purpose in CURVE_SCHEMES:
-        return identify(CURVE_SCHEMES[purpose])[0]
-    return algorithm._replace(purpose=purpose) if algorithm != UNRESOLVED else algorithm
 
 
 def settled(found: list[Choice]) -> list[Choice]:

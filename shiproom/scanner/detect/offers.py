@@ -74,4 +74,4 @@ def is_meant(
     )
     neighbours = set(QUOTED.findall(module.source.text(start, end)))
     algorithms = {read_name(name).algorithms for name in neighbours if read_name(name).pure}
-    return len(algorithms) > 1 and 2 * sum(read_name(name).pure for name in neighbours) >= len(neighbours)
+    return len(algorithms) > 1 and 2 * sum(read_name(name).pure for name in neighbours) > len(neighbours)

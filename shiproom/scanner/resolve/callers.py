@@ -1,15 +1,13 @@
-"""What a parameter holds: whatever its function's callers pass."""
+"""Finds the calls of a function or class, in its own file and in those that import it."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
-from shiproom.scanner.resolve import names
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.resolve.values import (
     Context,
@@ -18,103 +16,14 @@ from shiproom.scanner.resolve.values import (
     Invocation,
     Namespace,
     Value,
-    Values,
-    merged,
 )
 from shiproom.scanner.syntax.base import children, enclosing, field, kind, text
-from shiproom.scanner.syntax.terms import Call, Loop, Member, Name, Parameter, Super, Term, This, Typed
+from shiproom.scanner.syntax.terms import Call
 
 if TYPE_CHECKING:
     from shiproom.scanner.resolve.evaluator import Evaluator
 
-MAX_CALLERS = 60
 DEFAULT_IMPORT = re.compile(rb"""\b(?:import|const|let|var) +([\w$]+) *(?:from *|= *require\()["']([^"']+)""")
-ITERATIONS = ("forEach", "map", "filter", "some", "every", "flatMap", "find")
-
-
-def passed(evaluator: Evaluator, parameter: Parameter, context: Context) -> Values:
-    declared = [each for each in evaluator.values(Typed(parameter.type), context) if each]
-    invocation = current_call(evaluator, parameter.function, context)
-    if invocation:
-        values = argument(evaluator, parameter, invocation, context)
-    elif evaluator.near is evaluator:
-        values = [*evaluator.all([parameter.default] if parameter.default else [], context), None]
-    else:
-        values = from_callers(evaluator, parameter, context)
-    return merged([values, declared])
-
-
-def current_call(evaluator: Evaluator, function: Node, context: Context) -> Invocation | None:
-    syntax = context.module.syntax
-    owner = enclosing(function, syntax.classes) if context.calls and syntax.is_constructor(function) else None
-    for called, invocation in reversed(context.calls):
-        if called in (function, owner) and syntax.accepts(function, len(invocation.call.arguments)):
-            return invocation
-    return None
-
-
-def argument(evaluator: Evaluator, parameter: Parameter, invocation: Invocation, home: Context) -> Values:
-    call, context = invocation
-    before = call.arguments[: parameter.position + 1]
-    if parameter.name in call.keywords:
-        return evaluator.values(call.keywords[parameter.name], context)
-    if any(isinstance(each, Node) and each.type.endswith(("splat", "spread_element")) for each in before):
-        return [*evaluator.values(parameter.default, home), None]
-    if len(before) > parameter.position:
-        return evaluator.values(before[-1], context)
-    return evaluator.values(parameter.default, home)
-
-
-def from_callers(evaluator: Evaluator, parameter: Parameter, context: Context) -> Values:
-    function, module = parameter.function, context.module
-    if (collection := iterated_by(function, module)) and parameter.position == 0:
-        return evaluator.values(Loop(collection), context)
-    if function not in evaluator.callers:
-        evaluator.callers[function] = list(islice(callers(evaluator.near, function, module), MAX_CALLERS + 1))
-    found = evaluator.callers[function]
-    if context.receiver:
-        found = [
-            one
-            for each in found
-            for one in (for_receiver(evaluator, each, context.receiver) if each else [None])
-        ]
-    if not found or len(found) > MAX_CALLERS:
-        found = [*found, None]
-    return merged(
-        argument(evaluator, parameter, each, context)
-        if each
-        else [*evaluator.values(parameter.default, context), None]
-        for each in found
-    )
-
-
-def for_receiver(evaluator: Evaluator, invocation: Invocation, receiver: Definition) -> list[Invocation]:
-    """What a sibling class passes to the parent that they share never reaches this one."""
-    call, context = invocation
-    callee = context.module.expression(call.callee)
-    owner = context.module.expression(callee.owner) if isinstance(callee, Member) else callee
-    is_own = isinstance(owner, This | Super) or (
-        isinstance(owner, Name) and owner.text.endswith(("()", "self"))
-    )
-    caller = enclosing(call.node, context.module.syntax.classes)
-    if not is_own or caller is None:
-        return [invocation]
-    if any(each.node == caller for each in names.lineage(evaluator, receiver)):
-        return [Invocation(call, context._replace(receiver=receiver))]
-    is_below = any(
-        each.node == receiver.node for each in names.lineage(evaluator, Definition(caller, context))
-    )
-    return [invocation] if is_below else []
-
-
-def iterated_by(function: Node, module: Module) -> Term:
-    """The list in `list.forEach(function)`."""
-    outer = function.parent and function.parent.parent
-    call = module.view(outer) if outer else None
-    callee = module.expression(call.callee) if isinstance(call, Call) else None
-    return (
-        callee.owner if isinstance(callee, Member) and callee.name.removesuffix("()") in ITERATIONS else None
-    )
 
 
 def callers(evaluator: Evaluator, function: Node, home: Module) -> Iterator[Invocation | None]:

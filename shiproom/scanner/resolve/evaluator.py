@@ -7,8 +7,8 @@ from typing import Any
 from tree_sitter import Node
 
 from shiproom.scanner.resolve import calls, members, names, operations
-from shiproom.scanner.resolve.callers import passed
 from shiproom.scanner.resolve.module import Module
+from shiproom.scanner.resolve.parameters import passed
 from shiproom.scanner.resolve.project import Project
 from shiproom.scanner.resolve.values import (
     UNKNOWN,

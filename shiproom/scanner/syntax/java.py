@@ -98,7 +98,7 @@ def parameter(leaf: Node, parent: Node) -> Binding | None:
         return None
     position = children(entry.parent).index(entry)
     value = Parameter(function, position, text(leaf), None, field(entry, "type"))
-    return Binding(value, field(function, "body") if function.type in CLASSES else function)
+    return Binding(value, function)
 
 
 def declared(leaf: Node, parent: Node) -> Binding | None:

@@ -50,17 +50,24 @@ def call(node: Node) -> Expression:
         field_text(each, "name"): field(each, "value") for each in given if each.type == "keyword_argument"
     }
     called = text(callee) if kind(callee) == "identifier" else field_text(callee, "attribute")
-    if called == "getattr" and len(arguments) > 1:
-        return Element(arguments[0], arguments[1], node)
-    if called == "partial" and len(given) > 1 and arguments:
-        return Call(arguments[0], arguments[1:], keywords, node)
-    if called == "super":
-        return Super(node)
-    if called in ("__import__", "import_module") and given and given[0].type == "string":
-        return Import(text(given[0])[1:-1], node)
-    if called == "__init__" and given and text(given[0]) == "self":
-        del arguments[0]
-    return Call(callee, arguments, keywords, node)
+    return built_in(called, Call(callee, arguments, keywords, node))
+
+
+def built_in(name: str, call: Call) -> Expression:
+    """Calls that are really part of the language."""
+    _, arguments, keywords, node = call
+    head = arguments[0] if arguments and isinstance(arguments[0], Node) else None
+    if name == "getattr" and len(arguments) > 1:
+        return Element(head, arguments[1], node)
+    if name == "partial" and head and (keywords or arguments[1:]):
+        return Call(head, arguments[1:], keywords, node)
+    if name == "dict" and not arguments:
+        return Items([(Scalar(key, node), value) for key, value in keywords.items()], node)
+    if name in ("__import__", "import_module") and kind(head) == "string":
+        return Import(text(head)[1:-1], node)
+    if name == "__init__" and text(head) == "self":
+        return call._replace(arguments=arguments[1:])
+    return Super(node) if name == "super" else call
 
 
 def subscript(node: Node) -> Expression:

@@ -1,0 +1,61 @@
+"""What an API's own name says: the algorithm, the operation and so the purpose."""
+
+import re
+
+from shiproom.scanner.algorithms import UNRESOLVED, Algorithm, identify, most_specific, words_of
+from shiproom.scanner.model import Purpose
+from shiproom.scanner.rulebook import Rule
+
+OPERATIONS = {
+    word: operation
+    for operation, words in {
+        "sign": "sign signer",
+        "verify": "verify verifier",
+        "encrypt": "encrypt encrypter encryptor seal wrap",
+        "decrypt": "decrypt decrypter decryptor open unwrap",
+        "generate": "generate generator gen keygen keypair newkeys",
+        "load": "parse from import load construct numbers unmarshal spec",
+        "exchange": "exchange shared agreement",
+    }.items()
+    for word in words.split()
+}
+KEY_PURPOSES: dict[str, Purpose] = {
+    **dict.fromkeys(("sign", "verify", "signature"), "signature"),
+    **dict.fromkeys(("encrypt", "decrypt", "encryption"), "encryption"),
+    **dict.fromkeys(("exchange", "derive"), "key-exchange"),
+}
+HASH_PURPOSES: dict[str, Purpose] = {**KEY_PURPOSES, "hash": "hash", "mac": "mac", "derive": "kdf"}
+CURVE_SCHEMES = {"signature": "ECDSA", "key-exchange": "ECDH"}
+# Members that tell about an algorithm without using it.
+ABOUT = re.compile(
+    r"\b(size|len|length|err|error|exception|name|oid|bits)\b|^(is|has|supports|contains|equals)\b"
+)
+
+
+def operation_of(rule: Rule, api: str) -> str:
+    words = words_of(api.rpartition(".")[2])
+    return rule.does or next((OPERATIONS[word] for word in words if word in OPERATIONS), "")
+
+
+def named_in(api: str) -> list[Algorithm]:
+    """The last part of a dotted name that names an algorithm. A curve also looks at the part before it."""
+    parts = re.split(r"[./]", api)[-4:]
+    if ABOUT.search(" ".join(words_of(parts[-1]))):
+        return []
+    found: list[Algorithm] = []
+    for part in reversed(parts):
+        found += identify(part)
+        if any(each.family != "EC" for each in found):
+            break
+    return most_specific(found)
+
+
+def put_to_use(algorithm: Algorithm, operation: str) -> Algorithm:
+    if algorithm.purpose == "hash":
+        return algorithm._replace(purpose=HASH_PURPOSES.get(operation, "hash"))
+    if algorithm.purpose not in ("key", "unknown") or operation not in KEY_PURPOSES:
+        return algorithm
+    purpose = KEY_PURPOSES[operation]
+    if algorithm.family == "EC" and purpose in CURVE_SCHEMES:
+        return identify(CURVE_SCHEMES[purpose])[0]
+    return algorithm._replace(purpose=purpose) if algorithm != UNRESOLVED else algorithm
