@@ -17,7 +17,7 @@ from shiproom.scanner.sighting import Sighting
 from shiproom.scanner.syntax.base import field
 from shiproom.scanner.syntax.terms import Member
 
-KEY_TYPE = re.compile(r"(Private|Public)Key\w*$")
+KEY_TYPE = re.compile(r"((Private|Public)Key\w*|EllipticCurve)$")
 # In a library that has no rules, only these names leave no doubt.
 CERTAIN = frozenset({"MD5", "MD4", "SHA-1", "RC4", "RSA", "ECDSA", "ECDH", "EdDSA", "ML-KEM", "ML-DSA"})
 MAKERS = ("new", "New", "create", "hash", "hex", "digest", "Sum")

@@ -49,7 +49,7 @@ def chosen(
         values = select(evaluator, selector, invocation) or ()
         refinements = alternatives(evaluator, [each for each in values if each], depth)
         refinements = [each for each in refinements if each.algorithm != UNRESOLVED or each.literal]
-        found += of_one_key(refinements, found) if selector == "self" else refinements
+        found += of_one_key(refinements, found) if selector == "self" or rule.algorithm else refinements
     found = [one for each in found for one in with_size(evaluator, each, rule, invocation)]
     operation = operation_of(rule, api)
     return settled([each._replace(algorithm=put_to_use(each.algorithm, operation)) for each in found])

@@ -10,14 +10,14 @@ from shiproom.scanner.algorithms import Algorithm, Reading, read_name, words_of
 from shiproom.scanner.detect.places import collection, holders, is_mention
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Module
-from shiproom.scanner.resolve.values import Context, Definition, texts
+from shiproom.scanner.resolve.values import GAP, Context, Definition, texts
 from shiproom.scanner.sighting import NAMED, OFFERED, PASSED, Sighting
 from shiproom.scanner.syntax.base import kind
-from shiproom.scanner.syntax.terms import Call
+from shiproom.scanner.syntax.terms import Call, Operation
 
 HOLDER = re.compile(
     r"\b(alg|algs|algo|algos|algorithms?|ciphers?|digests?|hash(es|er)?|hmac|macs?|kex|curves?|crv|kty|prf|md|"
-    r"signature|sig|transformation|encryption|key ?types?)\b"
+    r"signature|sig|transformation|encryption|key ?types?|generate key)\b"
 )
 SUITE = re.compile(r"^(TLS|SSL)_|^[A-Z0-9]+(-[A-Z0-9]+)+-(SHA\d*|MD5)$")
 QUOTED = re.compile(r"""["'`]([\w@./+-]{2,60})["'`]""")
@@ -34,7 +34,11 @@ def offered(evaluator: Evaluator, node: Node, context: Context) -> Iterator[Sigh
     within = collection(module, node)
     values = evaluator.static.values(node, context) if is_string or within else ()
     for value in texts(values) if len(values) == 1 else ():
-        names = [name.strip() for name in re.split(r",|(?<!http):(?!//)", value)]
+        # "HmacSHA" + bits is not yet SHA-1.
+        is_unfinished = value.lower().endswith("sha") and isinstance(
+            module.expression(node.parent), Operation
+        )
+        names = re.split(r", ?|(?<!http):(?!//)", value + GAP * is_unfinished)
         readings = [read_name(name) for name in names]
         if not any(each.pure for each in readings) or any(" " in name for name in names):
             continue

@@ -61,7 +61,7 @@ ASKING = frozenset(
 LOGGER = re.compile(r"(?i)(log|logger|logging|console|errors)$")
 REFUSING = re.compile(
     r"\b(den(y|ied)|disabled?|disallow(ed)?|forbid(den)?|block(ed|list)|blacklist(ed)?|banned|exclud(e|ed|es)|exclusions?"
-    r"|reject(ed)?|unsupported|prohibited|weak|broken)\b"
+    r"|reject(ed)?|unsupported|prohibited|weak|broken|prefix(es)?)\b|^all$"
 )
 LISTS = ("argument_list", "arguments", "expression_list", "keyed_element", "pair")
 
@@ -95,7 +95,7 @@ def is_mention(module: Module, node: Node) -> bool:
         view = module.view(parent)
         if isinstance(view, Call):
             return is_asking(module, view) or kind(parent.parent) in RAISING or is_refused(module, node)
-        if isinstance(view, Element) and view.key == child:
+        if isinstance(view, Element) and view.owner != child:
             return field(parent.parent, "left") != parent
         if isinstance(view, Member) and not isinstance(module.view(child), Items):
             return True
