@@ -24,7 +24,7 @@ _READY = b"shiproom: ready\n"
 _GATE = f'echo "{_READY.decode().strip()}"; read -r _ && exec /bin/sh -c "$1" </dev/null'
 _POLL_SECONDS = 0.2
 _KEPT_BYTES = 4 * 2**20
-_DISK_RESERVE = 256 * 2**20
+DISK_RESERVE = 256 * 2**20
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class _Watch:
         self.process, self.gate, self.pipe = process, process.stdin, process.stdout
         self.folder, self.limits = folder, limits
         self.began = time.monotonic()
-        self.disk_floor = min(_DISK_RESERVE, shutil.disk_usage(folder).free // 2)
+        self.disk_floor = min(DISK_RESERVE, shutil.disk_usage(folder).free // 2)
         self.released = False
         self.first_processes: list[Process] = []
         self.output = bytearray()

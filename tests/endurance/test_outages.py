@@ -4,6 +4,7 @@ import resource
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from shiproom.roles.testing import runner
 from tests.support.endurance import alive, assert_shipped_once, fetch, problems, running, said
 from tests.support.people import eventually
 
@@ -90,3 +91,12 @@ def test_an_unreachable_remote_waits_and_stops_no_other_repository(asking, hold)
     away.rename(rig.remotes["shop"])
     eventually(lambda: rig.state("F1") == "shipped", 120, "the ship")
     assert_shipped_once(rig, "F1")
+
+
+def test_tests_that_fail_on_a_full_disk_are_no_verdict(asking, monkeypatch):
+    rig = asking(settings={"test": "false"})
+    with monkeypatch.context() as patched:
+        patched.setattr(runner, "DISK_RESERVE", 2**62)
+        assert "has to wait. The disk is too full" in rig.say("engineer", "@migrator go", "F1")
+        assert rig.events("review.verdict") == []
+    assert eventually(lambda: rig.events("review.verdict"), 120)[0]["approved"] is False

@@ -153,8 +153,7 @@ def test_one_holder_no_ship_without_approval_and_a_later_order_and_one_ship_per_
         else:
             walk.take(Walk.onward, finding)
     # Wherever the walk ended, a ship is still in reach.
-    for finding in FINDINGS:
-        while rig.state(finding) != "shipped":
-            walk.take(Walk.onward, finding)
+    while unshipped := [finding for finding in FINDINGS if rig.state(finding) != "shipped"]:
+        walk.take(Walk.onward, chance.choice(unshipped))
     assert [event for event in rig.events("job.failed") if "fault in" in event["reason"]] == []
     assert len(walk.ships) == len(rig.events("shipped")) >= len(FINDINGS)

@@ -2,6 +2,8 @@
 
 import os
 import shlex
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -18,7 +20,7 @@ from shiproom.roles.testing.dependencies import Dependencies, SetupFailed
 from shiproom.roles.testing.files import read_files, write_files
 from shiproom.roles.testing.reports import Case
 from shiproom.roles.testing.wording import clip, count, plain, some, why_it_ended
-from shiproom.sandbox import Limits, Outcome, Places, Sandbox, find_toolchain
+from shiproom.sandbox import DISK_RESERVE, Limits, Outcome, Places, Sandbox, find_toolchain
 
 Status = Literal["passed", "failed", "error"]
 # The shell's codes for a program that it cannot run or find.
@@ -79,13 +81,14 @@ class TestRunner:
                 report = sandbox.view(places).data / "pytest.xml"
                 env = {**self._env(sandbox, places), "PYTEST_ADDOPTS": shlex.quote(f"--junitxml={report}")}
                 outcome = sandbox.run(commands.naming_each_test(self.config.test), places, env)
-                return _judge(tree, outcome, self._cases(tree, outcome, places), sandbox.limits)
+                result = _judge(tree, outcome, self._cases(tree, outcome, places), sandbox.limits)
         except Refused as refusal:
             if refusal.code == "NO_SANDBOX":
                 raise
-            return TestRun(
-                "error", str(refusal), refusal.output if isinstance(refusal, SetupFailed) else "", tree
-            )
+            output = refusal.output if isinstance(refusal, SetupFailed) else ""
+            result = TestRun("error", str(refusal), output, tree)
+        _rule_out_full_disk(result.status)
+        return result
 
     def run_script(self, tree: str, script: str, data: Mapping[str, bytes]) -> ScriptRun:
         """Run one of the tree's scripts on a folder that holds `data`, and read that folder back."""
@@ -95,7 +98,9 @@ class TestRunner:
             folder = shlex.quote(str(sandbox.view(places).data))
             outcome = sandbox.run(f"{command} {folder}", places, self._env(sandbox, places))
             detail, late = why_it_ended(outcome, sandbox.limits), outcome.exceeded == "time"
-            return ScriptRun(_status(outcome), detail, clip(outcome.output), late, read_files(places.data))
+            result = ScriptRun(_status(outcome), detail, clip(outcome.output), late, read_files(places.data))
+        _rule_out_full_disk(result.status)
+        return result
 
     @contextmanager
     def _prepared(self, tree: str) -> Iterator[tuple[Sandbox, Places]]:
@@ -162,6 +167,13 @@ class TestRunner:
         return reports.from_junit(documents.values(), modules) or reports.from_output(
             plain(outcome.output), modules
         )
+
+
+def _rule_out_full_disk(status: Status) -> None:
+    """The run's own files are gone by now. If there is still no room, its failure proves nothing."""
+    folder = tempfile.gettempdir()
+    if status != "passed" and (free := shutil.disk_usage(folder).free) < DISK_RESERVE:
+        raise Unavailable(f"The disk is too full for a test run: {folder} has {free >> 20} MB free.")
 
 
 def _status(outcome: Outcome) -> Status:
