@@ -5,7 +5,9 @@ A real `shiproom up`, with its signer, serves the stand-in chat server on loopba
 
 import os
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -13,13 +15,16 @@ from benchmarks.soak.run import Size, soak
 from tests.support.postgres import INSTALL, Postgres, programs_folder
 
 FULL = Size(mentions=10_000, rooms=100, kills=50, ships=50, idle_seconds=60)
-QUICK = Size(mentions=200, rooms=10, kills=1, ships=1, idle_seconds=2)
+QUICK = Size(mentions=200, rooms=10, kills=1, ships=1, idle_seconds=4)
 FAULTS = ("lost", "duplicated", "unordered_ships")
 
 
 def measure(quick: bool) -> dict:
     databases = ["sqlite", "postgresql"] if programs_folder() else ["sqlite"]
-    runs = {name: on_database(name, QUICK if quick else FULL) for name in databases}
+    # A quick run is mostly waiting for starts, so its two halves share the time.
+    with ProcessPoolExecutor(len(databases) if quick else 1) as pool:
+        results = pool.map(partial(on_database, size=QUICK if quick else FULL), databases)
+        runs = dict(zip(databases, results, strict=True))
     figures = runs.values()
     return {
         **{fault: sum(run[fault] for run in figures) for fault in FAULTS},

@@ -99,7 +99,7 @@ class Soak:
 
     def idle(self) -> float:
         # The last reactions are still on their way.
-        time.sleep(1)
+        time.sleep(2)
         before = self.worker.cpu_seconds()
         time.sleep(self._size.idle_seconds)
         return round(100 * (self.worker.cpu_seconds() - before) / self._size.idle_seconds, 1)

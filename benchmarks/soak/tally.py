@@ -1,6 +1,7 @@
 """What went wrong, counted from the chat server and from Git. The worker's database has no say."""
 
 from collections import Counter
+from pathlib import Path
 
 from benchmarks.soak.crowd import Crowd
 from shiproom.signing.history import Shipped
@@ -29,7 +30,7 @@ def tally(crowd: Crowd, rig: Served) -> dict:
     }
 
 
-def _moves_of_main(remote: object) -> int:
+def _moves_of_main(remote: Path) -> int:
     """All but the first commit and the genesis record."""
     return int(git(remote, "rev-list", "--first-parent", "--count", "main")) - 2
 

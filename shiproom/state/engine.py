@@ -62,6 +62,8 @@ class Engine:
             if self._active:
                 time.sleep(2 * sum(LANE_FREE_SECONDS))
             wait = stop_seconds if self._active else 0
+            # It would complain of a job that it claims as it stops. That one is resumed like any other.
+            logging.getLogger("dbos").setLevel(logging.CRITICAL)
             DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=wait)
             self._client.destroy()
 

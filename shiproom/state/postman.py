@@ -113,7 +113,7 @@ class Postman:
         if first is None:
             return None
         if first.worker != self._worker:
-            pause = min(0.01 * 2 ** min(last.deferrals, 10), 1)
+            pause = min(0.01 * (last.deferrals + 1), 1)
             return Round(time.monotonic() + pause, deferrals=last.deferrals + 1)
         if last.faults >= MOST_FAULTS:
             self._give_up(first.letter, last.problem)
