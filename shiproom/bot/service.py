@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 STOP_SECONDS = 15
 PATROL_SECONDS = 2
+RETRY_SECONDS = 5
 BEATS_IN_A_SILENCE = 6
 KEEP_JOBS = timedelta(days=7)
 
@@ -124,7 +125,7 @@ class Service:
         pause = chore.first_after
         while not self.bench.stopping.wait(pause):
             self._attempt(chore.name, chore.do)
-            pause = chore.seconds
+            pause = min(chore.seconds, RETRY_SECONDS) if chore.name in self.troubles else chore.seconds
 
     def _attempt(self, name: str, do: Callable[[], None]) -> None:
         try:
