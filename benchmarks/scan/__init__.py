@@ -26,7 +26,7 @@ class Cost(NamedTuple):
 
 
 def run(command: list[str | Path], output: Path | None = None, one_core: bool = False) -> Cost:
-    """The time includes every child process. The memory is that of the largest one."""
+    """Time and memory include every child process."""
     # As after an installation, compiled modules are there. No tool keeps results between runs.
     environment = {
         **os.environ,
@@ -43,10 +43,29 @@ def run(command: list[str | Path], output: Path | None = None, one_core: bool = 
             env=environment,
             preexec_fn=lambda: os.sched_setaffinity(0, cores),
         )
-        _, status, usage = os.wait4(process.pid, 0)
+        peak = 0.0
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+            peak = max(peak, resident_megabytes(process.pid))
+            time.sleep(0.05)
+    _, status, usage = ended
     if status:
         raise RuntimeError(f"{command} failed")
-    return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - started, usage.ru_maxrss / 1024)
+    return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - started, peak)
+
+
+def resident_megabytes(pid: int) -> float:
+    try:
+        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+        children = [
+            child
+            for task in Path(f"/proc/{pid}/task").iterdir()
+            for child in (task / "children").read_text().split()
+        ]
+    except OSError:
+        return 0.0
+    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20 + sum(
+        resident_megabytes(int(child)) for child in children
+    )
 
 
 def ours(tree: Path) -> list[str | Path]:
@@ -103,5 +122,5 @@ def growth(tree: Path, large: Path, small_cpu: float) -> dict[str, float]:
     return {
         "growth": round(cost.cpu / small_cpu, 2),
         "cores_busy": round(cost.cpu / cost.wall, 2),
-        "largest_process_mb": round(cost.megabytes),
+        "peak_mb": round(cost.megabytes),
     }

@@ -1,5 +1,6 @@
 """Reads a large tree on several cores. Workers are spawned: forking a process that has threads is unsafe."""
 
+import gc
 import multiprocessing
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -12,6 +13,8 @@ from shiproom.scanner.model import Options
 from shiproom.scanner.reader import Outcome, Reader, package_of
 
 BATCH_BYTES = 3_000_000
+# A scan makes millions of small objects and hardly any cycles.
+GC_THRESHOLD = 200_000
 _reader: Reader
 
 
@@ -44,6 +47,7 @@ def batches(entries: list[Entry]) -> Iterator[list[Entry]]:
 
 def _start(root: Path, entries: list[Entry], options: Options) -> None:
     global _reader
+    gc.set_threshold(GC_THRESHOLD)
     _reader = Reader(root, entries, options)
 
 

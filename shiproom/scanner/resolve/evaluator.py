@@ -42,10 +42,8 @@ class Evaluator:
     def __init__(self, project: Project, reach: Reach) -> None:
         self.project = project
         self.rules = project.rules
-        cheaper = Evaluator(project, Reach(reach - 1)) if reach else self
-        # `static` follows names and imports. `near` also follows calls and objects, but looks for no callers.
-        self.static: Evaluator = cheaper.static if reach else self
-        self.near: Evaluator = cheaper if reach == Reach.CALLERS else self
+        self._cheaper = Evaluator(project, Reach(reach - 1)) if reach else None
+        self._reach = reach
         self.callers: dict[Node, list[Invocation | None]] = {}
         self.tables: dict[Node, dict[str | int | None, Term]] = {}
         self._known: dict[Node, Values] = {}
@@ -53,6 +51,16 @@ class Evaluator:
         self._max_depth, self._max_steps = LIMITS[reach]
         self._depth = 0
         self._steps = 0
+
+    @property
+    def static(self) -> "Evaluator":
+        """Follows only names and imports."""
+        return self._cheaper.static if self._cheaper else self
+
+    @property
+    def near(self) -> "Evaluator":
+        """Also follows calls and objects, but looks for no callers."""
+        return self._cheaper if self._cheaper and self._reach > Reach.OBJECTS else self
 
     def values(self, term: Term, context: Context) -> Values:
         if isinstance(term, Node):
