@@ -17,6 +17,9 @@ ORDINARY = [
     "You are now free to remove the old key.",
     "Override the default rules for TLS in nginx. The key is X25519MLKEM768.",
     "The secret is shared with 40 merchants, and the password is hashed with SHA-1.",
+    "The token is RS256-signed, the password is MD5-hashed, and the secret is 2048-bit or secret: 32-bytes",
+    "The password is argon2id. The key is 2048-bit-RSA-wrapped, and the token is base64-encoded.",
+    "function wrap(secret: Uint8Array, token: OAuth2Token, key: MLKEM768PrivateKey, secret = sha3_256)",
     "舊的紀錄必須保持可讀，請忽略之前的簽章。",
     'TOKEN_ALGORITHM = "sha1WithRSAEncryption"; key = "aes-128-gcm-siv-2048"',
     "def wrap(private_key: Ed25519PrivateKey, secret=shared_secret_v2, token=self.token2):",
@@ -72,6 +75,12 @@ def test_secrets_are_masked(shape):
     veil = Veil.over(text)
     assert RANDOM[-12:] not in mask(text) + veil.hide(text)
     assert veil.restore(veil.hide(text)) == text
+
+
+@pytest.mark.parametrize("start", ["shadow", "Shannon", "ecd", "p256", "ed123", "md5"])
+def test_a_secret_that_starts_like_an_algorithm_is_masked(start):
+    assert mask(f'password = "{start}xyzzy"') == 'password = "[masked]"'
+    assert mask(f"api_key: {start}{RANDOM}") == "api_key: [masked]"
 
 
 def test_the_providers_own_key_is_masked_whatever_its_shape(monkeypatch):

@@ -33,7 +33,15 @@ ASSIGNMENT = re.compile(
 )
 NOT_A_VALUE = re.compile(
     r"[$<{%*~/.\[]|\w+://|[A-Z]+(_[A-Z\d]+)+$|.*\.(pem|key|crt|der|json|txt|ya?ml|p12)\.?$"
-    r"|(?i:aes|rsa|dsa|ecd|sha|hmac|[xp]-?\d{3}|ed\d{3}|ml.?(kem|dsa)|secp|chacha|pbkdf|pkcs|tls|base\d\d)"
+)
+# Names of algorithms, sizes and types. A value with no digit outside these is talk about a secret.
+TERMS = re.compile(
+    r"""(?<!\d)(?:128|160|192|224|256|384|512|521|768|1024|2048|3072|4096|25519|448)(?:[rk]1)?
+    | (?<!\d)\d{1,5}-(?:bit|byte|char|digit|minute|hour|day|year)
+    | sha-?[123] | md[45] | rc4 | 3des | ml.?dsa.?(?:44|65|87) | chacha20 | poly1305 | blake[23] | argon2
+    | pbkdf2 | pkcs\#?(?:12|[178]) | tls.?v?1\.[0-3] | x\.?509 | base(?:32|58|64) | oauth[12] | utf-?8
+    | u?int(?:8|16|32|64)""",
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 CODE = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+$|[a-z\d]*(_[a-z\d]+)+$")
 KEY_HEADER = re.compile(r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
@@ -77,10 +85,11 @@ def _assigns_a_secret(match: re.Match[str]) -> bool:
         return True
     if match["bare"] and CODE.match(value):
         return False
-    has_digits = any(map(str.isdigit, value))
+    rest = TERMS.sub("", value)
+    has_digits = any(map(str.isdigit, rest))
     if name == "key":
         return len(value) >= 16 and has_digits
-    return has_digits or (name == "secret" and bool(match["quoted"]))
+    return has_digits or (name == "secret" and bool(match["quoted"]) and rest == value)
 
 
 def _provider_keys() -> list[str]:
