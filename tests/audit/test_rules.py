@@ -20,7 +20,7 @@ SHIPPED = ["cross-account", "key-handling", "run-time-algorithm", "signature-rep
 def rules(tmp_path):
     def load(files, repo="payments"):
         write_files(tmp_path / "audit-rules", {"card_in_log.py": SCRIPT, **files})
-        return {rule.id: rule for rule in load_rules(tmp_path / "audit-rules", repo)}
+        return {rule.id: rule for rule in load_rules(tmp_path / "audit-rules", repo, ["payments", "other"])}
 
     return load
 
@@ -38,6 +38,12 @@ def play(rules, tmp_path):
 def test_a_teams_rule_joins_the_shipped_ones_for_the_repositories_it_names(rules):
     assert list(rules({"logs.toml": RULE})) == [*SHIPPED, "card-in-log"]
     assert list(rules({}, "other")) == SHIPPED
+
+
+def test_replacing_a_shipped_rule_for_one_repository_leaves_it_to_the_others(rules):
+    ours = {"ours.toml": RULE.replace('"card-in-log"', '"cross-account"')}
+    assert rules(ours)["cross-account"].definition.severity == "high"
+    assert rules(ours, "other")["cross-account"].definition.severity == "critical"
 
 
 def test_a_rule_saved_on_windows_is_the_same_rule(rules):
@@ -58,6 +64,8 @@ def test_a_rule_saved_on_windows_is_the_same_rule(rules):
         ({"a.toml": "a = " + "[" * 5000}, "nested too deeply"),
         ({"a.toml": "#" * 1_000_001}, "larger than"),
         ({"a.toml": RULE, "b.toml": RULE}, "both have the id"),
+        ({"a.toml": RULE.replace('"payments"', '"paymnets"')}, "paymnets, which is not a repository"),
+        ({"payments/a.toml": RULE}, "Move it to"),
         ({"a.yaml": "id: a"}, "NAME.toml"),
     ],
 )

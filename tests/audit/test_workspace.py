@@ -1,11 +1,21 @@
 """The audit as people meet it: in the chat, and as a command."""
 
 import json
+import threading
 from contextlib import closing
 
 import pytest
 
-from tests.audit.projects import ADAPTER, OPEN_SERVICE, REPAIRED_SERVICE, asks, script, verdict
+from tests.audit.projects import (
+    ADAPTER,
+    OPEN_SERVICE,
+    REPAIRED_SERVICE,
+    asks,
+    candidates,
+    script,
+    selection,
+    verdict,
+)
 from tests.support.modelserver import Call, Fail, approve, turns
 from tests.support.programs import require_sandbox, shiproom
 from tests.support.repos import write_files
@@ -73,6 +83,22 @@ def test_a_garbled_reply_and_a_time_out_exit_with_2(rig, server):
     rig.configure("limits", model_seconds=1)
     late = shiproom("-C", rig.workspace.root, "audit", "projects")
     assert late.returncode == 2 and "did not answer" in late.stdout
+
+
+def test_audit_hunters_sets_how_many_run_at_once_and_drops_no_rule(rig, server):
+    all_three = threading.Barrier(3, timeout=60)
+
+    def hunt(request):
+        all_three.wait()
+        return candidates()
+
+    server.script = script(context=selection, hunt=hunt)
+    rig.configure("limits", audit_hunters=3)
+    assert "Audit A1 passed" in rig.say("lead", "@scout audit")
+    server.script = script(context=selection, hunt=candidates())
+    rig.configure("limits", audit_hunters=1)
+    assert "Audit A2 passed" in rig.say("lead", "@scout audit")
+    assert [request.job for request in server.requests].count("hunt") == 6
 
 
 def test_mistakes_are_errors_and_cost_no_request(rig, server):

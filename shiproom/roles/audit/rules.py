@@ -1,7 +1,7 @@
 """Audit rules and their scenarios. They come from the package and the workspace, never from a repository."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -65,19 +65,28 @@ class Rule:
         return {name: self.definition.scenarios[name] for name in self.files}
 
 
-def load_rules(folder: Path, repo: str) -> tuple[Rule, ...]:
-    """The rules for one repository. A rule in `folder` replaces the shipped one with its id."""
+def load_rules(folder: Path, repo: str, known: Collection[str] = ()) -> tuple[Rule, ...]:
+    """The rules for one of the `known` repositories. Where one in `folder` applies, it replaces its twin."""
     definitions = {definition.id: (definition, SHIPPED) for definition in _definitions(SHIPPED)}
-    definitions |= {definition.id: (definition, folder) for definition in _definitions(folder)}
+    for definition in _definitions(folder):
+        named = {name.lower() for name in definition.repos}
+        if known and (strangers := named - {name.lower() for name in known}):
+            raise ShiproomError(
+                f"The audit rule {definition.id} is for {min(strangers)}, which is not a repository here. "
+                f"This workspace has: {', '.join(known)}."
+            )
+        if not named or repo.lower() in named:
+            definitions[definition.id] = definition, folder
     return tuple(
         Rule(definition, dict(_scenario_files(definition, home, folder / repo)))
         for definition, home in definitions.values()
-        if not definition.repos or repo.lower() in map(str.lower, definition.repos)
     )
 
 
 def _definitions(folder: Path) -> Iterator[Definition]:
     seen: dict[str, Path] = {}
+    if stray := min(folder.glob("[!.]*/[!.]*.toml"), default=None):
+        raise ShiproomError(f"{stray} is not read as a rule. Move it to {folder}, and set `repos` in it.")
     for path in sorted(folder.glob("[!.]*")):
         name = path.name.lower()
         # A rule that is passed over in silence would let an audit pass without it.

@@ -97,7 +97,7 @@ def _enqueue(turn: Turn, audit_id: str, repo: str, origin: Origin, commit: str =
 
 def _examine(run: Run, host: Host) -> Audit:
     bench, audit_id, repo = run.bench, run["audit"], run["repo"]
-    rules = load_rules(bench.workspace.root / "audit-rules", repo)
+    rules = load_rules(bench.workspace.root / "audit-rules", repo, bench.config.repos)
     head = main_head(run, repo)
     commit = run["commit"] or head
     claim_numbers(run)
