@@ -65,8 +65,13 @@ def pause_before_retry(error: Exception, attempt: int) -> float | None:
 
 def failure_of(error: Exception, spec: ProviderSpec, now: datetime) -> ModelFailure:
     handling = handling_of(error)
-    sentence = handling.sentence.format(variables=" or ".join(VENDORS[spec.name].variables))
+    is_local = spec.name == "local"
+    # A local server that wants a key is sent OpenAI's variable.
+    keys = VENDORS["codex" if is_local else spec.name].variables
+    sentence = handling.sentence.format(variables=" or ".join(keys))
     message, retry_after = f"{spec} {sentence}.", None
+    if is_local and isinstance(error, sdk.ModelNotFoundError | sdk.ModelConnectionError):
+        message += " OPENAI_BASE_URL must name a running server, and usually ends in /v1."
     if handling.passes_with_time:
         retry_after = _asked_delay(error) or REQUEUE_SECONDS
     if handling.kind is FailureKind.QUOTA and (reset := _quota_reset(error, now)):

@@ -41,7 +41,7 @@ def test_a_plan_is_made_from_the_brief_and_changes_nothing(server, migrator, hos
     server.script = turns(EDIT, Call("submit_plan", plan="Move to SHA-384.", questions=["Who verifies?"]))
     result = plan(migrator, host)
     assert (result.text, result.questions) == ("Move to SHA-384.", ("Who verifies?",))
-    assert result.run.denials == ("Denied replace_text receipts.py: the tool is not part of this task.",)
+    assert result.run.denials == ("replace_text receipts.py: the tool is not part of this task.",)
     for words in ("receipts.py:5 SHA-1", "3. (from lead) No new library.", "Use hashlib.sha384."):
         assert words in server.requests[0].prompt
 

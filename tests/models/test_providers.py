@@ -158,3 +158,9 @@ def test_a_cancel_reaches_a_request_in_flight(server, ask, host, monkeypatch):
     with pytest.raises(Interrupted):
         ask()
     assert len(server.requests) == 1
+
+
+def test_a_failure_names_the_setting_at_fault(server, ask, provider):
+    server.script = in_order(Fail("auth"), Fail("not-found"))
+    assert "_API_KEY" in str(failure_of(ask))
+    assert ("OPENAI_BASE_URL" in str(failure_of(ask))) == provider.startswith("local")

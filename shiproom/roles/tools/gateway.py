@@ -35,9 +35,8 @@ class Gateway:
         trail.decide("tool.decision", refusal, self.policy.version, logged, tool=excerpt(name))
         if isinstance(tool, str):
             target = logged.get("path") or logged.get("folder") or logged.get("name") or ""
-            trail.note(
-                Outcome.POLICY_DENIED, f"Denied {f'{excerpt(name)} {target}'.strip()}: {excerpt(tool)}."
-            )
+            asked = f"{excerpt(name)} {target}".strip()
+            trail.note(Outcome.POLICY_DENIED, f"{asked}: {excerpt(tool)}.")
             return f"Denied: {tool}. Go on without it."
         trail.note(tool.outcome)
         try:
