@@ -55,8 +55,8 @@ def host_mounts(needs: Iterable[Path], hidden: Sequence[Path]) -> list[str]:
     shown: list[Path] = []
     covers: list[Path] = []
     for path in wanted:
-        above = [other for other in (*links, *shown, *covers) if path.is_relative_to(other)]
-        nearest = max(above, key=lambda other: len(other.parts), default=None)
+        settled = {*links, *shown, *covers}
+        nearest = next((folder for folder in (path, *path.parents) if folder in settled), None)
         if path.exists() and path.resolve() not in secrets and (nearest is None or nearest in covers):
             shown.append(path)
             covers += _beneath(path, secrets)

@@ -70,11 +70,13 @@ def find_toolchain(*commands: str, scripts: str = "") -> Toolchain:
     programs = [
         shutil.which(name, path=search_path) for name in (*names, *(w for w in words if w.startswith("/")))
     ]
-    needs = {need for program in programs if program for need in _needs(Path(program))}
+    files = {file for program in programs if program for file in _files(Path(program))}
     for word in set(re.findall(r"[\w./+-]+", scripts)):
         program = shutil.which(word, path=search_path) if word.startswith("/") or "/" not in word else None
         if program and any(_installation(Path(program).parent.parent)) and Path(program).parent.name == "bin":
-            needs.update(_needs(Path(program)))
+            files.update(_files(Path(program)))
+    prefixes = {file.parent.parent for file in files if file.parent.name == "bin"}
+    needs = files | {part for prefix in prefixes for part in _installation(prefix)}
     return Toolchain(search_path, tuple(sorted(needs)))
 
 
@@ -102,12 +104,10 @@ def _ask(shim: str, question: tuple[str, ...]) -> str | None:
     return str(answer / "bin" if answer.is_dir() else answer.parent) if answer.is_absolute() else None
 
 
-def _needs(program: Path, depth: int = 0) -> Iterator[Path]:
-    for hop in _hops(program):
-        yield from _installation(hop.parent.parent) if hop.parent.name == "bin" else ()
-        yield hop
+def _files(program: Path, depth: int = 0) -> Iterator[Path]:
+    yield from _hops(program)
     if depth < 2 and (interpreter := _interpreter(program)):
-        yield from _needs(interpreter, depth + 1)
+        yield from _files(interpreter, depth + 1)
 
 
 def _hops(program: Path) -> Iterator[Path]:
