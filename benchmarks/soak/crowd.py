@@ -2,6 +2,7 @@
 
 import random
 import re
+import time
 from collections import defaultdict
 
 from tests.support.standin import StandIn
@@ -84,4 +85,6 @@ class Crowd:
     def _once(self, person: str, room: str, text: str) -> None:
         if text not in self._said:
             self._said.add(text)
+            # An order in the very millisecond of its card is rightly refused.
+            time.sleep(0.002)
             self.command(person, room, text)
