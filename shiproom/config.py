@@ -1,5 +1,6 @@
 """A workspace folder and its `shiproom.toml`."""
 
+import fcntl
 import os
 import tomllib
 from collections.abc import Iterator
@@ -9,7 +10,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import tomlkit
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, SecretStr, StringConstraints, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    SecretStr,
+    StringConstraints,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from shiproom.errors import ShiproomError
@@ -18,6 +28,11 @@ CONFIG_NAME = "shiproom.toml"
 Text = Annotated[str, StringConstraints(min_length=1)]
 REPO_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 RepoName = Annotated[str, StringConstraints(pattern=f"^{REPO_NAME}$")]
+# In TOML people write `backup = true` and `size = 3`. The template gives each param its type.
+Param = Annotated[
+    str, BeforeValidator(lambda value: str(value).lower() if isinstance(value, int | float) else value)
+]
+PLAIN_WORDS = {"extra_forbidden": "There is no such setting", "missing": "This setting is required"}
 
 
 class Section(BaseModel):
@@ -93,7 +108,7 @@ class Config(Section):
     lead: Text
     lead_id: Text
     created_ms: int
-    params: dict[str, str] = {}
+    params: dict[str, Param] = {}
     mattermost: Mattermost | None = None
     signer: SignerLink = SignerLink()
     limits: Limits = Limits()
@@ -116,6 +131,9 @@ class Workspace:
     @classmethod
     def find(cls, start: Path) -> "Workspace":
         start = start.resolve()
+        # A slip in -C must not fall through to a workspace further up.
+        if not start.exists():
+            raise ShiproomError(f"There is no folder {start}.")
         for folder in (start, *start.parents):
             if (folder / CONFIG_NAME).is_file():
                 return cls(folder)
@@ -158,23 +176,35 @@ class Workspace:
     @contextmanager
     def editing(self) -> Iterator[Any]:
         """The file as a mapping that keeps comments. It is saved only if the result is valid."""
-        exists = self.config_file.exists()
-        if exists:
-            self.load()
-        document = tomlkit.parse(read_text(self.config_file) if exists else "")
-        yield document
-        text = tomlkit.dumps(document)
-        parse_config(text, self.config_file)
-        write_private(self.config_file, text.encode())
+        # Two commands at once must not lose a repository or a pin. The file is replaced, so lock its folder.
+        folder = os.open(self.root, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            exists = self.config_file.exists()
+            if exists:
+                self.load()
+            document = tomlkit.parse(read_text(self.config_file) if exists else "")
+            yield document
+            text = tomlkit.dumps(document)
+            parse_config(text, self.config_file)
+            write_private(self.config_file, text.encode())
+        finally:
+            os.close(folder)
 
 
 def parse_config(text: str, source: Path) -> Config:
     try:
-        return Config.model_validate(tomllib.loads(text))
+        settings = tomllib.loads(text)
+        if isinstance(version := settings.get("format"), int) and version > 1:
+            raise ShiproomError(f"{source} has format {version}, which needs a newer shiproom.")
+        return Config.model_validate(settings)
     except tomllib.TOMLDecodeError as error:
         raise ShiproomError(f"{source} is not valid TOML: {error}") from None
     except ValidationError as error:
-        lines = [f"  {'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors()]
+        lines = [
+            f"  {'.'.join(map(str, item['loc']))}: {PLAIN_WORDS.get(item['type'], item['msg'])}"
+            for item in error.errors()
+        ]
         raise ShiproomError("\n".join([f"{source} has mistakes:", *lines])) from None
 
 

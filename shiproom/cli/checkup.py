@@ -90,7 +90,11 @@ def _providers(config: Config, workbench: Workbench) -> Iterator[Check]:
     }
     used |= {f"provider for {name}": repo.provider for name, repo in config.repos.items() if repo.provider}
     for name, provider in used.items():
-        yield _attempt(name, partial(_provider, provider), "Do as said, where `shiproom up` runs.")
+        yield _attempt(
+            name,
+            partial(_provider, provider),
+            "Put that right where `shiproom up` runs, or use the provider `rules`.",
+        )
     if workbench.agent_for("migrator").provider.uses_model and not any(
         agent.provider.uses_model for agent in workbench.reviewers
     ):

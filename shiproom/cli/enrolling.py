@@ -1,8 +1,10 @@
 """Checks repositories and writes them into the workspace, one by one or from a CSV file."""
 
 import csv
+import difflib
 import io
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
@@ -41,8 +43,7 @@ def read_listing(file: Path, defaults: Settings) -> list[Entry]:
     """Every mistake is reported at once. A relative path is relative to the file."""
     rows = _rows(file)
     _, header = next(rows)
-    if unknown := [column for column in header if column and column not in COLUMNS]:
-        raise ShiproomError(f"{file} has a column {unknown[0]!r}. The columns are: {', '.join(COLUMNS)}.")
+    _check_foreign(file, [column for column in header if column and column not in COLUMNS])
     if repeated := [column for column, times in Counter(header).items() if column and times > 1]:
         raise ShiproomError(f"{file} has the column {repeated[0]!r} twice.")
     entries: dict[str, Entry] = {}
@@ -58,12 +59,21 @@ def read_listing(file: Path, defaults: Settings) -> list[Entry]:
             mistakes.append(f"{file}:{line}: {name} is listed twice.")
         else:
             beside = file.parent / url
-            entries[name.lower()] = Entry(
-                name, str(beside) if beside.exists() else url, {**defaults, **values}
-            )
+            settings = {**defaults, **{column: values[column] for column in COLUMNS if column in values}}
+            entries[name.lower()] = Entry(name, str(beside) if beside.exists() else url, settings)
     if mistakes or not entries:
         raise ShiproomError("\n".join(mistakes) or f"{file} lists no repository.")
     return list(entries.values())
+
+
+def _check_foreign(file: Path, columns: list[str]) -> None:
+    """A list of services has columns of its own. One that looks like ours is a slip, and must not be lost."""
+    for column in columns:
+        near = difflib.get_close_matches(column, COLUMNS, 1, 0.75)
+        if meant := near or [ours for ours in COLUMNS[2:] if ours in re.split(r"[\W_]+", column)]:
+            raise ShiproomError(f"{file} has a column {column!r}. Did you mean {meant[0]!r}?")
+    if columns:
+        print(f"warning: {file}: these columns are not used: {', '.join(columns)}", file=sys.stderr)
 
 
 def _rows(file: Path) -> Iterator[tuple[int, list[str]]]:
@@ -99,14 +109,17 @@ def _enrol_one(workspace: Workspace, chat: ChatReader, entry: Entry) -> str:
     known = config.repos.get(entry.name)
     if not re.fullmatch(REPO_NAME, entry.name):
         raise ShiproomError("A name is up to 64 letters, digits, dots, hyphens and underscores.")
+    if not known and not entry.url:
+        raise ShiproomError("The workspace has no repository of that name. Give its PATH_OR_URL.")
     if not known and "test" not in settings:
         raise ShiproomError("It needs a test command: --test COMMAND.")
     if "provider" in settings:
         ProviderSpec.parse(str(settings["provider"]))
-    remote = probe(entry.url)
+    remote = probe(entry.url or (known.url if known else ""))
+    same_url = known is not None and known.url == remote.url
     branch = str(
         settings.get("branch")
-        or (known.branch if known else _main_branch(remote.default_branch, remote.branches))
+        or (known.branch if known and same_url else _main_branch(remote.default_branch, remote.branches))
     )
     if branch not in remote.branches:
         raise ShiproomError(f"It has no branch {branch}. Push one, or name another with --branch.")
@@ -114,8 +127,11 @@ def _enrol_one(workspace: Workspace, chat: ChatReader, entry: Entry) -> str:
         same_place = (other.url, other.branch) == (remote.url, branch)
         if name != entry.name and (same_place or name.lower() == entry.name.lower()):
             raise ShiproomError(f"The workspace already has it, as {name}.")
-        if name == entry.name and not same_place:
-            raise ShiproomError(f"That name is taken by {public_url(other.url)}, branch {other.branch}.")
+        if name == entry.name and not same_place and other.pin:
+            raise ShiproomError(
+                f"That name is gated at {public_url(other.url)}, branch {other.branch}. "
+                "If that repository has moved, change its url in shiproom.toml."
+            )
     engineer = str(settings.get("engineer") or (known.engineer if known else ""))
     if engineer and not (engineer := _account(chat, engineer)):
         raise ShiproomError(
@@ -128,11 +144,14 @@ def _enrol_one(workspace: Workspace, chat: ChatReader, entry: Entry) -> str:
         repos.setdefault(entry.name, {}).update(
             {"url": remote.url, **settings, "branch": branch, "engineer": engineer}
         )
-    who = engineer or "whoever starts a finding"
-    line = f"{'Updated' if known else 'Added'} {entry.name}: branch {branch}, engineer {who}."
+    who = f"engineer {engineer}" if engineer else "no engineer, so a finding goes to whoever starts it"
+    line = f"{'Updated' if known else 'Added'} {entry.name}: branch {branch}, {who}."
+    if known and not same_url:
+        line += f"\n  It now names {public_url(remote.url)}, in place of {public_url(known.url)}."
     if remote.local and not remote.bare:
         line += (
-            "\n  It is a working copy. It can be scanned; to ship, add the repository that people push to."
+            "\n  It is a working copy, which can only be scanned. "
+            "To ship, add it again with the repository that people push to."
         )
     return line
 

@@ -33,11 +33,13 @@ def add(
     listing: Annotated[
         Path | None,
         typer.Option(
-            "--from", metavar="FILE", help="A CSV with name, url, test and any of the options above."
+            "--from",
+            metavar="FILE",
+            help="A CSV with the columns name, url, test, engineer, setup and so on.",
         ),
     ] = None,
 ) -> None:
-    """Add a repository, or many. Adding one again updates the settings that you give.
+    """Add a repository, or many. For one that is known, NAME is enough: the settings that you give change.
 
     Example: shiproom repo add payments git@git.example.com:payments.git --test "python -m pytest"
     """
@@ -55,16 +57,18 @@ def add(
     settings: dict[str, str | list[str]] = {key: value for key, value in given.items() if value.strip()}
     if read_only:
         settings["read_only"] = [str(path.resolve()) for path in read_only]
-    if bool(listing) == bool(name) or (name and not url):
+    if bool(listing) == bool(name):
         raise ShiproomError("Give NAME and PATH_OR_URL, or else --from FILE.")
     entries = read_listing(listing, settings) if listing else [Entry(name, url, settings)]
-    failures = 0
+    failures, known = 0, workspace.load().repos
     for entry, outcome in enrol(workspace, entries):
         if isinstance(outcome, ShiproomError):
             failures += 1
-            print(f"shiproom: {entry.name} was not added. {outcome}", file=sys.stderr, flush=True)
+            verb = "updated" if entry.name in known else "added"
+            print(f"shiproom: {entry.name} was not {verb}. {outcome}", file=sys.stderr, flush=True)
         else:
             print(outcome, flush=True)
-    if failures < len(entries):
+    repos = workspace.load().repos
+    if any(entry.name in repos and not repos[entry.name].pin for entry in entries):
         print(f"Next: shiproom gate install {'--all' if listing else name}")
     raise typer.Exit(2 if failures else 0)

@@ -54,15 +54,21 @@ class Terminal:
     def say(self, name: str, room: str, text: str, *, reply: bool) -> None:
         room_id = self.conversation.room(room, name)
         thread = self.conversation.question_in(room_id) if reply else ""
-        self.follow(self.conversation.chat.say(name, room_id, text, thread))
+        if not self.follow(self.conversation.chat.say(name, room_id, text, thread)):
+            names = ", ".join(f"@{account.name}" for account in self.conversation.chat.accounts.values())
+            print(f"No agent answered. A post reaches one by its name: {names}.", file=sys.stderr)
 
-    def follow(self, post_id: str = "") -> None:
+    def follow(self, post_id: str = "") -> bool:
+        """Whether an agent said anything but a room's kickoff."""
+        answered = False
         for lines in self.conversation.follow(post_id):
             for line in lines:
                 if line.id != post_id and not line.is_document:
                     self._transcript.show(line)
+                    answered |= line.by_agent and not line.slot.startswith("kickoff:")
             # The process that was serving may have ended.
             self.serve()
+        return answered
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from shiproom.config import Workspace
+from shiproom.errors import ShiproomError
 
 if TYPE_CHECKING:
     from shiproom.state.database import Database
@@ -51,10 +52,12 @@ def log(
 
     Example: shiproom log --json --finding F1
     """
-    from shiproom.state import events
+    from shiproom.state import events, findings
     from shiproom.state.database import Database
 
     with closing(Database.open(Workspace.find(context.obj))) as database, database.reading() as db:
+        if finding and findings.get(db, finding.upper()) is None:
+            raise ShiproomError(f"There is no finding {finding}. `shiproom status` lists them.")
         for event in events.read(db, finding=finding.upper()):
             if as_json:
                 print(json.dumps(event.to_json()))

@@ -3,12 +3,15 @@
 import json
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import typer.main
 
-from shiproom.cli.enrolling import owners, read_listing
+from shiproom.cli.enrolling import Entry, enrol, owners, read_listing
 from shiproom.cli.main import COMMANDS, build_app
+from shiproom.config import Workspace
 from shiproom.errors import ShiproomError
 from tests.support.people import any_team
 from tests.support.programs import require_sandbox, shiproom
@@ -90,18 +93,22 @@ def test_from_an_empty_folder_to_a_judged_ship(tmp_path):
     works(run("gate", "install", "shop"))
     assert "gate shop: enforced" in works(run("doctor"))
 
-    typed = "@scout scan\n@scout start F1\n/room F9\n/room F1\n/as engineer\n/reply it is a cache key\n@migrator go\n"
+    typed = "scout scan\n@scout scan\n@scout start F1\n/room F9\n/room F1\n"
+    typed += "/as engineer\n/reply it is a cache key\n@migrator go\n"
     talk = run("chat", "--as", "lead", stdin=typed)
     assert "Noted as **C1**" in works(talk) and "is approved" in talk.stdout and "no room F9" in talk.stderr
+    assert talk.stderr.count("No agent answered") == 1
     assert "Only the lead" in works(run("say", "--as", "engineer", "--room", "F1", "@shipper ship F1"))
     assert "Shipped F1" in works(run("say", "--as", "lead", "@shipper ship F1"))
     assert json.loads(works(run("judge", "shop", "--json")))["ships"] == 1
+
+    fails(run("log", "--finding", "1"), "no finding 1")
 
     (tmp_path / "shop.git/hooks/pre-receive").chmod(0o644)
     assert "now only audited" in run("doctor").stdout
     config = tmp_path / "w/shiproom.toml"
     config.write_text(config.read_text() + "\n[limits]\nreview_round = 2\n")
-    fails(run("status"), "limits.review_round")
+    fails(run("status"), "limits.review_round: There is no such setting")
 
 
 @pytest.mark.mattermost
@@ -146,6 +153,7 @@ def test_a_trial_moves_to_mattermost_and_then_refuses_local_posts(tmp_path, loca
     [
         'name,url,test\nshop,git@host:shop.git,"pytest -k a,b"\n',
         "\ufeffName; URL ;Test;\r\n\r\n shop ; git@host:shop.git ;pytest -k a,b;\r\n;;;\r\n",
+        'name,owner team,url,test\nshop,sales,git@host:shop.git,"pytest -k a,b"\n',
         "Our services\n\ntest\tname\turl\npytest -k a,b\tshop\tgit@host:shop.git",
     ],
 )
@@ -162,6 +170,49 @@ def test_a_listing_names_all_its_mistakes(tmp_path):
         ShiproomError, match=r"(?s)csv:2: a cell has no column.*csv:3: .*csv:5: C is listed twice"
     ):
         read_listing(tmp_path / "list.csv", {})
+
+
+@pytest.mark.parametrize("column", ["provder", "Test command"])
+def test_a_column_that_looks_like_ours_is_not_dropped(tmp_path, column):
+    (tmp_path / "list.csv").write_text(f"name,url,{column}\na,u,rules\n")
+    with pytest.raises(ShiproomError, match="Did you mean"):
+        read_listing(tmp_path / "list.csv", {})
+
+
+def test_a_repository_is_updated_by_name_and_can_be_pointed_elsewhere_until_it_is_gated(tmp_path, local):
+    rig = local()
+    rig.add_repo("trial", {"x.py": ""}, gate=False)
+    rig.add_repo("gated", {"y.py": ""})
+    real = str(make_bare(tmp_path / "real.git", {"z.py": ""}, "trunk"))
+    entries = [
+        Entry("gated", real, {}),
+        Entry("gated", "", {"test": "make check"}),
+        Entry("trial", real, {}),
+        Entry("unknown", "", {"test": "true"}),
+    ]
+    said = [str(outcome) for _, outcome in enrol(rig.workspace, entries)]
+    assert "is gated at" in said[0] and "in place of" in said[2] and "Give its PATH_OR_URL" in said[3]
+    repos = rig.workspace.load().repos
+    assert (repos["gated"].url, repos["gated"].test) == (str(rig.remotes["gated"]), "make check")
+    assert (repos["trial"].url, repos["trial"].branch) == (real, "trunk")
+
+
+def test_settings_survive_edits_at_once_and_a_slip_in_the_folder_finds_no_workspace(local):
+    workspace = local().workspace
+
+    def set_param(value):
+        with workspace.editing() as document:
+            time.sleep(0.02)
+            document["params"][f"p{value}"] = value
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(set_param, [True, 3, "x"]))
+    assert workspace.load().params == {"pTrue": "true", "p3": "3", "px": "x"}
+    with pytest.raises(ShiproomError, match="no folder"):
+        Workspace.find(workspace.root / "slip")
+    workspace.config_file.write_text("format = 2")
+    with pytest.raises(ShiproomError, match="format 2, which needs a newer"):
+        workspace.load()
 
 
 def test_one_bad_row_does_not_stop_the_rest(tmp_path, local):
