@@ -4,7 +4,7 @@ from shiproom.bot.router import Router
 from shiproom.chat.model import Post
 from shiproom.roles import flow
 from shiproom.roles.bench import Bench
-from shiproom.roles.lifecycle import IN_PROGRESS
+from shiproom.roles.lifecycle import UNFINISHED
 from shiproom.roles.scout.starting import template_room
 from shiproom.roles.scout.survey import SCOUT
 from shiproom.roles.turn import Place, Turn
@@ -35,9 +35,10 @@ def _leave_earlier_chat(bench: Bench) -> None:
     with bench.turn("opening") as turn:
         earlier = memos.get(turn.db, "chat")
         if memos.changed(turn.db, "chat", bench.chat.origin) and earlier == "local":
-            for finding in findings.ranked(turn.db, *IN_PROGRESS, "stuck"):
-                flow.stop_work(turn, finding)
-                turn.move(finding, "change chat", SCOUT, room_id="", engineer="", engineer_id="")
+            for finding in findings.ranked(turn.db, *UNFINISHED):
+                if finding.state != "open" or finding.room_id:
+                    flow.stop_work(turn, finding)
+                    turn.move(finding, "change chat", SCOUT, room_id="", engineer="", engineer_id="")
             rooms.forget_all(turn.db)
             outbox.forget_slots(turn.db)
             turn.touch_inventory()

@@ -33,6 +33,9 @@ class Transition:
 TRANSITIONS: dict[str, Transition] = {
     "start": Transition(("open",), "asking", ("scout",)),
     "go": Transition(("asking", "stuck"), "fixing", ("person",)),
+    # An accepted risk ends the wait for a person. The room stays, and `go` there takes the work up again.
+    "set aside": Transition(("asking", "stuck"), "open", ("shipper",)),
+    "take up": Transition(("open",), "fixing", ("lead", "engineer")),
     "submit": Transition(UNFINISHED, "fixing", ("person", "shipper")),
     "propose": Transition(("fixing",), "in-review", ("migrator",)),
     "approve": Transition(("in-review",), "approved", ("reviewer",)),
@@ -46,7 +49,7 @@ TRANSITIONS: dict[str, Transition] = {
     "reopen": Transition(("shipped", "dismissed"), "open", ("scout",)),
     "dismiss": Transition(UNFINISHED, "dismissed", ("lead",)),
     "vanish": Transition(("open", "asking", "stuck"), "dismissed", ("scout",)),
-    "change chat": Transition((*IN_PROGRESS, "stuck"), "open", ("scout",)),
+    "change chat": Transition(UNFINISHED, "open", ("scout",)),
     "stall": Transition(IN_PROGRESS, "stuck", AGENTS),
     "cancel": Transition(("asking", "fixing", "in-review"), "stuck", ("lead", "engineer")),
     "retry plan": Transition(("stuck",), "asking", ("lead", "engineer")),

@@ -76,7 +76,8 @@ def _wait(finding: Finding, job: Job | None, lead: str) -> Wait | None:
         return Wait(finding, job.payload.get("agent") or JOB_KINDS[job.kind][0], False, doing, job)
     match finding.state:
         case "asking" if finding.room_id:
-            return Wait(finding, finding.engineer or lead, True, "answers, then go")
+            what = "a fix by hand, since no recipe fits" if finding.resume else "answers, then go"
+            return Wait(finding, finding.engineer or lead, True, what)
         case "approved":
             return Wait(finding, lead, True, "the order to ship")
         case "stuck":

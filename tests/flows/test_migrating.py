@@ -8,7 +8,7 @@ from tests.support.modelserver import Call, approve, request_changes
 from tests.support.programs import require_sandbox
 from tests.support.repos import git, push
 from tests.support.scripts import sound_hash, team_script, writing
-from tests.support.workbench import hashing_service
+from tests.support.workbench import UNITTEST, hashing_service
 
 FIX = {"app/tag.py": sound_hash("tag")}
 SEALING = """from cryptography.hazmat.primitives.asymmetric import padding, rsa
@@ -81,8 +81,11 @@ def test_a_lifetime_is_asked_for_and_reranks(started):
     assert "years late" in rig.say("engineer", "@migrator we keep sealed data for 30 years", "F1")
     rig.say("lead", "@scout scan")
     assert rig.finding("F1")["lifetime"] == "30 years (engineer, C1)", "an answer survives a rescan"
+    assert "migrator go" not in rig.say("lead", "@scout why F1")
+    assert "a day for a fix. Push a branch" in rig.restart(days=1.1)
     assert "needs a model or a person" in rig.say("engineer", "@migrator go", "F1")
-    assert "`@migrator submit BRANCH`" in rig.say("lead", "@scout why F1")
+    why = rig.say("lead", "@scout why F1")
+    assert "`@migrator submit BRANCH`" in why and "accept risk F1" in why and "migrator go" not in why
 
 
 def test_a_pinned_digest_needs_a_waiver_and_not_from_the_author(started):
@@ -95,6 +98,15 @@ def test_a_pinned_digest_needs_a_waiver_and_not_from_the_author(started):
     assert rig.state("F1") == "stuck", "a waiver is for one candidate"
     assert "someone else must" in rig.say("engineer", "@migrator waive tests/test_pinned.py", "F1")
     assert "**Waived** by lead" in rig.say("lead", "@migrator waive tests/test_pinned.py", "F1")
+
+
+def test_a_wrong_test_command_is_blamed_and_not_the_fix(started):
+    rig = started()
+    rig.configure("repos.shop", test="exit 3")
+    said = rig.say("engineer", "@migrator go", "F1").partition("is stuck")[2]
+    assert "`shiproom repo add shop --test" in said and "submit" not in said
+    rig.configure("repos.shop", test=UNITTEST)
+    assert "is approved" in rig.say("engineer", "@migrator retry F1")
 
 
 def test_a_deleted_test_is_named_and_rounds_are_bounded(started, model):

@@ -34,7 +34,7 @@ def test_only_a_whole_order_after_the_card_ships_and_only_once(shop):
     assert shop.main("shop") == main
 
     assert "Shipped F1" in shop.say("lead", "@Shipper，ship f1, thanks!")
-    assert "is shipped, not approved" in shop.say("lead", "@shipper ship F1")
+    assert "is shipped, so I signed nothing" in shop.say("lead", "@shipper ship F1")
     verdict = shop.judged("shop")
     assert (verdict.status, len(verdict.history.ships)) == ("passed", 1)
     assert "shiproom/F1" not in git(shop.remotes["shop"], "branch")

@@ -21,7 +21,7 @@ def test_the_cap_queues_findings_and_a_finished_one_makes_room(local):
     rig.say("lead", "@scout scan")
 
     said = rig.say("engineer", "@scout start F1, F2, F3 and F4")
-    assert "F1 is changing the same file" in said and "already are (F1, F3)" in said
+    assert "F1 is changing the same file" in said and "is taken (F1, F3)" in said
     assert [rig.state(f"F{n}") for n in range(1, 5)] == ["asking", "open", "asking", "open"]
     assert "**In line** behind F1" in rig.say("engineer", "@scout why F2")
     assert "No open finding is left" in rig.say("engineer", "@scout start next")
@@ -80,6 +80,20 @@ def test_a_risk_comes_up_for_review_once_across_restarts(local):
     rig.say("lead", "@shipper accept risk F1: still late, review in 90 days")
     assert rig.restart(days=1) == ""
     assert len(rig.judged("shop").history.risks) == 2
+
+
+def test_a_risk_frees_the_place_of_a_finding_that_waits_and_its_room_can_go_on(local):
+    rig = local()
+    rig.add_repo("shop", hashing_service("etag", "tag"))
+    rig.configure("limits", findings_in_progress=1)
+    rig.say("lead", "@scout scan")
+    rig.say("lead", "@scout start F1 and F2")
+    said = rig.say("lead", "@shipper accept risk F1: a partner fixes the hash", "F1")
+    assert "F1 is set aside" in said and "F2 has its room" in said
+    assert rig.finding("F1")["outcome"] == "accepted"
+    assert [wait["finding"] for wait in rig.status()["waits"]] == ["F2"]
+    assert "only the lead or its engineer" in rig.say("visitor", "@migrator go", "F1")
+    assert "Writing the fix for F1" in rig.say("engineer", "@migrator go", "F1")
 
 
 def test_a_sunset_reopens_its_finding_which_can_ship_again(local):

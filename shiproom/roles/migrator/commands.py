@@ -15,14 +15,18 @@ from shiproom.state.findings import Finding
 
 def go(request: Request) -> None:
     turn, finding = request.turn, request.finding()
-    if not lifecycle.allows("go", finding.state) or not finding.room_id:
+    event = "take up" if finding.state == "open" else "go"
+    if not lifecycle.allows(event, finding.state) or not finding.room_id:
         raise Declined("migrator.not-asking", finding=finding)
     # Otherwise anyone could undo a cancel or a rejection, or reset the bound on review rounds.
-    if finding.state == "stuck" and not request.actor(finding).capacities & {"lead", "engineer"}:
-        raise Refused("NOT_YOURS", f"{finding.id} is stuck, so only the lead or its engineer can restart it.")
+    if finding.state != "asking" and not request.actor(finding).capacities & {"lead", "engineer"}:
+        halted = "stuck" if finding.state == "stuck" else "set aside"
+        raise Refused(
+            "NOT_YOURS", f"{finding.id} is {halted}, so only the lead or its engineer can restart it."
+        )
     verdict = Verdict.latest(turn.db, finding.id)
     feedback = "\n".join(verdict.objections) if verdict and verdict.commit == finding.candidate else ""
-    finding = turn.move(finding, "go", request.actor(finding), rounds=0)
+    finding = turn.move(finding, event, request.actor(finding), rounds=0)
     flow.assign(turn, finding, "fix", request.origin, feedback=feedback)
     request.reply("migrator.going", finding=finding)
 

@@ -40,7 +40,7 @@ def plan(run: Run) -> None:
         paper, declined = Plan(text=recipe.plan, questions=recipe.questions), recipe.declined
     with run.finishing() as turn:
         host.forget(turn)
-        finding = turn.finding(finding.id)
+        finding = turn.change(turn.finding(finding.id), resume="by-hand" if declined else "")
         turn.keep(finding.id, paper)
         asked = any("how long" in question.lower() for question in paper.questions)
         values: dict[str, Any] = {
@@ -69,7 +69,8 @@ def fix(run: Run) -> None:
     if draft.declined:
         with run.finishing() as turn:
             host.forget(turn)
-            flow.stall(turn, turn.finding(finding.id), run.agent, draft.declined, advice="submit")
+            advice = "submit" if by_model else "by-hand"
+            flow.stall(turn, turn.finding(finding.id), run.agent, draft.declined, advice=advice)
         return
     mirror = run.bench.mirror(finding.repo)
     # The same job makes the same commit, however often a crash has it run.

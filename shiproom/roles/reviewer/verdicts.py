@@ -9,7 +9,7 @@ from shiproom.roles.contracts import Evidence
 from shiproom.roles.host import Host
 from shiproom.roles.lifecycle import Actor
 from shiproom.roles.migrator.proposing import diff_file
-from shiproom.roles.papers import Handoff, Proposal, Verdict, Waiver
+from shiproom.roles.papers import Handoff, Proposal, Stalled, Verdict, Waiver
 from shiproom.roles.run import Run
 from shiproom.roles.turn import Turn
 from shiproom.signing import records
@@ -21,6 +21,7 @@ from shiproom.templates.messages import Markdown
 
 REVIEWER = Actor.agent("reviewer")
 FEEDBACK_OUTPUT = 4000
+BASE_FAILS = "The base commit fails the same way"
 
 
 def card_slot(approval: str, room_id: str) -> str:
@@ -83,12 +84,19 @@ def request_changes(run: Run, proposal: Proposal, verdict: Verdict, evidence: li
         rounds, most = finding.rounds + 1, turn.bench.config.limits.review_rounds
         finding = turn.change(finding, rounds=rounds)
         by_model = proposal.written_by == "model"
+        if any(check.name == "tests" and BASE_FAILS in check.detail for check in verdict.checks):
+            # No rewrite can help, so a model's rounds are not spent on it.
+            reason = (
+                "The tests fail without the fix too. Correct their commands: "
+                f"`shiproom repo add {finding.repo} --test COMMAND --setup COMMAND`."
+            )
+            flow.stall(turn, finding, run.agent, reason, Stalled(job="review", payload={"agent": run.agent}))
         # A model gets one chance to leave the existing tests alone before a person is asked.
-        if verdict.waivable and (not by_model or rounds > 1):
+        elif verdict.waivable and (not by_model or rounds > 1):
             reason = "Existing tests would have to change, and only a person can allow that."
             flow.stall(turn, finding, run.agent, reason, advice="waive")
         elif not by_model:
-            advice = "resubmit" if proposal.written_by == "person" else "submit"
+            advice = "resubmit" if proposal.written_by == "person" else "by-hand"
             flow.stall(turn, finding, run.agent, f"The review asked for changes. {summary}", advice=advice)
         elif rounds >= most:
             reason = f"{rounds} rounds of review brought no approval. The last objections: {summary}"

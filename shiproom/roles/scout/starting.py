@@ -8,7 +8,7 @@ from typing import Any
 from shiproom.chat.model import Person, RoomRequest, room_marker
 from shiproom.roles import flow
 from shiproom.roles.bench import Bench
-from shiproom.roles.lifecycle import IN_PROGRESS
+from shiproom.roles.lifecycle import IN_PROGRESS, UNFINISHED
 from shiproom.roles.overview import deputy
 from shiproom.roles.run import Run
 from shiproom.roles.scout.survey import SCOUT
@@ -88,7 +88,7 @@ def admit_people(run: Run) -> None:
     bench = run.bench
     bench.chat.open_room(template_room(bench, bench.workbench.intake))
     with bench.database.reading() as db:
-        active = [finding for finding in findings.ranked(db, *IN_PROGRESS, "stuck") if finding.room_id]
+        active = [finding for finding in findings.ranked(db, *UNFINISHED) if finding.room_id]
     for finding in active:
         bench.chat.open_room(_finding_room(bench, finding, finding.engineer_id, []))
     with run.finishing() as turn:

@@ -46,7 +46,8 @@ def columns(found: scanner.Finding) -> dict[str, Any]:
         "path": found.path.encode(errors="replace").decode(),
         "family": found.family,
         "priority": found.priority,
-        "rank": list(scanner.urgency(found)),
+        # Equally urgent findings go by number, which keeps each repository's together.
+        "rank": list(scanner.urgency(found)[:2]),
         "years_late": found.lateness,
         "lifetime": f"{_span(lifetime.years)} ({lifetime.source})" if lifetime else "",
         "detail": found.to_json(),

@@ -48,7 +48,7 @@ def reject(request: Request) -> None:
     if written_by == "model":
         flow.assign(turn, finding, "fix", request.origin, feedback=f"The lead rejected it: {reason}")
     else:
-        advice = "resubmit" if written_by == "person" else "submit"
+        advice = "resubmit" if written_by == "person" else "by-hand"
         flow.stall(
             turn, finding, request.agent, f"Rejected by {request.author.name}: {reason}", advice=advice
         )

@@ -3,10 +3,10 @@
 import logging
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from shiproom.errors import Refused, ShiproomError, Unavailable
-from shiproom.roles import flow, guard
+from shiproom.roles import flow, guard, lifecycle
 from shiproom.roles.contracts import authorize
 from shiproom.roles.papers import Handoff, Proposal
 from shiproom.roles.reviewer.verdicts import card_slot
@@ -77,7 +77,14 @@ def accept_risk(run: Run) -> None:
         turn.event(
             "risk.accepted", finding.id, commit=landed.commit, digest=landed.digest, by=run.origin.person
         )
-        turn.post(run.agent, run.place(turn), "shipper.risk-accepted", finding=finding, landed=landed)
+        set_aside = lifecycle.allows("set aside", finding.state)
+        if set_aside:
+            flow.stop_work(turn, finding)
+            finding = turn.move(finding, "set aside", SHIPPER)
+        places = [turn.room_of(finding)] if set_aside and finding.room_id else []
+        values: dict[str, Any] = {"finding": finding, "landed": landed, "set_aside": set_aside}
+        for place in {place.room_id: place for place in (*places, run.place(turn))}.values():
+            turn.post(run.agent, place, "shipper.risk-accepted", **values)
 
 
 def _ship(run: Run, finding: Finding) -> Shipped:

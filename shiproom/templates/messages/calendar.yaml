@@ -6,7 +6,10 @@ risk-due: |
   To keep it, write {{ words("shipper", "accept risk", finding.id ~ ": REASON, review in 90 days") }}.
   {% if finding.state == "open" %}To fix it, write {{ words("scout", "start", finding.id) }}.{% endif %}
 reminder: |
-  {{ finding.engineer | ping }} {{ finding.id }} has waited a day for {{ "the go-ahead" if answered else "answers to these questions" }}. When all is said, write {{ words("migrator", "go") }}. I will not remind you again.
+  {{ finding.engineer | ping }} {{ finding.id }} has waited a day for
+  {%- if finding.resume %} a fix. {{ parts.by_hand(finding) }}
+  {%- else %} {{ "the go-ahead" if answered else "answers to these questions" }}. When all is said, write {{ words("migrator", "go") }}.
+  {%- endif %} I will not remind you again.
 delegation-ended: The delegation to {{ name }} has ended. Only {{ lead }} gives orders now.
 digest: |
   **Digest for {{ day }}**

@@ -20,7 +20,9 @@ plan: |
   {% if declined %}
 
 
-  **I cannot write this fix.** {{ declined }} Push a branch and write {{ words("migrator", "submit BRANCH") }}, or give me a model.
+  **I cannot write this fix.** {{ declined }}
+
+  {{ parts.by_hand(finding) }}
   {% else %} Then write {{ words("migrator", "go") }}.
   {% endif %}
 noted: |

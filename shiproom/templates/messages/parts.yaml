@@ -31,6 +31,10 @@ macros: |
   {{- "; " if f.priority not in ("", "broken-today") and late(f) else "" }}{{ late(f) }}
   {%- endmacro %}
 
+  {% macro by_hand(finding) %}
+  Push a branch and write {{ words("migrator", "submit BRANCH") }}. If the code must stay as it is, the lead writes {{ words("shipper", "accept risk", finding.id ~ ": REASON") }} or {{ words("shipper", "dismiss", finding.id ~ ": REASON") }}.
+  {%- endmacro %}
+
   {% macro way_out(finding) %}
   {% if finding.resume == "extend" %}
   {{ words("shipper", "extend", finding.id) }} grants more tokens. The work so far is kept.
@@ -38,6 +42,8 @@ macros: |
   {{ words("migrator", "waive TEST") }}, from anyone but the change's author, allows that test to change.
   {%- elif finding.resume == "resubmit" %}
   Push the corrected branch, then write {{ words("migrator", "submit BRANCH") }}.
+  {%- elif finding.resume == "by-hand" %}
+  {{ by_hand(finding) }}
   {%- elif finding.resume == "submit" %}
   Push a fix of your own and write {{ words("migrator", "submit BRANCH") }}, or tell the migrator more and write {{ words("migrator", "go") }}.
   {%- else %}
@@ -46,7 +52,9 @@ macros: |
   {% endmacro %}
 
   {% macro next_step(finding) %}
-  {% if finding.state == "open" %}{{ words("scout", "start", finding.id) }} opens its room.
+  {% if finding.state == "open" and finding.room_id %}To fix it after all, write {{ words("migrator", "go") }} or {{ words("migrator", "submit BRANCH") }} in its room.
+  {%- elif finding.state == "open" %}{{ words("scout", "start", finding.id) }} opens its room.
+  {%- elif finding.state == "asking" and finding.resume %}{{ by_hand(finding) }}
   {%- elif finding.state == "asking" %}It waits for answers, then {{ words("migrator", "go") }}.
   {%- elif finding.state == "fixing" %}The fix is being written; {{ words("migrator", "cancel", finding.id) }} stops that.
   {%- elif finding.state == "in-review" %}The reviewer has it; {{ words("migrator", "cancel", finding.id) }} stops that.

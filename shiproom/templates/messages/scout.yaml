@@ -30,7 +30,7 @@ scanned: |
 
   {% if table.rows %}
   {{ parts.ranking(table) }}
-  {% set first = table.rows | selectattr("state", "eq", "open") | first %}
+  {% set first = table.rows | selectattr("state", "eq", "open") | rejectattr("risk") | rejectattr("queued") | first %}
   {% if first %}
 
   {{ words("scout", "start", first.id) }} opens a room for the most urgent, and {{ words("scout", "why", first.id) }} explains its rank.
@@ -87,7 +87,7 @@ why: |
   {%- if finding.lifetime and finding.years_late is not none %} The data must hold for {{ finding.lifetime }}; add {{ scanning.migration_years }} years to migrate, against a quantum computer in {{ scanning.quantum_year }}.{% endif %}
 
   {% if finding.risk %}
-  - **Accepted risk:** {{ finding.risk | truncate(500) }} Review on {{ finding.risk_review_on }}.
+  - **Accepted risk:** {{ finding.risk | truncate(500) }} (review on {{ finding.risk_review_on }})
   {% endif %}
   {% if finding.queued and blocked %}
   - **In line** behind {{ blocked.findings | map(attribute="id") | join(", ") }}. It starts by itself when a place is free.
@@ -133,8 +133,7 @@ room-opened: |
   {% endif %}
 queued: |
   {% set ids = blocked.findings | map(attribute="id") | join(", ") %}
-  {{ finding.id }} is in line, and starts by itself:
-  {% if blocked.same_file %}{{ ids }} is changing the same file.{% else %}the most that may be in progress already are ({{ ids }}).{% endif %}
+  {{ finding.id }} is in line, and starts by itself. {% if blocked.same_file %}{{ ids }} is changing the same file.{% else %}Every place is taken ({{ ids }}).{% endif %}
 not-open: "{{ finding.id }} is already {{ finding.state }}{% if link %}, in {{ link }}{% endif %}. {{ parts.next_step(finding) }}"
 nothing-to-start: No open finding is left to start. {{ words("scout", "status") }} shows the rest.
 raised: "Raised **{{ finding.id }}** in {{ finding.repo | code }}: {{ finding.title }}\n\n{{ parts.next_step(finding) }}"

@@ -1,5 +1,5 @@
 not-approved: |
-  {{ finding.id }} is {{ finding.state }}, not approved, so I signed nothing and will never use that order.
+  {{ finding.id }} is {{ finding.state if finding.state in ("shipped", "dismissed") else "not approved" }}, so I signed nothing and will never use that order.
   {{ parts.next_step(finding) }}
   {% if finding.state not in ("shipped", "dismissed") %}Order it again after the approval card.{% endif %}
 already-ordered: "{{ finding.id }} is already on its way under an earlier order. This one will not be used."
@@ -24,6 +24,10 @@ risk-accepted: |
 
   {{ landed.record.reason | quote }}
 
+  {% if set_aside %}
+  {{ finding.id }} is set aside, and waits on nobody. {{ parts.next_step(finding) }}
+
+  {% endif %}
   Head record: {{ landed.digest | code }}
 rejected: "{{ by }} withdrew the approval of {{ finding.id }}: {{ reason }}"
 dismissed: "Dismissed {{ finding.id }}, and no rescan will reopen it: {{ finding.reason }}"
