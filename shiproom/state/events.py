@@ -53,9 +53,5 @@ def last_cause(db: Connection, *causes: str) -> dict[str, str]:
     return dict(db.execute(query.order_by(events.c.seq)).all())
 
 
-def latest_seq(db: Connection) -> int:
-    return db.scalar(select(func.max(events.c.seq))) or 0
-
-
 def counts(db: Connection) -> dict[str, int]:
     return dict(db.execute(select(events.c.event, func.count()).group_by("event")).all())
