@@ -116,3 +116,10 @@ def test_what_a_command_names():
     }
     assert naming_each_test("python -m unittest discover -s t") == "python -m unittest discover -v -s t"
     assert naming_each_test("go test -json ./...") == "go test -json ./..."
+
+
+def test_an_assertion_under_a_new_condition_can_be_passed_by():
+    def exits(body):
+        return outline("test_a.py", f"def test_a():\n    {body}\n".encode())["test_a"].exits
+
+    assert exits("if False: assert f(1)") > exits("assert f(1)")

@@ -1,9 +1,11 @@
 """Check 5: the old commit writes, and the new commit must read.
 
 A pair counts only if its reader can fail: it must refuse damaged data, and it must stop working
-when the changed code is broken.
+when the changed code is broken. It is also run the other way round, where a model says that the old
+algorithm is only read from now on.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -22,6 +24,7 @@ from shiproom.scanner.parsers import language_of
 
 NAME = "compatibility"
 _NEED_A_PAIR = ("encryption", "key-exchange", "signature", "key")
+_STORED = ("hash", "mac", "encryption")
 _NOT_CODE = b"}} broken on purpose {{\n"
 _HOW_TO_ADD = (
     f"Add {COMPAT_FOLDER}/NAME/ with a write script that runs on the old code and a read script that "
@@ -45,35 +48,44 @@ class _Stop(Exception):
 
 
 def check_compatibility(change: ChangeUnderReview, rescan: Rescan) -> CheckResult:
-    """The base's version of each pair is used, unless a person has waived the file."""
-    needed = change.by_model and any(
-        u.purpose in _NEED_A_PAIR and language_of(u.path) for u in rescan.removed
-    )
-    offered = _pair_files(change.new)
-    kept = {
-        path: entry for path, entry in _pair_files(change.old).items() if not change.waivers.cover_file(path)
-    }
-    result = _with_files(change, offered | kept, needed)
+    offered, files = _pair_files(change.new), _trusted_files(change)
+    if twice := _said_twice(offered):
+        return CheckResult(NAME, "failed", f"{twice} exists in two languages. A pair has one of each script.")
+    result = _with_files(change, files, rescan)
     if result.status == "not-run" and {use.purpose for use in rescan.removed} == {"tls"}:
         return CheckResult(NAME, "not-run", "A TLS setting stores no data to read back.")
-    rewritten = [path for path in kept if offered.get(path) != kept[path]]
-    if result.status == "failed" and rewritten and _with_files(change, offered, needed).status == "passed":
+    rewritten = [path for path in offered | files if offered.get(path) != files.get(path)]
+    if result.status == "failed" and rewritten and _with_files(change, offered, rescan).status == "passed":
         objections = [Objection(f"Old data is read only with the changed {path}", path) for path in rewritten]
         return verdict(NAME, objections, "", f"{result.detail}\n{result.output}")
     return result
 
 
-def _with_files(change: ChangeUnderReview, files: Files, needed: bool) -> CheckResult:
+def _trusted_files(change: ChangeUnderReview) -> dict[str, Entry]:
+    """New pairs, and the base's pairs as the base has them, but for the files that a person has waived."""
+    old, waived = _pair_files(change.old), change.waivers.cover_file
+    # A file added beside the base's scripts could be imported in place of the code under test.
+    taken = set(map(_folder, old)) - {""}
+    new = {p: entry for p, entry in _pair_files(change.new).items() if _folder(p) not in taken or waived(p)}
+    return new | {path: entry for path, entry in old.items() if not waived(path)}
+
+
+def _with_files(change: ChangeUnderReview, files: Files, rescan: Rescan) -> CheckResult:
     try:
         pairs = _pairs(files)
         covering = [pair for pair in pairs if _prove(change, pair, files)]
     except _Stop as stop:
         return stop.result
+    retired = _retired(change, rescan)
+    if retired and covering and all(_writes_as_before(change, p, files) for p in covering):
+        text = f"{retired} is marked legacy-read, but the old code still reads what the new code writes"
+        return verdict(NAME, [Objection(text, retired)], "")
     if covering:
         names = some(f"{pair.folder} ({_origin(change, pair, files)})" for pair in covering)
         return CheckResult(NAME, "passed", f"The new code reads old data, and refuses it damaged: {names}.")
     lack = "No compatibility pair runs the changed code" if pairs else "There is no compatibility pair"
-    if needed:
+    has_old_data = any(use.purpose in _NEED_A_PAIR and language_of(use.path) for use in rescan.removed)
+    if retired or (change.by_model and has_old_data):
         return CheckResult(NAME, "failed", f"{lack}, and this fix needs one. {_HOW_TO_ADD}")
     return CheckResult(NAME, "not-run", f"{lack}, so nothing shows that old data or old peers still work.")
 
@@ -82,13 +94,30 @@ def _pair_files(entries: Files) -> dict[str, Entry]:
     return {path: entry for path, entry in entries.items() if path.startswith(f"{COMPAT_FOLDER}/")}
 
 
-def _pairs(files: Files) -> list[Pair]:
-    scripts = {
-        (str(path.parent), path.stem): str(path)
+def _folder(path: str) -> str:
+    """The pair that a file belongs to, or an empty name for a helper that lies beside the pairs."""
+    name, slash, _ = path.removeprefix(f"{COMPAT_FOLDER}/").partition("/")
+    return name if slash else ""
+
+
+def _scripts(files: Files) -> list[PurePosixPath]:
+    return [
+        path
         for path in map(PurePosixPath, files)
-        if str(path.parent.parent) == COMPAT_FOLDER and path.suffix in SCRIPT_SUFFIXES
-    }
-    folders = sorted({folder for folder, stem in scripts if stem in ("write", "read")})
+        if str(path.parent.parent) == COMPAT_FOLDER
+        and path.stem in ("write", "read")
+        and path.suffix in SCRIPT_SUFFIXES
+    ]
+
+
+def _said_twice(files: Files) -> str:
+    names = Counter(str(path.with_suffix("")) for path in _scripts(files))
+    return next((name for name, number in names.items() if number > 1), "")
+
+
+def _pairs(files: Files) -> list[Pair]:
+    scripts = {(str(path.parent), path.stem): str(path) for path in _scripts(files)}
+    folders = sorted({folder for folder, _ in scripts})
     pairs = [Pair(f, scripts.get((f, "write"), ""), scripts.get((f, "read"), "")) for f in folders]
     for pair in pairs:
         if not (pair.writer and pair.reader):
@@ -104,7 +133,7 @@ def _origin(change: ChangeUnderReview, pair: Pair, files: Files) -> str:
 def _prove(change: ChangeUnderReview, pair: Pair, files: Files) -> bool:
     """Whether the pair says anything about this change. Raises if it says no."""
     runner, mirror = change.runner, change.mirror
-    old, new = (mirror.store_tree(apply(entries, files)) for entries in (change.old, change.new))
+    old, new = _trees(change, files)
     written = runner.run_script(old, pair.writer, {})
     if written.status != "passed":
         raise _Stop(pair, f"on the old commit, the writer {written.detail}", written)
@@ -120,6 +149,31 @@ def _prove(change: ChangeUnderReview, pair: Pair, files: Files) -> bool:
     if _passes(pair, runner.run_script(new, pair.reader, damaged)):
         raise _Stop(pair, "the reader also passes on damaged data, so it proves nothing.")
     return True
+
+
+def _retired(change: ChangeUnderReview, rescan: Rescan) -> str:
+    """A file in which a model says that a stored format is no longer written."""
+    if not change.by_model or any(use.status == "dual-sign" for use in rescan.added):
+        return ""
+    paths = (use.path for use in rescan.added if use.status == "legacy-read" and use.purpose in _STORED)
+    return next((path for path in paths if not change.waivers.cover_file(path)), "")
+
+
+def _writes_as_before(change: ChangeUnderReview, pair: Pair, files: Files) -> bool:
+    old, new = _trees(change, files)
+    written = change.runner.run_script(new, pair.writer, {})
+    return (
+        written.status == "passed"
+        and change.runner.run_script(old, pair.reader, written.data).status == "passed"
+    )
+
+
+def _trees(change: ChangeUnderReview, files: Files) -> list[str]:
+    """The old and the new code, each with these pair files and no others."""
+    return [
+        change.mirror.store_tree(apply(entries, {**dict.fromkeys(_pair_files(entries)), **files}))
+        for entries in (change.old, change.new)
+    ]
 
 
 def _passes(pair: Pair, run: ScriptRun) -> bool:

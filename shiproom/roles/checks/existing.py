@@ -84,7 +84,7 @@ def _weakening(name: str, old: Unit, new: Unit | None) -> str:
         return "has an assertion changed or removed"
     if new.skips > old.skips:
         return "is skipped"
-    return "can now end before its assertions" if old.assertions and new.exits > old.exits else ""
+    return "can now get past its assertions" if old.assertions and new.exits > old.exits else ""
 
 
 def _failures(base: TestRun, overlay: TestRun, files: list[str]) -> Iterator[Objection]:

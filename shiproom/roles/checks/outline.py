@@ -10,7 +10,8 @@ from shiproom.scanner.parsers import language_of, parse
 
 _FUNCTIONS = ("function_definition", "function_declaration", "method_declaration")
 _CALLS = ("call", "call_expression", "method_invocation")
-_EXITS = ("return_statement", "try_statement", "continue_statement", "break_statement")
+# Each can take a run past an assertion.
+_EXITS = ("return_statement", "try_statement", "continue_statement", "break_statement", "if_statement")
 _JS_TEST = re.compile(r"(t\.)?x?(test|it)(\.\w+)*")
 _ASSERTS = re.compile(
     r"assert|^expect|\braises$|^require\.|\.should\b|^t\.(is|not|true|\w*[eE]qual|throws|ok)", re.I

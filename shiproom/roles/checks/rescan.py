@@ -52,8 +52,13 @@ def _newly_open(rescan: Rescan) -> Iterator[Objection]:
 def _markers(change: ChangeUnderReview, rescan: Rescan) -> Iterator[Objection]:
     """A marker can keep what was there. It cannot bring in a weak algorithm, or excuse one unseen."""
     known = {RELATIVES.get(use.family, use.family) for use in rescan.before.uses if use.status != "ok"}
+    by_agent = change.candidate.written_by != "person"
+    # A scan sees no caller outside the repository, so a writer that others call can pass for a reader.
+    replaced = any(use.status == "ok" for use in rescan.added)
     for use in rescan.added:
-        if use.status == "not-security" and change.candidate.written_by != "person":
+        if use.status == "legacy-read" and by_agent and not replaced:
+            yield Objection(f"{_at(use)} is marked legacy-read, but nothing sound takes its place", use.path)
+        elif use.status == "not-security" and by_agent:
             yield Objection(
                 f"{_at(use)} is declared not to be for security, which a person must confirm", use.path
             )
