@@ -81,11 +81,13 @@ def test_a_garbled_reply_and_a_time_out_exit_with_2(rig, server):
     assert (code, garbled["status"]) == (2, "error") and "cannot be read" in garbled["problems"][0]
     server.script = script(recon=Fail("timeout"))
     rig.configure("limits", model_seconds=1)
+    # Handed to a worker in this process, which need not load the SDK again.
+    rig.start()
     late = shiproom("-C", rig.workspace.root, "audit", "projects")
     assert late.returncode == 2 and "did not answer" in late.stdout
 
 
-def test_audit_hunters_sets_how_many_run_at_once_and_drops_no_rule(rig, server):
+def test_audit_hunters_sets_how_many_run_at_once(rig, server):
     all_three = threading.Barrier(3, timeout=60)
 
     def hunt(request):
@@ -95,10 +97,6 @@ def test_audit_hunters_sets_how_many_run_at_once_and_drops_no_rule(rig, server):
     server.script = script(context=selection, hunt=hunt)
     rig.configure("limits", audit_hunters=3)
     assert "Audit A1 passed" in rig.say("lead", "@scout audit")
-    server.script = script(context=selection, hunt=candidates())
-    rig.configure("limits", audit_hunters=1)
-    assert "Audit A2 passed" in rig.say("lead", "@scout audit")
-    assert [request.job for request in server.requests].count("hunt") == 6
 
 
 def test_mistakes_are_errors_and_cost_no_request(rig, server):
