@@ -147,14 +147,14 @@ def change(
 ) -> None:
     from shiproom.cli.trust import find_home, root_keys
     from shiproom.githooks import rotation
+    from shiproom.githooks.root import RootKeys
 
     home = find_home(folder, signer_dir)
     roots = root_keys(home, files or ())
     rotation.check_root(home, roots)
     edit(home)
-    results = rotation.publish_everywhere(
-        home, root_keys(home, [f for f in roots.files if f.is_file()]), reason
-    )
+    # The edit may have made a new root, whose file is now the usual one.
+    results = rotation.publish_everywhere(home, RootKeys((*roots.files, *root_keys(home).files)), reason)
     for result in results:
         print(f"{result.repo}: {result.problem or f'policy version {result.version}'}")
     if any(result.problem for result in results):

@@ -8,7 +8,7 @@ from pathlib import Path
 from shiproom.chat.model import Person
 from shiproom.chat.protocol import ChatReader
 from shiproom.config import Config, Repository, SignerLink, Workspace, read_text, write_private
-from shiproom.errors import ShiproomError
+from shiproom.errors import Refused, ShiproomError
 from shiproom.githooks.install import Target, Wish, install
 from shiproom.githooks.replay import Replay
 from shiproom.githooks.root import RootKeys
@@ -20,6 +20,8 @@ from shiproom.signing.protocol import Gate, Signing
 from shiproom.signing.records import LOCAL_CHAT, Algorithm
 from shiproom.signing.signer import Signer
 from shiproom.signing.wire import Credentials
+
+ELSEWHERE = "The signer runs elsewhere. As its user, run this with --signer-dir DIR"
 
 
 def create_signer(
@@ -77,10 +79,15 @@ def install_gate(
     repo, wish = repository(config, name), wish or Wish()
     if remote := connect(workspace, config.signer):
         if wish != Wish():
+            raise ShiproomError(f"{ELSEWHERE} --url URL.")
+        try:
+            gate = remote.gate(name)
+        except Refused as refusal:
+            if refusal.code != "not-gated":
+                raise
             raise ShiproomError(
-                "The signer runs elsewhere. As its user, run this with --signer-dir and --url."
-            )
-        gate = remote.gate(name)
+                f"{ELSEWHERE} --url URL --branch {repo.branch} --root-key FILE. Then run it here again."
+            ) from None
     else:
         gate = install(home, Target(name, repo.url, repo.branch), wish, root_keys(home, files))
     with workspace.editing() as document:
@@ -97,6 +104,10 @@ def repository(config: Config, name: str) -> Repository:
 
 def find_home(folder: Path, signer_dir: Path | None) -> Home:
     home = Home(signer_dir.absolute() if signer_dir else Workspace.find(folder).signer_dir)
+    if not signer_dir and not home.settings_file.exists():
+        link = Workspace.find(folder).load().signer
+        if link.socket or link.address:
+            raise ShiproomError(f"{ELSEWHERE}.")
     home.settings()
     return home
 

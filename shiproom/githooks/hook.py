@@ -21,6 +21,7 @@ USE_THE_GATE = "Push to another branch, then say in chat: @migrator submit BRANC
 RECOVER = "The branch was changed behind the gate. The root key's holder can run: shiproom gate recover"
 WAYS_FORWARD = {
     "history-broken": RECOVER,
+    "branch-deleted": "To stop guarding it, run: shiproom gate uninstall",
     "reserved-ref": "Choose another name.",
     "probe": "Nothing to do: this ref exists to be refused.",
     "missing-pin": "Run `shiproom gate install` again.",
@@ -113,7 +114,7 @@ def main(arguments: list[str], updates: bytes) -> int:
         try:
             check_update(git, arguments, old, new, ref)
         except Exception as error:  # Whatever goes wrong, the push does not pass.
-            print(explain(ref, new, error), file=sys.stderr)
+            print(explain(ref, old if is_absent(new) else new, error), file=sys.stderr)
             refused = True
     if refused:
         return 1

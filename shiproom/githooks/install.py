@@ -80,7 +80,8 @@ def install(home: Home, target: Target, wish: Wish, roots: RootKeys) -> Gate:
         enrolment = replace(enrolment, pin=branch.history.pin)
         home.enrol(target.repo, enrolment)
         branch.require_sound()
-        publish(branch, wish.shape(policy), roots, "gate install")
+        wanted = wish.shape(policy)
+        publish(branch, wanted, roots, f"gate install, in {wanted.mode} mode")
     return _guard(enrolment, remote.local)
 
 

@@ -1,5 +1,6 @@
 """What only the root key can do to a running history: change its policy, and recover it."""
 
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -22,10 +23,11 @@ class RootKeys:
     files: tuple[Path, ...]
 
     def find(self, root: Identity) -> SigningKey:
-        keys = (KeyPair.read("root", root.name, file) for file in self.files if file.exists())
+        # `exists` would raise for a usual place that is now in another user's folder.
+        keys = (KeyPair.read("root", root.name, file) for file in self.files if os.access(file, os.F_OK))
         key = next((key for key in keys if key.identity == root), None)
         if key is None:
-            tried = ", ".join(map(str, self.files))
+            tried = ", ".join(dict.fromkeys(map(str, self.files)))
             raise ShiproomError(
                 f"This needs the root key {fingerprint(root)}, which is not in {tried}. "
                 "Give it with --root-key FILE."

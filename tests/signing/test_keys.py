@@ -94,3 +94,21 @@ def test_a_key_file_survives_an_editor_and_a_damaged_one_is_named(tmp_path):
     file.write_text(text[:-40])
     with pytest.raises(ShiproomError, match="not a key file"):
         KeyPair.read("root", "root", file)
+
+
+def test_the_root_keys_first_place_may_be_out_of_reach(service, keys):
+    # Root may look anywhere, so a name that is too long stands in for another user's folder.
+    settings = service.home.settings()
+    service.home.save(replace(settings, root_file=str(service.folder / ("x" * 300))))
+    code, words = keys("rotate", "ship")
+    assert code == 2 and "--root-key" in words
+    assert keys("rotate", "ship", "--root-key", service.folder / "root.pem")[0] == 0
+    assert len(service.judge().history.policy_changes) == 1
+
+
+def test_a_workspace_whose_signer_has_moved_says_where_to_run_it(service, keys):
+    service.home.path.rename(service.folder / "moved")
+    with (service.folder / "shiproom.toml").open("a") as file:
+        file.write('\n[signer]\nsocket = "signer.sock"\n')
+    code, words = keys("list")
+    assert code == 2 and "As its user" in words
