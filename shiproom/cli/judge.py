@@ -1,11 +1,10 @@
-"""`shiproom judge`."""
+"""`shiproom judge`. It parses with argparse, so an auditor's verdict rests on no library but cryptography."""
 
 import gc
 import json
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from shiproom.errors import ShiproomError
 
@@ -15,48 +14,60 @@ if TYPE_CHECKING:
 EXIT_CODES = {"passed": 0, "failed": 1, "error": 2}
 
 
-def judge(
-    context: typer.Context,
-    source: Annotated[
-        str,
-        typer.Argument(metavar="REPO_OR_BUNDLE", help="A clone, mirror or bundle, or a repository's name."),
-    ],
-    trust: Annotated[str, typer.Option(metavar="PIN", help="The pin, from outside the repository.")] = "",
-    expect_head: Annotated[
-        str, typer.Option(metavar="DIGEST", help="Fail unless the history holds this record, or its commit.")
-    ] = "",
-    ref: Annotated[str, typer.Option(help="Read this ref, not the one that the genesis names.")] = "",
-    finding: Annotated[str, typer.Option(metavar="F1", help="Print the certificate of one fix.")] = "",
-    rerun_tests: Annotated[
-        bool, typer.Option("--rerun-tests", help="Run each ship's tests again, in the sandbox.")
-    ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-) -> None:
+def judge(folder: Path, words: list[str]) -> int:
     """Replay a signed history, offline. Exits with 0 if it passed, 1 if it failed, 2 if undecided.
 
     Example: shiproom judge payments.bundle --trust PIN
     """
+    asked = parse(words)
+    # A replay makes many objects and no cycles, so collections, now or at exit, only cost time.
+    gc.set_threshold(100_000)
     from shiproom.githooks.judge import judge_repository, opened
     from shiproom.githooks.report import certificate, summary
     from shiproom.githooks.verdict import Verdict
 
-    # A replay makes many objects and no cycles, so collections, now or at exit, only cost time.
-    gc.set_threshold(100_000)
-    finding = finding.strip().upper()
     try:
-        path, pin, known = locate(context.obj, source, trust)
+        path, pin, known = locate(folder, asked.source, asked.trust or "")
         with opened(path) as git_dir:
-            verdict = judge_repository(git_dir, pin, branch=ref, expect_head=expect_head)
-            verdict = verdict.about(finding) if finding else verdict
-            if rerun_tests and verdict.status == "passed":
+            verdict = judge_repository(
+                git_dir, pin, branch=asked.ref or "", expect_head=asked.expect_head or ""
+            )
+            verdict = verdict.about(asked.finding.upper()) if asked.finding else verdict
+            if asked.rerun_tests and verdict.status == "passed":
                 from shiproom.cli.retest import retest
 
                 verdict = retest(verdict, git_dir, known)
     except (ShiproomError, OSError) as error:
         verdict = Verdict.unreadable(error)
-    print(json.dumps(verdict.to_json()) if as_json else certificate(verdict) if finding else summary(verdict))
+    describe = certificate if asked.finding else summary
+    print(json.dumps(verdict.to_json()) if asked.json else describe(verdict))
     gc.freeze()
-    raise typer.Exit(EXIT_CODES[verdict.status])
+    return EXIT_CODES[verdict.status]
+
+
+def parse(words: list[str]) -> Namespace:
+    description, _, example = (judge.__doc__ or "").partition("\n\n")
+    parser = ArgumentParser("shiproom judge", description=description, epilog=example, allow_abbrev=False)
+    parser.add_argument(
+        "source", metavar="REPO_OR_BUNDLE", help="A clone, mirror or bundle, or a repository's name."
+    )
+    for option, value, meaning in (
+        ("--trust", "PIN", "The pin, from outside the repository."),
+        ("--expect-head", "DIGEST", "Fail unless the history holds this record, or its commit."),
+        ("--ref", "REF", "Read this ref, not the one that the genesis names."),
+        ("--finding", "F1", "Print the certificate of one fix."),
+    ):
+        parser.add_argument(option, metavar=value, type=filled, help=meaning)
+    parser.add_argument("--rerun-tests", action="store_true", help="Run each ship's tests again, sandboxed.")
+    parser.add_argument("--json", action="store_true", help="Print one JSON object.")
+    return parser.parse_args(words)
+
+
+def filled(text: str) -> str:
+    """An unset variable in a script must not switch a check off."""
+    if not text.strip():
+        raise ArgumentTypeError("it is empty")
+    return text.strip()
 
 
 def locate(folder: Path, source: str, pin: str) -> "tuple[Path, str, tuple[Workspace, Repository] | None]":

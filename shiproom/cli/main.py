@@ -3,11 +3,12 @@
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from shiproom.errors import ShiproomError
+
+if TYPE_CHECKING:
+    import typer
 
 # Command name: the module in this package, and its function or Typer group.
 COMMANDS = {
@@ -36,29 +37,11 @@ COMMANDS = {
 }
 
 
-def show_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
+def build_app(names: list[str]) -> "typer.Typer":
+    import typer
 
-        print(f"shiproom {version('shiproom')}")
-        raise typer.Exit
+    from shiproom.cli.root import add_self_parsing, options
 
-
-def options(
-    context: typer.Context,
-    folder: Annotated[Path, typer.Option("-C", metavar="DIR", help="The workspace to use.")] = Path(),
-    _version: Annotated[
-        bool, typer.Option("--version", callback=show_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """Move services to post-quantum cryptography from chat, with merges that anyone can re-check.
-
-    Example: shiproom demo
-    """
-    context.obj = folder
-
-
-def build_app(names: list[str]) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(options)
     for name in names:
@@ -66,6 +49,8 @@ def build_app(names: list[str]) -> typer.Typer:
         command = getattr(import_module(f"shiproom.cli.{module}"), attribute)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
+        elif name == "judge":
+            add_self_parsing(app, name, command)
         else:
             app.command(name)(command)
     return app
@@ -84,6 +69,10 @@ def main() -> None:
     folder, words = split_folder_option(sys.argv[1:])
     names = words[:1] if words and words[0] in COMMANDS else list(COMMANDS)
     try:
+        if names == ["judge"]:
+            from shiproom.cli.judge import judge
+
+            sys.exit(judge(Path(*folder[1:]), words[1:]))
         build_app(names)(folder + words, prog_name="shiproom")
     except (ShiproomError, OSError) as error:
         print(f"shiproom: {error}", file=sys.stderr)

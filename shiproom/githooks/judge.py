@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -57,7 +56,9 @@ def opened(source: Path) -> Iterator[Path]:
     if source.is_dir():
         yield Path(_git(source, "-C", str(source), "rev-parse", "--absolute-git-dir"))
     elif source.exists():
-        with tempfile.TemporaryDirectory(prefix="shiproom-judge-") as folder:
+        from tempfile import TemporaryDirectory
+
+        with TemporaryDirectory(prefix="shiproom-judge-") as folder:
             _git(source, "clone", "--quiet", "--mirror", "--template=", "--", str(source.absolute()), folder)
             yield Path(folder)
     else:

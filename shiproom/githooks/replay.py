@@ -1,6 +1,7 @@
 """Walks a branch's first-parent line through the verifier."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +11,11 @@ from shiproom.githooks.verifier import Accepted, Verifier, genesis_in
 from shiproom.signing.changes import Trees
 from shiproom.signing.commits import Commit, read_commit
 from shiproom.signing.history import History, Landed, Problem, Shipped
-from shiproom.signing.objects import ObjectReader
+from shiproom.signing.objects import ObjectReader, Objects
 from shiproom.signing.records import Delegation, PolicyChange, Recovery, Revert, Risk, Ship
+
+READ_AHEAD_COMMITS = 250
+FEW_COMMITS = 10
 
 
 class BadCommit(Refused):
@@ -60,10 +64,12 @@ def resume(trees: Trees, verifier: Verifier, head: str) -> list[str] | None:
     return line and line[1:]
 
 
-def verify_line(trees: Trees, verifier: Verifier, line: Iterable[str]) -> Iterator[Accepted]:
+def verify_line(trees: Trees, verifier: Verifier, line: list[str]) -> Iterator[Accepted]:
     """After a bad commit only a recovery can follow, since every other record needs a valid parent."""
     first_bad = None
-    for oid in line:
+    for number, oid in enumerate(line):
+        if number % READ_AHEAD_COMMITS == 0:
+            _read_ahead(trees.objects, line[number : number + READ_AHEAD_COMMITS], verifier.position.tree)
         try:
             accepted = verifier.accept(trees, read_commit(trees.objects, oid))
         except Refused as refusal:
@@ -73,6 +79,15 @@ def verify_line(trees: Trees, verifier: Verifier, line: Iterable[str]) -> Iterat
             yield accepted
     if first_bad:
         raise first_bad
+
+
+def _read_ahead(objects: ObjectReader, line: list[str], known_tree: str) -> None:
+    """Asking Git for one object at a time would cost a long replay as much as its signatures do."""
+    if len(line) > FEW_COMMITS and isinstance(objects, Objects):
+        with suppress(Refused):
+            commits = [read_commit(objects, oid) for oid in line]
+            candidates = [parent for commit in commits for parent in commit.parents[1:2]]
+            objects.read_ahead(candidates, [commit.tree for commit in commits], known_tree)
 
 
 class Replay:

@@ -1,6 +1,7 @@
 """A record as an in-toto Statement inside a DSSE envelope."""
 
-from base64 import b64decode, b64encode
+from base64 import b64encode
+from binascii import a2b_base64
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Literal
@@ -59,8 +60,8 @@ def decode_envelope(text: bytes) -> Envelope:
     parts = check_size(text).split(b'"')
     try:
         pairs = zip(parts[13::8], parts[17::8], strict=True)
-        signatures = tuple(Signature(key_id.decode(), b64decode(value)) for key_id, value in pairs)
-        envelope = Envelope(b64decode(parts[3]), signatures, parts[7].decode())
+        signatures = tuple(Signature(key_id.decode(), a2b_base64(value)) for key_id, value in pairs)
+        envelope = Envelope(a2b_base64(parts[3]), signatures, parts[7].decode())
     except (ValueError, IndexError):
         raise Refused("malformed-record", "The record is not a DSSE envelope.") from None
     # With one spelling only, no byte outside the signatures can be altered either.

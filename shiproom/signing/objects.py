@@ -5,10 +5,11 @@ import os
 import re
 import subprocess
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Protocol, Self
+from typing import IO, Protocol, Self
 
 from shiproom.errors import Refused, Unavailable
 
@@ -16,7 +17,10 @@ OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 MAX_COMMIT_OR_TREE_BYTES = 32 * 1024 * 1024
 RECENT_BYTES = 24 * 1024 * 1024
 CHUNK_BYTES = 1024 * 1024
+PIPE_BYTES = 64 * 1024
 LOCAL_SECONDS = 600
+# So many ids fit into the smallest pipe, so asking never waits for the answers to be read.
+IDS_AT_ONCE = 60
 
 
 class ObjectReader(Protocol):
@@ -94,35 +98,61 @@ class Objects:
         if content is None:
             chunks: list[bytes] = []
             self._stream(oid, kind, chunks.append)
-            content = self._recent[oid, kind] = b"".join(chunks)
-            self._recent_bytes += len(content)
-            while self._recent_bytes > RECENT_BYTES:
-                self._recent_bytes -= len(self._recent.popitem(last=False)[1])
+            self._keep(oid, kind, content := b"".join(chunks))
         return content
+
+    def read_ahead(self, commits: list[str], trees: list[str], known_tree: str) -> None:
+        """Read these in bulk, with the small files that they add. Only `read` reports what is wrong."""
+        listing = ("-c", "protocol.allow=never", "rev-list", "--objects", "--no-object-names", "--stdin")
+        limits = (f"--filter=blob:limit={CHUNK_BYTES}", "--missing=allow-any")
+        asked = "\n".join([f"^{known_tree}", *trees, ""]).encode()
+        wanted = commits + self._git.attempt(*listing, *limits, stdin=asked).stdout.decode().split()
+        room = RECENT_BYTES // 2
+        with suppress(Refused):
+            for at in range(0, len(wanted), IDS_AT_ONCE):
+                with self._asking(oids := wanted[at : at + IDS_AT_ONCE]) as answers:
+                    for oid in oids:
+                        kind, size = _announced(answers, oid, "object")
+                        if (room := room - size) < 0:
+                            raise Refused("too-large", "The rest is read when it is needed.")
+                        chunks: list[bytes] = []
+                        _rehash(answers, oid, kind, size, chunks.append)
+                        self._keep(oid, kind, b"".join(chunks))
 
     def write(self, kind: str, content: bytes) -> str:
         return self._git.run("hash-object", "-w", "-t", kind, "--stdin", stdin=content)
 
+    def _keep(self, oid: str, kind: str, content: bytes) -> None:
+        self._recent_bytes += len(content) - len(self._recent.pop((oid, kind), b""))
+        self._recent[oid, kind] = content
+        while self._recent_bytes > RECENT_BYTES:
+            self._recent_bytes -= len(self._recent.popitem(last=False)[1])
+
     def _blob_sha256(self, oid: str) -> str:
-        digest = hashlib.sha256()
-        self._stream(oid, "blob", digest.update)
+        digest = hashlib.sha256(self._recent.get((oid, "blob"), b""))
+        if (oid, "blob") not in self._recent:
+            self._stream(oid, "blob", digest.update)
         return digest.hexdigest()
 
     def _stream(self, oid: str, kind: str, take: Callable[[bytes], None]) -> None:
         if not OBJECT_ID.fullmatch(oid):
             raise Refused("incomplete-history", f"{oid!r} is not a full object id.")
+        with self._asking([oid]) as answers:
+            found, size = _announced(answers, oid, kind)
+            if found != kind:
+                raise Refused("corrupt-object", f"The object {oid} is not a {kind}.")
+            if kind != "blob" and size > MAX_COMMIT_OR_TREE_BYTES:
+                limit = MAX_COMMIT_OR_TREE_BYTES >> 20
+                raise Refused("too-large", f"The {kind} {oid} takes more than {limit} MiB.")
+            _rehash(answers, oid, kind, size, take)
+
+    @contextmanager
+    def _asking(self, oids: list[str]) -> Iterator[IO[bytes]]:
         batch = self._batch = self._batch or self._start()
         assert batch.stdin and batch.stdout
         try:
-            os.write(batch.stdin.fileno(), oid.encode() + b"\n")
-            left = _announced_size(batch.stdout.readline(), oid, kind)
-            check = (hashlib.sha1 if len(oid) == 40 else hashlib.sha256)(b"%s %d\0" % (kind.encode(), left))
-            while left and (chunk := batch.stdout.read(min(left, CHUNK_BYTES))):
-                check.update(chunk)
-                take(chunk)
-                left -= len(chunk)
-            if batch.stdout.read(1) != b"\n" or check.hexdigest() != oid:
-                raise Refused("corrupt-object", f"The content of {kind} {oid} does not match its id.")
+            os.write(batch.stdin.fileno(), "\n".join([*oids, ""]).encode())
+            yield batch.stdout
         except BaseException:
             # An unread rest would be taken for the next answer.
             self.close()
@@ -140,16 +170,22 @@ class Objects:
         ]
         pipe = subprocess.PIPE
         return subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=self._git.env
+            command, bufsize=PIPE_BYTES, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=self._git.env
         )
 
 
-def _announced_size(line: bytes, oid: str, kind: str) -> int:
-    words = line.split()
+def _announced(answers: IO[bytes], oid: str, wanted: str) -> tuple[str, int]:
+    words = answers.readline().split()
     if len(words) != 3:
-        raise Refused("incomplete-history", f"The {kind} {oid} is missing or unreadable. Use a full clone.")
-    if words[1] != kind.encode():
-        raise Refused("corrupt-object", f"The object {oid} is not a {kind}.")
-    if kind != "blob" and int(words[2]) > MAX_COMMIT_OR_TREE_BYTES:
-        raise Refused("too-large", f"The {kind} {oid} takes more than {MAX_COMMIT_OR_TREE_BYTES >> 20} MiB.")
-    return int(words[2])
+        raise Refused("incomplete-history", f"The {wanted} {oid} is missing or unreadable. Use a full clone.")
+    return words[1].decode(), int(words[2])
+
+
+def _rehash(answers: IO[bytes], oid: str, kind: str, left: int, take: Callable[[bytes], None]) -> None:
+    check = (hashlib.sha1 if len(oid) == 40 else hashlib.sha256)(b"%s %d\0" % (kind.encode(), left))
+    while left and (chunk := answers.read(min(left, CHUNK_BYTES))):
+        check.update(chunk)
+        take(chunk)
+        left -= len(chunk)
+    if answers.read(1) != b"\n" or check.hexdigest() != oid:
+        raise Refused("corrupt-object", f"The content of {kind} {oid} does not match its id.")

@@ -2,14 +2,17 @@ import json
 import random
 import re
 import shutil
+import subprocess
+import sys
 import zlib
 
 import pytest
 
 from shiproom.errors import Refused
 from shiproom.githooks.judge import judge
-from shiproom.githooks.replay import Replay
+from shiproom.githooks.replay import FEW_COMMITS, Replay
 from shiproom.signing.changes import MAX_DEPTH
+from shiproom.signing.objects import Objects
 from shiproom.signing.records import Constraint, Review
 from shiproom.signing.records import Tested as Run
 from tests.support.programs import require_sandbox, shiproom
@@ -164,3 +167,27 @@ def test_no_single_altered_byte_is_accepted_or_crashes_the_verifier(forge):
             with pytest.raises(Refused):
                 replay.rehearse(store, mutant)
         replay.rehearse(store, forge.on(commit))
+
+
+def test_a_long_history_is_read_in_bulk_and_still_rehashed(forge, monkeypatch):
+    ships = [forge.on(forge.ship({"app.py": f"fix {n}\n"}, finding=f"F{n}")) for n in range(FEW_COMMITS + 2)]
+    singly, stream = [], Objects._stream
+    monkeypatch.setattr(Objects, "_stream", lambda *words: singly.append(words[1]) or stream(*words))
+    blob = forge.store.write("blob", b"fix 5\n")
+    assert outcome(forge.verdict(ships[-1])) == ("passed",)
+    assert blob not in singly
+    forge.store.file(blob).write_bytes(zlib.compress(b"blob 4\0md5\n"))
+    (problem,) = forge.verdict(ships[-1]).problems
+    assert (problem.code, problem.commit) == ("corrupt-object", ships[5])
+
+
+def test_a_pinned_verdict_loads_no_parsing_library(forge):
+    words = [sys.executable, "-X", "importtime", "-m", "shiproom", "judge", forge.bare, "--trust", forge.pin]
+    done = subprocess.run(words, capture_output=True, text=True)
+    assert done.returncode == 0 and not re.search("typer|pydantic", done.stderr)
+
+
+@pytest.mark.parametrize("option", ["--expect-head", "--finding"])
+def test_an_empty_option_switches_no_check_off(tmp_path, option):
+    code, words = command("judge", tmp_path, "--trust", "0" * 64, option, "")
+    assert code == 2 and "is empty" in words
