@@ -80,6 +80,9 @@ def install(
     for_each(
         [installer.Target(name, url, branch)] if url else workspace_targets(context.obj, name), install_one
     )
+    if not dry_run:
+        advice = "Give the pin to whoever will check the history: shiproom judge CLONE --trust PIN"
+        print(advice, file=sys.stderr if print_hook else sys.stdout)
 
 
 @app.command()
@@ -149,7 +152,6 @@ def show_gate(name: str, gate: "Gate", python: str) -> None:
     from shiproom.githooks.hookfile import hook_script
 
     lines = [f"{name}: the gate on {gate.branch} is {gate.state}. {gate.detail}", f"pin {gate.pin}"]
-    lines.append("Give the pin to whoever will check the history: shiproom judge CLONE --trust PIN")
     if gate.state == "audited" and not python:
         lines.append("On your own server, install what --print-hook prints.")
     print("\n".join(lines), file=sys.stderr if python else sys.stdout)

@@ -42,7 +42,12 @@ def build_app(names: list[str]) -> "typer.Typer":
 
     from shiproom.cli.root import add_self_parsing, options
 
-    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app = typer.Typer(
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
     app.callback()(options)
     for name in names:
         module, attribute = COMMANDS[name].split(":")

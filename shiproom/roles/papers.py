@@ -73,6 +73,7 @@ class Check(BaseModel):
     status: str
     detail: str
     output: str
+    inherited: bool = False
 
 
 class Verdict(Paper):

@@ -57,7 +57,10 @@ class OrderDesk:
         # 3. That person is the lead, or the deputy.
         lead = self.setup.lead
         if person.id != lead.id and not self._is_deputy(post, history):
-            raise Refused("not-lead", f"Only {lead.name}, or a deputy in office, can give this order.")
+            raise Refused(
+                "not-lead",
+                f"Only {lead.name}, or a deputy whose delegation this repository holds, can order that.",
+            )
 
         # 4. The whole post is this very order, in a room where it counts.
         command = self._parse(post, "reviewer" if "reassign" in verbs else "shipper")

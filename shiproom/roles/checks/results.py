@@ -30,6 +30,8 @@ class CheckResult:
     # Set only when waiving all of these would answer every objection of this check.
     waivable: tuple[str, ...] = ()
     timed_out: bool = False
+    # The base commit fails this check in the same way, so the change is not to blame.
+    inherited: bool = False
 
 
 @dataclass(frozen=True)

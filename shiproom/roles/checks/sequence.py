@@ -60,17 +60,18 @@ def run_checks(candidate: Candidate, runner: TestRunner, scan: Scan) -> Review:
 
 def _check_tests(change: ChangeUnderReview) -> CheckResult:
     run = change.run_tests(change.candidate.commit)
-    detail = run.detail
+    detail, inherited = run.detail, False
     if run.status == "failed":
         base = change.run_tests(change.candidate.base)
-        if base.status == "failed" and base.detail == run.detail:
+        inherited = base.status == "failed" and base.detail == run.detail
+        if inherited:
             detail += " The base commit fails the same way: see to the test and set-up commands first."
         elif not change.by_model:
             detail += (
                 " A waiver does not let a failing test ship. If it is meant to change, update it on a branch"
                 " together with the fix, and say `@migrator submit BRANCH`."
             )
-    return CheckResult("tests", run.status, detail, run.output, timed_out=run.timed_out)
+    return CheckResult("tests", run.status, detail, run.output, timed_out=run.timed_out, inherited=inherited)
 
 
 def _closed(name: str, check: Callable[[], CheckResult]) -> CheckResult:

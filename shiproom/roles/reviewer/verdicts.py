@@ -21,7 +21,6 @@ from shiproom.templates.messages import Markdown
 
 REVIEWER = Actor.agent("reviewer")
 FEEDBACK_OUTPUT = 4000
-BASE_FAILS = "The base commit fails the same way"
 
 
 def card_slot(approval: str, room_id: str) -> str:
@@ -84,7 +83,7 @@ def request_changes(run: Run, proposal: Proposal, verdict: Verdict, evidence: li
         rounds, most = finding.rounds + 1, turn.bench.config.limits.review_rounds
         finding = turn.change(finding, rounds=rounds)
         by_model = proposal.written_by == "model"
-        if any(check.name == "tests" and BASE_FAILS in check.detail for check in verdict.checks):
+        if any(check.inherited for check in verdict.checks):
             # No rewrite can help, so a model's rounds are not spent on it.
             reason = (
                 "The tests fail without the fix too. Correct their commands: "
@@ -93,7 +92,9 @@ def request_changes(run: Run, proposal: Proposal, verdict: Verdict, evidence: li
             flow.stall(turn, finding, run.agent, reason, Stalled(job="review", payload={"agent": run.agent}))
         # A model gets one chance to leave the existing tests alone before a person is asked.
         elif verdict.waivable and (not by_model or rounds > 1):
-            reason = "Existing tests would have to change, and only a person can allow that."
+            reason = (
+                "The checks object to something that only a person can allow. Read their objections first."
+            )
             flow.stall(turn, finding, run.agent, reason, advice="waive")
         elif not by_model:
             advice = "resubmit" if proposal.written_by == "person" else "by-hand"

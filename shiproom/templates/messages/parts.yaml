@@ -39,7 +39,7 @@ macros: |
   {% if finding.resume == "extend" %}
   {{ words("shipper", "extend", finding.id) }} grants more tokens. The work so far is kept.
   {%- elif finding.resume == "waive" %}
-  {{ words("migrator", "waive TEST") }}, from anyone but the change's author, allows that test to change.
+  {{ words("migrator", "waive TEST") }}, from anyone but the change's author, allows it for that test or file.
   {%- elif finding.resume == "resubmit" %}
   Push the corrected branch, then write {{ words("migrator", "submit BRANCH") }}.
   {%- elif finding.resume == "by-hand" %}

@@ -45,7 +45,7 @@ changes: |
   - {{ objection | truncate(900) }}
   {% endfor %}
   {% for test in verdict.waivable[:10] %}
-  - If {{ test | code }} is meant to change: {{ words("migrator", "waive", test) }}
+  - To allow it all the same: {{ words("migrator", "waive", test) }}
   {% endfor %}
   {{ parts.denied(verdict.denials) }}
 taking-over: I am taking over the review of {{ finding.id }} from {{ displaced }}. {{ reason }}
