@@ -1,6 +1,7 @@
 """Reads the text meant for one agent as a command, a near miss or free text."""
 
 import re
+from collections.abc import Container
 from datetime import date
 
 from shiproom.chat.orders import read_order
@@ -64,6 +65,12 @@ _FILLER = pattern(
 )
 _QUESTION_WORD = pattern("what|which|why|how|where|when|who|is|are|was|does|did|explain")
 _VERB_AND_FINDING = pattern(rf"\b(?:start|review|reassign) {FINDING}\b")
+_ORDER_START = rf"\s*+(?:{PLEASE}[\s,]++)?\w++(?: risks?)? {FINDING}\b"
+_SEVERAL_FINDINGS = pattern(rf"{_ORDER_START}(?:[\s,&]|and\b)++{FINDING}\b")
+_NO_REASON = pattern(rf"{_ORDER_START}(?!\s*+:\s*+\S)")
+_MIGRATOR_VERBS = {phrase.verb for phrase in PHRASES if phrase.role == "migrator"}
+_CODE_OR_QUOTE = re.compile(r"(?s:```.*?```)|^(?: {4}|\t|>).*", re.MULTILINE)
+_BURIED = "A command needs a post of its own, so it did not run and I stored nothing. Post the rest first."
 _PLEASANTRY = pattern(
     r"(?::[a-z0-9_+-]{1,40}:|\+1|[\W_]|(?:(?:many )?thanks|thank you|thx|ty|cheers|okay|ok|"
     r"(?:good|great|nice) (?:job|work|one|morning)|great|nice|cool|perfect|awesome|well done|got it|noted|"
@@ -86,20 +93,41 @@ def understand(
             return order
     except Refused as refusal:
         why = str(refusal)
-    for verb, form in _COMMANDS:
-        if verb in own and (match := form.fullmatch(plain(meant).rstrip())):
-            return _command(verb, match, meant)
+    command = _read_command(meant, own)
+    if role == "migrator" and (buried := _buried_command(meant, command, account)):
+        return NearMiss(role, _filled(*buried, finding), _BURIED)
+    if command:
+        return command
     phrase = _nearest(role, meant)
     if phrase is None:
         return FreeText(meant)
     to = role if phrase.role == ANY_ROLE else phrase.role
-    return NearMiss(to, _filled(phrase, meant, finding), why or _why(role, phrase))
+    return NearMiss(to, _filled(phrase, meant, finding), why or _why(role, phrase, meant))
 
 
 def is_pleasantry(text: str) -> bool:
     """Thanks, a greeting or an emoji, and nothing else. "Yes" and "no" are answers."""
     foreign_words = any(character.isalnum() and not character.isascii() for character in plain(text))
     return not foreign_words and bool(_PLEASANTRY.fullmatch(plain(text)))
+
+
+def _read_command(text: str, verbs: Container[str]) -> Command | None:
+    for verb, form in _COMMANDS:
+        if verb in verbs and (match := form.fullmatch(plain(text).rstrip())):
+            return _command(verb, match, text)
+    return None
+
+
+def _buried_command(meant: str, whole: Command | None, account: str) -> tuple[Phrase, str] | None:
+    """A line of its own, or words after a mention, that would otherwise be stored in a constraint."""
+    if whole and not whole.text:
+        return None
+    prose = _CODE_OR_QUOTE.sub("", plain(meant))
+    pieces = re.split(rf"\n|@{re.escape(account)}[,:]?\s", prose, flags=re.IGNORECASE)
+    for piece in pieces[1:] if whole else pieces:
+        if command := _read_command(piece, _MIGRATOR_VERBS):
+            return _BY_VERB[command.verb], piece
+    return None
 
 
 def _command(verb: str, match: re.Match[str], meant: str) -> Command:
@@ -169,9 +197,13 @@ def _filled(phrase: Phrase, meant: str, room_finding: str) -> str:
     return re.sub(r"\[\w+\]|[FCA]1", lambda blank: blanks[blank[0]], phrase.form).strip()
 
 
-def _why(role: str, phrase: Phrase) -> str:
+def _why(role: str, phrase: Phrase, meant: str) -> str:
     if phrase.role not in (role, ANY_ROLE):
         return f"That is the {phrase.role}'s job."
-    if role == "shipper" or phrase.verb == "reassign":
-        return "An order must be the whole post, with no question, condition or other words."
-    return "That is close to a command, but I will not guess."
+    if role != "shipper" and phrase.verb != "reassign":
+        return "That is close to a command, but I will not guess."
+    if " F1" in phrase.form and _SEVERAL_FINDINGS.match(plain(meant)):
+        return "An order takes one finding, so give each a post of its own."
+    if "REASON" in phrase.form and _NO_REASON.match(plain(meant)):
+        return "This order needs a colon and then a reason, in your own words."
+    return "An order must be the whole post, with no question, condition or other words."

@@ -107,6 +107,44 @@ def test_a_question_that_holds_a_verb_is_free_text(post):
     assert isinstance(read(post), FreeText)
 
 
+@pytest.mark.parametrize(
+    ("words", "why"),
+    [
+        ("dismiss F43", "a reason"),
+        ("accept risk F43:", "a reason"),
+        ("reject F43 it logs the key", "a colon"),
+        ("dismiss F43, F44: x", "one finding"),
+        ("ship F43 and F44", "one finding"),
+        ("don't dismiss F43", "whole post"),
+        ("ship F43 after F44", "whole post"),
+    ],
+)
+def test_a_failed_order_is_told_its_own_fault(words, why):
+    assert why in read(f"@shipper {words}").why
+
+
+@pytest.mark.parametrize(
+    "post",
+    [
+        "@migrator v1 must stay readable\n@migrator go",
+        "@migrator v1 must stay readable.\r\n\r\nGo ahead, thanks",
+        "v1 must stay readable. @Migrator go",
+        "@migrator go\nv1 must stay readable",
+        "@migrator replace C1: v1 must stay readable\n@migrator go",
+    ],
+)
+def test_a_command_is_never_stored_inside_a_constraint(post):
+    miss = read(post)
+    assert miss.form == "go"
+    assert "did not run and I stored nothing" in miss.why
+
+
+@pytest.mark.parametrize("rest", ["go with SHA-256", "```\ngo\n```", "\n    retry", "> go", "\nand v2"])
+def test_a_constraint_may_have_several_lines(rest):
+    assert read(f"@migrator keep v1\n{rest}") == FreeText(f"keep v1\n{rest}")
+    assert read(f"@migrator replace C1: keep v1\n{rest}").text == f"keep v1\n{rest}"
+
+
 def test_a_near_miss_names_the_rooms_finding():
     assert read("@shipper ship it", finding="F7").form == "ship F7"
 
