@@ -38,7 +38,7 @@ def backup(
 def restore(
     context: typer.Context,
     source: Annotated[Path, typer.Argument(metavar="FILE", help="From `shiproom backup`.")],
-    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="By default, this folder.")] = None,
+    folder: Annotated[Path | None, typer.Argument(metavar="DIR", help="By default, this folder.")] = None,
     keys: Annotated[Path | None, typer.Option(metavar="FILE", help="From `shiproom backup --keys`.")] = None,
     catch_up: Annotated[
         bool,
