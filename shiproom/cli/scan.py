@@ -8,6 +8,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -54,7 +55,7 @@ def scan(
     options = scanner.Options(profile, migration_years, quantum_year, include_all=include_all)
     report = scanner.scan(root, options, only=only, progress=progress_line(), seconds=float("inf"))
     gc.freeze()
-    new = scanner.new_uses(before, report) if before else None
+    new = scanner.new_uses(within(before, root, only), report) if before else None
     print(rendered(report, output, root, cbom_version, new))
     if report.verdict == "not-assessed":
         raise ShiproomError(
@@ -92,6 +93,15 @@ def read_baseline(path: Path) -> Report:
         raise ShiproomError(
             f"There is no baseline {path}. Make it with `shiproom scan . --format json`."
         ) from None
+
+
+def within(baseline: Report, root: Path, only: list[str]) -> Report:
+    """A use in a file that still exists, and that this scan was not asked to read, has not moved."""
+
+    def may_have_moved(path: str) -> bool:
+        return any(Path(path).is_relative_to(each) for each in only) or not (root / path).exists()
+
+    return replace(baseline, findings=tuple(each for each in baseline.findings if may_have_moved(each.path)))
 
 
 def rendered(

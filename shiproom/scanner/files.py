@@ -42,7 +42,7 @@ SIDE_FOLDERS = frozenset(
     ]
 )
 SIDE_FILES = re.compile(
-    r"^(tests?[_-].*|.*_test|tests|conftest)\.py$|_test\.go$|\.(test|spec|min|bundle)\.[cm]?[jt]sx?$"
+    r"^(tests?([_-].*)?|.*_test|conftest)\.py$|_test\.go$|(^tests?|\.(test|spec|min|bundle))\.[cm]?[jt]sx?$"
 )
 KINDS = {
     **SUFFIXES,

@@ -152,3 +152,11 @@ def test_a_scan_reports_progress_and_can_be_stopped(tmp_path):
         scan(tmp_path, seconds=0)
     with pytest.raises(ShiproomError, match="no folder"):
         scan(tmp_path / "missing")
+
+
+def test_a_lone_test_file_is_left_out_and_examples_are_read(tmp_path):
+    files = dict.fromkeys(
+        ("test.py", "tests.py", "latest.py", "examples/a.py"), "import hashlib\nhashlib.md5()"
+    )
+    report = scanned(tmp_path, files | {"test.js": "crypto.createHash('md5')"})
+    assert [use.path for use in report.uses] == ["examples/a.py", "latest.py"]

@@ -103,6 +103,8 @@ def test_a_baseline_lets_only_new_weak_cryptography_fail(tmp_path):
     failed = shiproom(*gate, "vulnerable")
     assert failed.returncode == 1
     assert "New since the baseline (1)\n  b.js:1" in failed.stdout
+    write(tmp_path, {"twin.py": MD5})
+    assert shiproom("scan", "twin.py", "--baseline", "base.json", cwd=tmp_path).returncode == 1
 
 
 @pytest.mark.parametrize(

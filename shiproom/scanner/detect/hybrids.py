@@ -9,7 +9,7 @@ from shiproom.scanner.algorithms import POST_QUANTUM
 from shiproom.scanner.detect.flow import assigned_in, reads_of
 from shiproom.scanner.resolve.callers import name_of
 from shiproom.scanner.resolve.module import Module
-from shiproom.scanner.sighting import Sighting
+from shiproom.scanner.sighting import NAMES, Sighting
 from shiproom.scanner.syntax.base import ancestors, covers, enclosing, first, kind
 from shiproom.scanner.syntax.terms import Call, Member
 
@@ -35,7 +35,9 @@ class Hybrids:
         if not self.modern or sighting.algorithm.family not in ("ECDH", "EC") or sighting.node is None:
             return False
         is_key = sighting.operation in ("generate", "load")
-        if is_key and any(sighting.algorithm.name in each.algorithm.name for each in self.modern):
+        # A hybrid that is only named, as in a list of SSH key exchanges, is made of no key of ours.
+        used = (each.algorithm.name for each in self.modern if each.api not in NAMES)
+        if is_key and any(sighting.algorithm.name in name for name in used):
             return True
         places = self._reached(sighting.node)
         return any(

@@ -17,8 +17,9 @@ from shiproom.scanner.syntax.terms import Call, Operation
 
 HOLDER = re.compile(
     r"\b(alg|algs|algo|algos|algorithms?|ciphers?|digests?|hash(es|er)?|hmac|macs?|kex|curves?|crv|kty|prf|md|"
-    r"signature|sig|transformation|encryption|key ?types?|generate key)\b"
+    r"signature|sig|transformation|encryption|key ?(types?|spec)|generate key)\b"
 )
+RECORD = re.compile(r"\b(columns|fields|fieldnames|list display)$")
 SUITE = re.compile(r"^(TLS|SSL)_|^[A-Z0-9]+(-[A-Z0-9]+)+-(SHA\d*|MD5)$")
 QUOTED = re.compile(r"""["'`]([\w@./+-]{2,60})["'`]""")
 MAX_STRING = 2000
@@ -65,12 +66,13 @@ def is_meant(
     """A bare "DES" may be anything. It counts among other algorithms, or under a name like `cipher`."""
     if any(each.unmistakable for each in readings):
         return True
-    if any(HOLDER.search(" ".join(words_of(name))) for name in holders(module, node)[:2]):
+    labels = [" ".join(words_of(name)) for name in holders(module, node)[:2]]
+    if any(map(HOLDER.search, labels)):
         # What a function in this very file does with a name is traced, and needs no guess.
         call = module.expression(node.parent and node.parent.parent) if not within else None
         callees = evaluator.static.values(call.callee, Context(module)) if isinstance(call, Call) else ()
         return not any(isinstance(each, Definition) and each.context.module is module for each in callees)
-    if within is None:
+    if within is None or any(map(RECORD.search, labels)):
         return False
     start, end = (
         max(within.start_byte, node.start_byte - NEARBY),

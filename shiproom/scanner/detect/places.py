@@ -63,6 +63,7 @@ REFUSING = re.compile(
     r"\b(den(y|ied)|disabled?|disallow(ed)?|forbid(den)?|block(ed|list)|blacklist(ed)?|banned|exclud(e|ed|es)|exclusions?"
     r"|reject(ed)?|unsupported|prohibited|weak|broken|prefix(es)?)\b|^all$"
 )
+SETTING = re.compile(r"""["']([\w.-]{4,80})["']$""")
 LISTS = ("argument_list", "arguments", "expression_list", "keyed_element", "pair")
 
 
@@ -94,7 +95,8 @@ def is_mention(module: Module, node: Node) -> bool:
             return field(parent, "value") == child
         view = module.view(parent)
         if isinstance(view, Call):
-            return is_asking(module, view) or kind(parent.parent) in RAISING or is_refused(module, node)
+            is_raised = kind(parent.parent) in RAISING
+            return is_asking(module, view) or is_raised or is_refused(module, node, setting_of(parent))
         if isinstance(view, Element) and view.owner != child:
             return field(parent.parent, "left") != parent
         if isinstance(view, Member) and not isinstance(module.view(child), Items):
@@ -117,8 +119,17 @@ def is_asking(module: Module, call: Call) -> bool:
     return not ASKING.isdisjoint(words_of(name)) or bool(LOGGER.search(owner))
 
 
-def is_refused(module: Module, node: Node) -> bool:
-    return any(REFUSING.search(" ".join(words_of(name))) for name in holders(module, node))
+def setting_of(call: Node) -> str:
+    """The first argument of `setProperty("jdk.tls.disabledAlgorithms", ...)`."""
+    arguments = field(call, "arguments")
+    match = arguments and SETTING.match(
+        text(arguments.named_children[0]) if arguments.named_child_count > 1 else ""
+    )
+    return match[1] if match else ""
+
+
+def is_refused(module: Module, node: Node, setting: str = "") -> bool:
+    return any(REFUSING.search(" ".join(words_of(name))) for name in (*holders(module, node), setting))
 
 
 def holders(module: Module, node: Node) -> list[str]:

@@ -82,7 +82,9 @@ class Search:
         if not self._is_new(call.node if call else node):
             return
         view = self.module.expression(call.callee if call else node)
-        if not isinstance(view, Name | Member | Element | Import | Either):
+        if not isinstance(view, Name | Member | Element | Import | Either) and not (
+            call and isinstance(view, Call)
+        ):
             return
         name = view.name if isinstance(view, Member) else view.text if isinstance(view, Name) else ""
         # Only a method or an alias needs to know what an object is. The rest is reached through imports.
@@ -117,10 +119,23 @@ class Search:
                 if isinstance(outer, Element) and outer.owner == node:
                     return self._whole(outer.node)
                 return whole, outer if isinstance(outer, Call) and outer.callee == node else None
+            elif parent.type == "arguments":
+                return whole, self._call_through(parent.parent)
             elif not (isinstance(view, Either) and list(view.options) == [node]) or "assign" in parent.type:
                 break
             node = parent
         return whole, None
+
+    def _call_through(self, wrapper: Node | None) -> Call | None:
+        """The second call in `promisify(crypto.generateKeyPair)("rsa")`."""
+        inner = self.module.expression(wrapper)
+        if (
+            not isinstance(inner, Call)
+            or callee_name(self.module, inner) not in self.evaluator.rules.transparent
+        ):
+            return None
+        outer = self.module.expression(inner.node.parent)
+        return outer if isinstance(outer, Call) and outer.callee == inner.node else None
 
     def _is_new(self, node: Node) -> bool:
         is_new = node not in self.seen
