@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -152,7 +153,7 @@ class Router:
             if "@" in arrival.post.text or arrival.post.direct_to:
                 turn.post(agent, arrival.place, "common.pleasantry")
         elif _stores_text(self._bench.workbench.agents[agent].role, meaning) and text in refused:
-            # Every agent's model reads constraints, also that of the agent which has just refused these words.
+            # Every agent's model reads constraints, also that of the agent that just refused these.
             turn.post(agent, arrival.place, "common.shared-refusal", agent=agent)
         else:
             command = meaning if isinstance(meaning, Command) else Command(FREE_TEXT, text=text)
@@ -203,7 +204,7 @@ def _obey(request: Request) -> bool:
     """A command happens whole or not at all, and a faulty one cannot block the posts behind it."""
     turn, verb = request.turn, request.command.verb
     try:
-        with turn.tentatively():
+        with nullcontext() if verb in READ_ONLY else turn.tentatively():
             _require_moderate_rate(request)
             COMMANDS[verb](request)
     except (Unavailable, *DATABASE_TROUBLE):

@@ -96,7 +96,8 @@ def _room(
         return
     name = f"room {room.name}"
     if room.archived:
-        yield Check(name, False, "It is archived.", "Ask a team admin to unarchive it.")
+        fix = "After a restore, run `shiproom up` first. Otherwise ask a team admin to unarchive it."
+        yield Check(name, False, "It is archived.", fix)
         return
     if not room.marker:
         fix = (

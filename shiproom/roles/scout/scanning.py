@@ -66,8 +66,12 @@ def scan(run: Run) -> None:
 def recover(run: Run) -> None:
     if outages := [error for error in claim_numbers(run) if isinstance(error, Unavailable)]:
         raise outages[0]
-    with run.finishing():
-        pass
+    with run.finishing() as turn:
+        # A ship that was read back from Git may have kept old cryptography, which only a scan shows.
+        scans, repos = memos.under(turn.db, "scan:"), run.bench.config.repos
+        shipped = {finding.repo for finding in findings.ranked(turn.db, "shipped")}
+        if stale := sorted(shipped & set(scans) & set(repos)):
+            turn.enqueue("scan", "rescan", run.origin, repos=stale)
 
 
 def _scan_one(run: Run, repo: str, asked: bool) -> News | None:
