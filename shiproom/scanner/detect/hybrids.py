@@ -1,7 +1,8 @@
 """A classical key exchange is sound when its result is combined with a post-quantum one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from tree_sitter import Node
 
@@ -10,12 +11,25 @@ from shiproom.scanner.detect.flow import assigned_in, reads_of
 from shiproom.scanner.resolve.callers import name_of
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.sighting import NAMES, Sighting
-from shiproom.scanner.syntax.base import ancestors, covers, enclosing, first, kind
+from shiproom.scanner.syntax.base import ancestors, covers, field, field_text, first, kind
 from shiproom.scanner.syntax.terms import Call, Member
 
-CHOICES = ("conditional_expression", "ternary_expression", "boolean_operator")
+CHOICES = ("conditional_expression", "ternary_expression")
+FALLBACKS = ("or", "and", "||", "&&", "??")
+ALWAYS_RUN = ("with_statement", "block", "class_definition", "class_declaration")
+RETURN = "return_statement"
 MAX_PLACES = 200
 MAX_PARTNERS = 50
+
+
+class Step(NamedTuple):
+    statement: Node
+    # The branches that a value took to get here.
+    branches: tuple[Node, ...]
+
+    def runs_with(self, classical: Node) -> bool:
+        """The post-quantum half must not be the optional one."""
+        return all(covers(branch, classical) for branch in self.branches)
 
 
 class Hybrids:
@@ -39,49 +53,73 @@ class Hybrids:
         used = (each.algorithm.name for each in self.modern if each.api not in NAMES)
         if is_key and any(sighting.algorithm.name in name for name in used):
             return True
-        places = self._reached(sighting.node)
-        return any(
-            self._always_with(sighting.node, partner) and self._meet(places, reached)
-            for partner, reached in self._partner_places.items()
-        )
+        return self._is_combined(sighting.node, is_key, set())
+
+    def _is_combined(self, start: Node, is_key: bool, visited: set[Node]) -> bool:
+        """In its own function, or else at every call of that function, or where an attribute hands it on."""
+        if start in visited or len(visited) > MAX_PARTNERS:
+            return False
+        visited.add(start)
+        home = self.module.function_around(start)
+        ours = self._reached(start, lambda place: self.module.function_around(place) == home)
+        calls: list[Node] = []
+        reads: list[Node] = []
+        for place, step in ours.items():
+            outside = [each for each in self._onward(place, step.statement) if each not in ours]
+            (calls if step.statement.type == RETURN else reads).extend(outside)
+        for theirs in self._partner_places:
+            certain = {place: step for place, step in theirs.items() if step.runs_with(start)}
+            met = self._meetings(ours, certain)
+            returned = {step.statement for place, step in ours.items() if place not in certain}
+            # A key's public half may well be returned alone. A secret may not.
+            if met and (is_key or all(each.type != RETURN for each in returned - met)):
+                return True
+        if calls and all(self._is_combined(each, is_key, visited) for each in dict.fromkeys(calls)):
+            return True
+        return any(self._is_combined(each, is_key, visited) for each in reads)
 
     @cached_property
-    def _partner_places(self) -> dict[Node, dict[Node, Node]]:
-        return {partner: self._reached(partner) for partner in self.partners}
+    def _partner_places(self) -> list[dict[Node, Step]]:
+        return [self._reached(partner, lambda _: True) for partner in self.partners]
 
-    def _always_with(self, classical: Node, partner: Node) -> bool:
-        """Within one function, the post-quantum half must not be the optional one."""
-        block = enclosing(partner, self.module.syntax.blocks)
-        apart = self.module.function_around(classical) != self.module.function_around(partner)
-        return apart or (block is not None and covers(block, classical))
+    def _meetings(self, ours: dict[Node, Step], theirs: dict[Node, Step]) -> set[Node]:
+        """The statements that hold both values."""
+        statements = {step.statement for place, step in theirs.items() if place not in ours}
+        return statements & {step.statement for place, step in ours.items() if place not in theirs}
 
-    def _meet(self, ours: dict[Node, Node], theirs: dict[Node, Node]) -> bool:
-        """Two different values in one statement, and not as the two arms of a choice."""
-        statements = {statement: place for place, statement in theirs.items() if place not in ours}
-        for place, statement in ours.items():
-            if place not in theirs and (other := statements.get(statement)):
-                common = next((each for each in ancestors(place) if covers(each, other)), statement)
-                if common.type not in CHOICES:
-                    return True
-        return False
-
-    def _reached(self, start: Node) -> dict[Node, Node]:
-        """The places that a result gets to within its file, each with its statement."""
-        places: dict[Node, Node] = {}
-        pending = [start]
+    def _reached(self, start: Node, is_wanted: Callable[[Node], bool]) -> dict[Node, Step]:
+        """The places that a result gets to within its file."""
+        places: dict[Node, Step] = {}
+        pending: list[tuple[Node, tuple[Node, ...]]] = [(start, ())]
         while pending and len(places) < MAX_PLACES:
-            place = pending.pop(0)
-            if place not in places:
-                places[place] = statement = self.module.statement_around(place)
-                pending += self._onward(place, statement)
+            place, branches = pending.pop(0)
+            if place not in places and is_wanted(place):
+                step = places[place] = Step(
+                    self.module.statement_around(place), branches + self._branch(place)
+                )
+                pending += ((each, step.branches) for each in self._onward(place, step.statement))
         return places
+
+    def _branch(self, place: Node) -> tuple[Node, ...]:
+        """The innermost part of its function that holds the place and may not run, if there is one."""
+        syntax, child = self.module.syntax, place
+        for parent in ancestors(place):
+            if parent.type in syntax.functions:
+                break
+            is_choice = parent.type in CHOICES or field_text(parent, "operator") in FALLBACKS
+            is_arm = is_choice and child != field(parent, "condition")
+            is_block = child.type in syntax.blocks and parent.type not in ALWAYS_RUN
+            if is_arm or is_block or child == field(parent, "consequence") or child.type == "else_clause":
+                return (child,)
+            child = parent
+        return ()
 
     def _onward(self, place: Node, statement: Node) -> Iterator[Node]:
         module = self.module
         for target in assigned_in(place, statement):
             yield from reads_of(module, target)
         function = module.function_around(place)
-        if statement.type == "return_statement" and function:
+        if statement.type == RETURN and function:
             yield from (
                 leaf for leaf in module.leaves(name_of(function), module.root) if module.call_of(leaf)
             )
