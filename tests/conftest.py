@@ -7,6 +7,13 @@ OUTSIDE = ("GOOGLE_", "GEMINI_", "ANTHROPIC_", "OPENAI_", "SHIPROOM_DATABASE_URL
 for name in [name for name in os.environ if name.startswith(OUTSIDE)]:
     del os.environ[name]
 
+SLOW_FOLDERS = ("endurance", "flows", "cli", "fixes", "checks", "audit")
+
+
+def pytest_collection_modifyitems(items):
+    """The slow tests start first, so that no worker is left to finish them alone."""
+    items.sort(key=lambda item: item.path.parent.name not in SLOW_FOLDERS)
+
 
 @pytest.fixture
 def local(tmp_path):
