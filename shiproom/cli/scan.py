@@ -101,7 +101,7 @@ def within(baseline: Report, root: Path, only: list[str]) -> Report:
     def may_have_moved(path: str) -> bool:
         return any(Path(path).is_relative_to(each) for each in only) or not (root / path).exists()
 
-    return replace(baseline, findings=tuple(each for each in baseline.findings if may_have_moved(each.path)))
+    return replace(baseline, uses=tuple(each for each in baseline.uses if may_have_moved(each.path)))
 
 
 def rendered(

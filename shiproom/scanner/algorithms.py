@@ -9,9 +9,12 @@ from typing import Any, NamedTuple
 from shiproom.scanner.model import Purpose, Status
 
 BOUNDARY = re.compile(
-    r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z][a-z]|[0-9])|(?<=[0-9])(?=[A-Za-z])|[^A-Za-z0-9?]+"
+    r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z](?!(?:and|with)[A-Z])[a-z]|[0-9])|(?<=[0-9])(?=[A-Za-z])"
+    r"|(?<=[A-Z]{2})(?=(?:and|with)[A-Z])|[^A-Za-z0-9?]+"
 )
-GLUED = re.compile(r"(with|hmac|(?:ecdsa|rsa|dsa)(?=sha|md-|nsec|p-\d)|(?<=\d-)and(?=[a-z]))")
+GLUED = re.compile(
+    r"(with|hmac|(?:ecdsa|rsa|dsa)(?=sha|md-|nsec|p-\d|pkcs|oaep)|(?<=\d-)and(?=[a-z])|pkcs(?=v-))"
+)
 MAX_NAME = 160
 NAME_CHARACTERS = re.compile(rf"[\w@./+:#?!-]{{1,{MAX_NAME}}}(?<![_.:-])")
 PUBLIC_KEY = frozenset({"RSA", "DSA", "ECDSA", "EdDSA", "ECDH", "EC", "DH", "ElGamal"})
@@ -34,6 +37,8 @@ class Reading(NamedTuple):
     pure: bool
     # Pure, and unlike anything else that a program might mean.
     unmistakable: bool
+    # The words that keep it from being pure.
+    others: frozenset[str] = frozenset()
 
 
 @cache
@@ -49,7 +54,7 @@ def _patterns() -> tuple[re.Pattern[str], dict[str, dict[str, Any]]]:
 
 
 @cache
-def _vocabulary(name: str) -> frozenset[str]:
+def vocabulary(name: str) -> frozenset[str]:
     return frozenset(rule_file("algorithms")[name].split())
 
 
@@ -66,10 +71,11 @@ def read_name(name: str) -> Reading:
         return Reading((), False, False)
     rest = {word for word in pattern.sub("", f"-{spelled}").split("-") if word and not word.isdigit()}
     found = _in_context([_algorithm(match, entries[match.lastgroup or ""]) for match in matches], rest)
-    telling = rest & _vocabulary("protocol_words")
-    pure = bool(NAME_CHARACTERS.fullmatch(name)) and rest - telling <= _vocabulary("other_words")
+    telling = rest & vocabulary("protocol_words")
+    others = frozenset(rest - telling - vocabulary("other_words"))
+    pure = bool(NAME_CHARACTERS.fullmatch(name)) and not others
     exact = len(matches) > 1 or any(entries[match.lastgroup or ""].get("exact") for match in matches)
-    return Reading(tuple(found), pure, pure and bool(telling or exact))
+    return Reading(tuple(found), pure, pure and bool(telling or exact), others)
 
 
 def identify(name: str) -> tuple[Algorithm, ...]:

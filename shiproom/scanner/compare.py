@@ -44,8 +44,8 @@ def match_findings(old: Mapping[Id, Finding], new: Iterable[Finding]) -> dict[Id
 
 def new_uses(before: Report, after: Report) -> tuple[Use, ...]:
     """Open uses that were not open before. One that only moved, within a file or to another, is not new."""
-    known = [use for finding in before.findings for use in finding.uses if use.status in OPEN]
-    fresh = [use for finding in after.findings for use in finding.uses if use.status in OPEN]
+    known = [use for use in before.uses if use.finding and use.status in OPEN]
+    fresh = [use for use in after.uses if use.finding and use.status in OPEN]
     likenesses: list[Callable[[Use], Hashable]] = [
         lambda use: (use.path, use.scope, essence(use)),
         lambda use: (use.path, essence(use)),

@@ -20,6 +20,7 @@ from shiproom.scanner.model import (
     Use,
 )
 from shiproom.scanner.mosca import urgency, with_lifetime
+from shiproom.scanner.wrappers import split_off_calls, with_calls_of_wrappers
 
 ACTIVITIES: dict[Purpose, str] = {
     "encryption": "encryption",
@@ -38,8 +39,9 @@ Key = tuple[str, str]
 def build_report(
     uses: Iterable[Use], files: Coverage, options: Options, lifetime_of: Callable[[str], Lifetime | None]
 ) -> Report:
+    direct, calls = split_off_calls(list(uses))
     by_path: dict[str, list[Use]] = defaultdict(list)
-    for use in sorted(uses, key=lambda use: (use.path, use.start_byte, use.family, use.algorithm, use.api)):
+    for use in sorted(direct, key=lambda use: (use.path, use.start_byte, use.family, use.algorithm, use.api)):
         by_path[use.path].append(use)
     findings: list[Finding] = []
     listed: list[Use] = []
@@ -52,6 +54,7 @@ def build_report(
             linked.update(zip(map(id, group), finding.uses, strict=True))
         listed += [linked.get(id(use), use) for use in in_file]
     findings.sort(key=urgency)
+    listed = with_calls_of_wrappers(listed, calls)
     still_open = tuple(each for each in findings if each.status in OPEN)
     return Report(
         options, tuple(listed), still_open, tuple(each for each in findings if each.status in KEPT), files

@@ -68,18 +68,20 @@ class Use(Location):
     scope: str = ""
     # Where the text or number that chose the algorithm stands. It may be in another file.
     literal: Location | None = None
+    # The project's own wrapper that this calls. The call shares the finding of the use within it.
+    via: Location | None = None
     sunset: date | None = None
     note: str = ""
     finding: str | None = None
 
     def to_json(self) -> dict[str, Any]:
-        literal = self.literal and dict(vars(self.literal))
-        return {**vars(self), "literal": literal, "sunset": _day_text(self.sunset)}
+        literal, via = (each and dict(vars(each)) for each in (self.literal, self.via))
+        return {**vars(self), "literal": literal, "via": via, "sunset": _day_text(self.sunset)}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
-        literal = data["literal"] and Location(**data["literal"])
-        return cls(**{**data, "literal": literal, "sunset": _day(data["sunset"])})
+        literal, via = (data[name] and Location(**data[name]) for name in ("literal", "via"))
+        return cls(**{**data, "literal": literal, "via": via, "sunset": _day(data["sunset"])})
 
 
 @dataclass(frozen=True)

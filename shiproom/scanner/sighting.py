@@ -13,6 +13,8 @@ SIDES: dict[str, Side] = {
 }
 # The `api` of an algorithm's name outside any call that we know: in a list, assigned, or as an argument.
 NAMES = OFFERED, NAMED, PASSED = "offered", "named", "passed"
+# The `api` of a call of the project's own code: code that computes the algorithm, or may pass the work on.
+IMPLEMENTED, WRAPPED = "own implementation", "wrapper"
 
 
 class Sighting(NamedTuple):
@@ -25,6 +27,7 @@ class Sighting(NamedTuple):
     node: Node | None = None
     snippet: str = ""
     shown_at: int | None = None
+    via: Location | None = None
 
     @property
     def side(self) -> Side:

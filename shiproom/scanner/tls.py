@@ -9,6 +9,7 @@ VERSION = re.compile(r"(?i)(ssl|tls)_?v?(\d)[._]?(\d)?")
 SEPARATORS = re.compile(r"[\s:,/]+")
 VERSIONS = ("SSL 2", "SSL 3", "TLS 1.0", "TLS 1.1", "TLS 1.2", "TLS 1.3")
 TLS_1_0, TLS_1_2, TLS_1_3 = 2, 4, 5
+ON_THE_WIRE = {0x300: "SSLv3", 0x301: "TLSv1", 0x302: "TLSv1.1", 0x303: "TLSv1.2", 0x304: "TLSv1.3"}
 NO_CIPHER = re.compile(r"(?i)(^|[-_])(e?NULL|aNULL|EXP(ORT)?\d*|anon|ADH|AECDH)([-_]|$)")
 
 

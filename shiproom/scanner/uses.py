@@ -46,6 +46,7 @@ def plain_use(source: Source, language: str, sighting: Sighting, options: Option
         snippet=snippet[:MAX_SNIPPET],
         scope=scope[:MAX_SNIPPET],
         literal=sighting.literal,
+        via=sighting.via,
     )
 
 

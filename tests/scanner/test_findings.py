@@ -75,6 +75,20 @@ def test_only_an_added_use_is_new(tmp_path):
     assert [(use.path, use.line) for use in new_uses(before, after)] == [("0.py", 3), ("a.py", 4)]
 
 
+def test_callers_of_a_wrapper_share_its_finding_and_another_caller_is_new(tmp_path):
+    files = {"util.py": MD5.replace("tag", "md5_tag"), "a.py": "import util\nutil.md5_tag(body)\n"}
+    before = scanned(tmp_path / "1", files)
+    (finding,) = before.findings
+    assert [use.path for use in finding.uses] == ["util.py"]
+    call = before.uses[0]
+    assert (call.path, call.via.path, call.finding) == ("a.py", "util.py", finding.fingerprint)
+    assert Report.from_json(json.loads(json.dumps(before.to_json()))) == before
+
+    after = scanned(tmp_path / "2", files | {"b.py": "from util import md5_tag\nmd5_tag(password)\n"})
+    assert [each.fingerprint for each in after.findings] == [finding.fingerprint]
+    assert [(use.path, use.line) for use in new_uses(before, after)] == [("b.py", 2)]
+
+
 def test_what_is_kept_is_a_finding_again_after_its_sunset(tmp_path):
     line = "require('crypto').privateDecrypt(key, data) // shiproom: legacy-read until {}\n"
     files = {"a.js": line.format("2031-01-01") + line.format("2030-01-01")}

@@ -95,7 +95,7 @@ def _inventory(
         commit=commit,
         verdict=report.verdict,
         open_uses=sum(len(finding.uses) for finding in report.findings),
-        kept_uses=sum(use.status in scanner.KEPT for use in report.uses),
+        kept_uses=sum(use.status in scanner.KEPT and not use.via for use in report.uses),
         files_read=report.files.read,
         files_not_fully_assessed=len(report.files.not_assessed) + len(report.files.read_in_part),
     )

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from shiproom.scanner.algorithms import POST_QUANTUM, PUBLIC_KEY, UNRESOLVED, read_name
 from shiproom.scanner.detect import meaning
-from shiproom.scanner.detect.naming import HASH_PURPOSES, operation_of
+from shiproom.scanner.detect.naming import HASH_PURPOSES, operation_of, speaks_for_itself
 from shiproom.scanner.detect.places import is_compared, is_mention
 from shiproom.scanner.detect.transport import Transport
 from shiproom.scanner.resolve.evaluator import Evaluator
@@ -18,9 +18,6 @@ from shiproom.scanner.syntax.base import field
 from shiproom.scanner.syntax.terms import Member
 
 KEY_TYPE = re.compile(r"((Private|Public)Key\w*|EllipticCurve)$")
-# In a library that has no rules, only these names leave no doubt.
-CERTAIN = frozenset({"MD5", "MD4", "SHA-1", "RC4", "RSA", "ECDSA", "ECDH", "EdDSA", "ML-KEM", "ML-DSA"})
-MAKERS = ("new", "New", "create", "hash", "hex", "digest", "Sum")
 
 
 def called(
@@ -43,7 +40,7 @@ def rules_for(rules: Rulebook, symbols: list[Symbol], invocation: Invocation) ->
     return found or {
         each.name: Rule()
         for each in symbols
-        if is_unmistakable(each) or (each.imported and speaks_for_itself(each.name))
+        if is_unmistakable(each) or (each.imported and "()" not in each.name and speaks_for_itself(each.name))
     }
 
 
@@ -52,15 +49,6 @@ def is_unmistakable(symbol: Symbol) -> bool:
     reading = read_name(symbol.name.rpartition(".")[2])
     is_member = symbol.imported and symbol.parent is not None and "()" not in symbol.name
     return is_member and (reading.unmistakable or len(reading.algorithms) > 1)
-
-
-def speaks_for_itself(api: str) -> bool:
-    """Like `md5(text)` from a package of that name, or `rsa.sign`."""
-    *_, owner, last = ["", *re.split(r"[./]", api)]
-    reading = read_name(owner if operation_of(Rule(), api) or last in MAKERS else last)
-    return (
-        "()" not in api and reading.pure and reading.algorithms[0].family in CERTAIN and last.lower() != "sha"
-    )
 
 
 def referred(

@@ -7,6 +7,15 @@ MAX_NESTING = 50
 
 
 def without_echoes(sightings: list[Sighting], source: Source) -> list[Sighting]:
+    """A call of a wrapper may turn out to be nothing, so it hides no other use."""
+    direct = [each for each in sightings if not each.via]
+    kept = without_repeated_names(without_nested(direct, source), source)
+    seen = {(source.line(each.start), each.algorithm.family) for each in kept}
+    calls = without_nested([each for each in sightings if each.via], source)
+    return kept + [each for each in calls if (source.line(each.start), each.algorithm.family) not in seen]
+
+
+def without_nested(sightings: list[Sighting], source: Source) -> list[Sighting]:
     """A use inside another of its family is the same use. On a later line it keeps a place of its own."""
     kept: list[Sighting] = []
     open_spans: list[Sighting] = []
@@ -17,7 +26,7 @@ def without_echoes(sightings: list[Sighting], source: Source) -> list[Sighting]:
             continue
         kept.append(each._replace(operation=each.operation or outer.operation) if outer else each)
         open_spans.append(each)
-    return without_repeated_names(kept, source)
+    return kept
 
 
 def without_repeated_names(sightings: list[Sighting], source: Source) -> list[Sighting]:

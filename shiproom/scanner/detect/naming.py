@@ -2,7 +2,15 @@
 
 import re
 
-from shiproom.scanner.algorithms import UNRESOLVED, Algorithm, identify, most_specific, words_of
+from shiproom.scanner.algorithms import (
+    UNRESOLVED,
+    Algorithm,
+    identify,
+    most_specific,
+    read_name,
+    vocabulary,
+    words_of,
+)
 from shiproom.scanner.model import Purpose
 from shiproom.scanner.rulebook import Rule
 
@@ -30,6 +38,26 @@ CURVE_SCHEMES = {"signature": "ECDSA", "key-exchange": "ECDH"}
 ABOUT = re.compile(
     r"\b(size|len|length|err|error|exception|name|oid|bits)\b|^(is|has|supports|contains|equals)\b"
 )
+# These mean nothing else in code. "DES", "EC" or "DH" may.
+CERTAIN = re.compile(r"MD[45]|SHA-1|RC4|3DES|AES-|Blowfish|RSA|ECD|Ed|X\d|P-|secp|ML-")
+SUBJECT = re.compile(r"(?i)crypt|cipher|security")
+
+
+def is_certain(name: str) -> bool:
+    reading = read_name(name)
+    is_bare = words_of(name)[-1:] == ["sha"]
+    is_named = any(CERTAIN.match(each.name) for each in reading.algorithms)
+    return reading.unmistakable or (is_named and not is_bare)
+
+
+def speaks_for_itself(api: str, *, is_sure: bool = False) -> bool:
+    """An algorithm and only what is done with it, as in `md5`, `rsa.sign` or `rc2_cbc_encrypt`."""
+    *_, owner, last = ["", *re.split(r"[./]", api)]
+    name = last if identify(last) else f"{owner}_{last}"
+    reading = read_name(name)
+    allowed = vocabulary("action_words") | vocabulary("kind_words")
+    is_sure = is_sure or is_certain(name) or SUBJECT.search(api) is not None
+    return bool(reading.algorithms) and reading.others <= allowed and is_sure
 
 
 def operation_of(rule: Rule, api: str) -> str:

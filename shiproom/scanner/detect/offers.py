@@ -17,11 +17,12 @@ from shiproom.scanner.syntax.terms import Call, Operation
 
 HOLDER = re.compile(
     r"\b(alg|algs|algo|algos|algorithms?|ciphers?|digests?|hash(es|er)?|hmac|macs?|kex|curves?|crv|kty|prf|md|"
-    r"signature|sig|transformation|encryption|key ?(types?|spec)|generate key)\b"
+    r"signature|sig|sign type|digestmod|transformation|encryption|key ?(types?|spec)|generate key)\b"
 )
 RECORD = re.compile(r"\b(columns|fields|fieldnames|list display)$")
 SUITE = re.compile(r"^(TLS|SSL)_|^[A-Z0-9]+(-[A-Z0-9]+)+-(SHA\d*|MD5)$")
 QUOTED = re.compile(r"""["'`]([\w@./+-]{2,60})["'`]""")
+QUOTED_OR_CONSTANT = re.compile(r"""((?<=["'`])[\w@./+-]{2,60}(?=["'`])|\b[A-Z]\w{1,60}\b(?!\.))""")
 MAX_STRING = 2000
 NEARBY = 400
 
@@ -72,12 +73,16 @@ def is_meant(
         call = module.expression(node.parent and node.parent.parent) if not within else None
         callees = evaluator.static.values(call.callee, Context(module)) if isinstance(call, Call) else ()
         return not any(isinstance(each, Definition) and each.context.module is module for each in callees)
-    if within is None or any(map(RECORD.search, labels)):
-        return False
+    is_record = any(map(RECORD.search, labels))
+    return within is not None and not is_record and is_among_algorithms(module, node, within)
+
+
+def is_among_algorithms(module: Module, node: Node, within: Node) -> bool:
     start, end = (
         max(within.start_byte, node.start_byte - NEARBY),
         min(within.end_byte, node.end_byte + NEARBY),
     )
-    neighbours = set(QUOTED.findall(module.source.text(start, end)))
+    pattern = QUOTED if node.type in module.syntax.strings else QUOTED_OR_CONSTANT
+    neighbours = set(pattern.findall(module.source.text(start, end)))
     algorithms = {read_name(name).algorithms for name in neighbours if read_name(name).pure}
     return len(algorithms) > 1 and 2 * sum(read_name(name).pure for name in neighbours) > len(neighbours)

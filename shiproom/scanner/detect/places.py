@@ -23,6 +23,7 @@ ASKING = frozenset(
         "includes",
         "contains",
         "has",
+        "is",
         "startswith",
         "endswith",
         "starts",
@@ -65,6 +66,20 @@ REFUSING = re.compile(
 )
 SETTING = re.compile(r"""["']([\w.-]{4,80})["']$""")
 LISTS = ("argument_list", "arguments", "expression_list", "keyed_element", "pair")
+VALUE_PLACES = (
+    *LISTS,
+    "keyword_argument",
+    "return_statement",
+    "variable_declarator",
+    "default_parameter",
+    "typed_default_parameter",
+    "required_parameter",
+    "conditional_expression",
+    "ternary_expression",
+    "boolean_operator",
+    "field_definition",
+    "public_field_definition",
+)
 
 
 def callee_name(module: Module, call: Call) -> str:
@@ -110,6 +125,21 @@ def is_mention(module: Module, node: Node) -> bool:
             return is_docstring or is_refused(module, node)
         child = parent
     return False
+
+
+def is_handed_on(module: Module, node: Node) -> bool:
+    """Listed, passed, assigned or returned, and not merely exported or given a second name."""
+    parent, name = node.parent, text(node).rpartition(".")[2]
+    if parent is None or kind(parent.parent) == "class_definition" or field(parent, "left") == node:
+        return False
+    entry = parent.parent
+    if entry and entry.type == "keyed_element" and field(entry, "key") == parent:
+        # In a Go struct, a key is the name of a field.
+        return kind(field(entry.parent and entry.parent.parent, "type")) == "map_type"
+    if not (parent.type in VALUE_PLACES or "assignment" in parent.type or collection(module, node)):
+        return False
+    labels = [each.rpartition(".")[2] for each in holders(module, node)[:2]]
+    return "exports" not in labels and name not in labels[:1]
 
 
 def is_asking(module: Module, call: Call) -> bool:

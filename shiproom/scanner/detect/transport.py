@@ -72,4 +72,6 @@ class Transport:
 def word_of(value: Constant | Symbol) -> str:
     if isinstance(value, Symbol):
         return "" if "()" in value.name else value.name.rpartition(".")[2]
+    if isinstance(value.value, int):
+        return tls.ON_THE_WIRE.get(value.value, "")
     return value.value if isinstance(value.value, str) and value.value != GAP else ""

@@ -73,6 +73,8 @@ def member(evaluator: Evaluator, owner: Value, name: str, node: Node, module: Mo
             return [owner]
         case Symbol():
             full = evaluator.rules.canonical(f"{owner.name}.{name.removesuffix('()')}")
+            if name in evaluator.rules.conventional and not evaluator.rules.mentions(full):
+                full = evaluator.rules.conventional[name]
             return [Symbol(full, module, node, owner, imported=owner.imported)]
         case Constant() if name == "value":
             # The member of a Python enumeration.
