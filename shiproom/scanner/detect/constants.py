@@ -25,6 +25,8 @@ def selected(evaluator: Evaluator, node: Node, context: Context) -> Iterator[Sig
     """`Hash.SHA1` or `AlgRS256`, where it is listed, passed, assigned or returned."""
     module = context.module
     view = module.view(node)
+    if isinstance(view, Member) and view.name == "value":
+        view = module.expression(view.owner)
     if not isinstance(view, Member | Name):
         return
     name = view.name if isinstance(view, Member) else view.text
@@ -35,7 +37,7 @@ def selected(evaluator: Evaluator, node: Node, context: Context) -> Iterator[Sig
     if not is_handed_on(module, node) or is_mention(module, node):
         return
     owners = evaluator.static.values(view.owner, context) if isinstance(view, Member) else ()
-    values = evaluator.static.values(node, context)
+    values = evaluator.static.values(view, context)
     if owners and not any(each and not isinstance(each, Instance) for each in owners):
         return
     if not all(may_select(evaluator, each, read_name(name)) for each in values):

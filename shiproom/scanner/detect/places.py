@@ -13,6 +13,7 @@ from shiproom.scanner.syntax.terms import Call, Either, Element, Items, Member, 
 COMPARISONS = ("==", "===", "!=", "!==", "in", "instanceof", "<", ">", "<=", ">=")
 RAISING = ("raise_statement", "throw_statement")
 CASES = ("switch_case", "expression_case")
+CONVERSIONS = ("string", "str", "String", "int")
 ASKING = frozenset(
     [
         "isinstance",
@@ -109,6 +110,9 @@ def is_mention(module: Module, node: Node) -> bool:
         if parent.type in CASES:
             return field(parent, "value") == child
         view = module.view(parent)
+        if isinstance(view, Call) and callee_name(module, view) in CONVERSIONS:
+            child = parent
+            continue
         if isinstance(view, Call):
             is_raised = kind(parent.parent) in RAISING
             return is_asking(module, view) or is_raised or is_refused(module, node, setting_of(parent))
@@ -136,6 +140,8 @@ def is_handed_on(module: Module, node: Node) -> bool:
     if entry and entry.type == "keyed_element" and field(entry, "key") == parent:
         # In a Go struct, a key is the name of a field.
         return kind(field(entry.parent and entry.parent.parent, "type")) == "map_type"
+    if isinstance(module.view(parent), Element):
+        return field(parent.parent, "left") == parent and parent.start_byte != node.start_byte
     if not (parent.type in VALUE_PLACES or "assignment" in parent.type or collection(module, node)):
         return False
     labels = [each.rpartition(".")[2] for each in holders(module, node)[:2]]
@@ -173,7 +179,8 @@ def holders(module: Module, node: Node) -> list[str]:
             field(parent, "key") or field(parent, "left") or field(parent, "name") or field(parent, "pattern")
         )
         if isinstance(view, Call):
-            found.append(callee_name(module, view))
+            setting = setting_of(parent) if view.arguments[:1] != [node] else ""
+            found.append(f"{callee_name(module, view)} {setting}".strip())
         elif parent.type == "return_statement":
             found.append(field_text(module.function_around(parent), "name"))
         elif label and not covers(label, node) and not parent.type.startswith(("binary", "boolean")):

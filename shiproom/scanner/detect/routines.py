@@ -18,6 +18,11 @@ from shiproom.scanner.sighting import IMPLEMENTED, WRAPPED, Sighting
 from shiproom.scanner.syntax.base import covers, enclosing, text
 
 BIT_OPERATOR = re.compile(r" (\^|<<|>>>?)=? ")
+MODULAR_POWER = re.compile(r"(?i)\b(mod_?pow\w*|pow_?mod)\(|\bpow\([^(),]+,[^(),]+,|\.Exp\(")
+ARITHMETIC = {
+    **dict.fromkeys(("MD4", "MD5", "SHA-1", "DES", "RC2", "RC4", "Blowfish"), BIT_OPERATOR),
+    **dict.fromkeys(("RSA", "DSA", "DH", "ElGamal"), MODULAR_POWER),
+}
 
 
 def used(name: str, targets: list[Definition], node: Node, module: Module) -> Iterator[Sighting]:
@@ -44,14 +49,14 @@ def used(name: str, targets: list[Definition], node: Node, module: Module) -> It
 
 
 def implementation_of(algorithm: Algorithm, target: Definition) -> Node | None:
-    """The file, class or function that bears the name of a broken hash or cipher, if it mixes bits itself."""
+    """The file, class or function that bears the name of the algorithm, if it does the arithmetic itself."""
     home = target.context.module
     owner = enclosing(target.node, home.syntax.classes)
     bearers = [
         (posixpath.basename(home.path).partition(".")[0], home.root),
         *((name_of(each), each) for each in (owner, target.node) if each),
     ]
-    for name, body in bearers if algorithm.status == "broken" else ():
+    for name, body in bearers if algorithm.family in ARITHMETIC else ():
         if any(each.family == algorithm.family for each in identify(name)):
-            return body if BIT_OPERATOR.search(text(body)) else None
+            return body if ARITHMETIC[algorithm.family].search(text(body)) else None
     return None

@@ -1,5 +1,6 @@
 """Which of a file's identifiers are worth a look. A file with none is never parsed."""
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -11,6 +12,7 @@ HINTS = [each.replace("^", " ").encode() for each in rule_file("algorithms")["hi
 CONSTANTS: dict[str, str] = rule_file("algorithms")["constants"]
 # These name no algorithm alone, but start a name that is written with hyphens.
 OPENERS = ("diffie", "kem")
+NIST_CURVE = re.compile(rb"P-(256|384|521)")
 MAX_WORD = 60
 
 
@@ -20,6 +22,8 @@ def words_to_look_at(source: Source, keywords: Iterable[bytes], rules: Rulebook)
     wanted = {word for word, companion in pairs if word in present and companion in present}
     wanted.update(present.intersection(name.encode() for name in rules.settings))
     wanted.update(filter(names_algorithm, with_fragments(present)))
+    if b"P" in present and NIST_CURVE.search(source.data):
+        wanted.add(b"P")
     return sorted(word.decode() for word in wanted)
 
 
