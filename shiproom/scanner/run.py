@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from shiproom.errors import Interrupted, ShiproomError
@@ -75,6 +76,7 @@ def distinct_uses(outcomes: list[Outcome]) -> list[Use]:
     """A name that a known call takes its algorithm from is counted at that call.
 
     It keeps a place of its own in a list, and where it is passed to a helper in another file.
+    Passed to any other helper, it is listed as a call of a wrapper.
     """
     uses = [use for outcome in outcomes for use in outcome.uses]
     settings = {location for outcome in outcomes for location in outcome.claimed}
@@ -84,10 +86,9 @@ def distinct_uses(outcomes: list[Outcome]) -> list[Use]:
         NAMED: {use.literal for use in calls},
         PASSED: {use.literal for use in calls if use.literal and use.literal.path == use.path},
     }
-    names = (use for use in uses if use.api in NAMES)
-    return calls + [
-        use for use in names if use.literal not in settings and use.literal not in counted[use.api]
-    ]
+    names = [use for use in uses if use.api in NAMES and use.literal not in settings]
+    alone = [replace(use, via=None) for use in names if use.literal not in counted[use.api]]
+    return calls + alone + [use for use in names if use.via and use.literal in counted[use.api]]
 
 
 def coverage(listing: Listing, entries: list[Entry], outcomes: list[Outcome]) -> Coverage:

@@ -8,10 +8,11 @@ from tree_sitter import Node
 from shiproom.scanner import tls
 from shiproom.scanner.algorithms import Algorithm, Reading, read_name, words_of
 from shiproom.scanner.detect.places import collection, holders, is_mention
+from shiproom.scanner.model import Location
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.resolve.values import GAP, Context, Definition, texts
-from shiproom.scanner.sighting import NAMED, OFFERED, PASSED, Sighting
+from shiproom.scanner.sighting import NAMED, OFFERED, PASSED, WRAPPED, Sighting
 from shiproom.scanner.syntax.base import kind
 from shiproom.scanner.syntax.terms import Call, Operation
 
@@ -44,15 +45,31 @@ def offered(evaluator: Evaluator, node: Node, context: Context) -> Iterator[Sigh
         readings = [read_name(name) for name in names]
         if not any(each.pure for each in readings) or any(" " in name for name in names):
             continue
-        if is_mention(module, node) or not is_meant(evaluator, module, node, readings, within):
+        if is_mention(module, node):
+            continue
+        helper = helper_given(evaluator, module, node)
+        # What a function in this very file does with a name is traced, and needs no guess.
+        is_traced = helper is not None and helper.path == module.path
+        is_sure = any(each.unmistakable for each in readings)
+        is_sure = is_sure or (not is_traced and is_meant(module, node, within))
+        if not (is_sure or helper):
             continue
         algorithms = [
             each for name, reading in zip(names, readings, strict=True) for each in meant_by(name, reading)
         ]
         is_passed = kind(node.parent) in ("arguments", "argument_list") and readings[0].unmistakable
-        api, literal = OFFERED if within else PASSED if is_passed else NAMED, module.locate(node)
+        api = WRAPPED if not is_sure else OFFERED if within else PASSED if is_passed else NAMED
+        literal = module.locate(node)
         for algorithm in dict.fromkeys(each for each in algorithms if each.status != "review"):
-            yield Sighting(node.start_byte, node.end_byte, api, algorithm, "", literal, node)
+            yield Sighting(node.start_byte, node.end_byte, api, algorithm, "", literal, node, via=helper)
+
+
+def helper_given(evaluator: Evaluator, module: Module, node: Node) -> Location | None:
+    """The project's own function that the name is passed to."""
+    call = module.expression(node.parent and node.parent.parent)
+    callees = evaluator.static.values(call.callee, Context(module)) if isinstance(call, Call) else ()
+    own = (each for each in callees if isinstance(each, Definition))
+    return next((each.context.module.locate(each.node) for each in own), None)
 
 
 def meant_by(name: str, reading: Reading) -> list[Algorithm]:
@@ -61,18 +78,11 @@ def meant_by(name: str, reading: Reading) -> list[Algorithm]:
     return tls.assess("ciphers", [name]) if SUITE.search(name) else list(reading.algorithms)
 
 
-def is_meant(
-    evaluator: Evaluator, module: Module, node: Node, readings: list[Reading], within: Node | None
-) -> bool:
+def is_meant(module: Module, node: Node, within: Node | None) -> bool:
     """A bare "DES" may be anything. It counts among other algorithms, or under a name like `cipher`."""
-    if any(each.unmistakable for each in readings):
-        return True
     labels = [" ".join(words_of(name)) for name in holders(module, node)[:2]]
     if any(map(HOLDER.search, labels)):
-        # What a function in this very file does with a name is traced, and needs no guess.
-        call = module.expression(node.parent and node.parent.parent) if not within else None
-        callees = evaluator.static.values(call.callee, Context(module)) if isinstance(call, Call) else ()
-        return not any(isinstance(each, Definition) and each.context.module is module for each in callees)
+        return True
     is_record = any(map(RECORD.search, labels))
     return within is not None and not is_record and is_among_algorithms(module, node, within)
 

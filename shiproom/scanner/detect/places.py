@@ -60,6 +60,7 @@ ASKING = frozenset(
         "cast",
     ]
 )
+DISPLAY = re.compile(r"(?i)(to_?string|^string|^__(str|repr)__|display_?name)$")
 LOGGER = re.compile(r"(?i)(log|logger|logging|console|errors)$")
 REFUSING = re.compile(
     r"\b(den(y|ied)|disabled?|disallow(ed)?|forbid(den)?|block(ed|list)|blacklist(ed)?|banned|exclud(e|ed|es)|exclusions?"
@@ -126,7 +127,7 @@ def is_mention(module: Module, node: Node) -> bool:
             or parent.type == "keyword_argument"
         ):
             is_docstring = parent.type == "expression_statement" and child == node
-            return is_docstring or is_refused(module, node)
+            return is_docstring or is_for_display(module, node) or is_refused(module, node)
         child = parent
     return False
 
@@ -146,6 +147,12 @@ def is_handed_on(module: Module, node: Node) -> bool:
         return False
     labels = [each.rpartition(".")[2] for each in holders(module, node)[:2]]
     return "exports" not in labels and name not in labels[:1]
+
+
+def is_for_display(module: Module, node: Node) -> bool:
+    """Returned by a function such as `String` or `curveToString`."""
+    is_returned = module.statement_around(node).type == "return_statement"
+    return is_returned and bool(DISPLAY.search(field_text(module.function_around(node), "name")))
 
 
 def is_asking(module: Module, call: Call) -> bool:
