@@ -1,11 +1,14 @@
 """Which marker covers a use in code, and whether it holds there."""
 
+from collections.abc import Iterable
+from datetime import date
+
 from tree_sitter import Node
 
 from shiproom.scanner.algorithms import POST_QUANTUM
 from shiproom.scanner.detect.flow import Flow
 from shiproom.scanner.markers import Marker, find_markers
-from shiproom.scanner.model import Use
+from shiproom.scanner.model import Location, Use
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.sighting import NAMES, Sighting
@@ -37,8 +40,8 @@ class Keeping:
         node = self.module.root.descendant_for_byte_range(offset, offset + 1)
         return node is not None and "comment" in node.type
 
-    def marker_on(self, use: Use, node: Node) -> Marker | None:
-        """On the use, its statement, its function, or the place that chose its algorithm."""
+    def marker_on(self, use: Use, sighting: Sighting, node: Node) -> Marker | None:
+        """On the use, its statement, its function, or every place in this file that chose its algorithm."""
         if not self.markers:
             return None
         source, statement = self.module.source, self.module.statement_around(node)
@@ -55,9 +58,16 @@ class Keeping:
         lines = [use.line, use.end_line, *(source.line(each.start_byte) for each in around)]
         if statement.type.endswith(SIMPLE_STATEMENTS):
             lines.append(source.line(statement.end_byte - 1))
-        if use.literal and use.literal.path == use.path:
-            lines.append(use.literal.line)
-        return next((self.markers[line] for line in lines if line in self.markers), None)
+        own = next((self.markers[line] for line in lines if line in self.markers), None)
+        return own or self._on_all((use.literal, *sighting.other_literals) if use.literal else ())
+
+    def _on_all(self, places: Iterable[Location]) -> Marker | None:
+        """The marker that ends first, if each place has one of the same kind."""
+        found = [self.markers.get(each.line) if each.path == self.module.path else None for each in places]
+        markers = [each for each in found if each]
+        if len(markers) < len(found) or len({each.word for each in markers}) != 1:
+            return None
+        return min(markers, key=lambda each: each.sunset or date.max)
 
     def objection(self, marker: Marker, sighting: Sighting, node: Node) -> str:
         if marker.status == "legacy-read" and not self._only_reads(sighting, node):

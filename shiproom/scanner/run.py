@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 from shiproom.errors import Interrupted, ShiproomError
@@ -87,8 +86,7 @@ def distinct_uses(outcomes: list[Outcome]) -> list[Use]:
         PASSED: {use.literal for use in calls if use.literal and use.literal.path == use.path},
     }
     names = [use for use in uses if use.api in NAMES and use.literal not in settings]
-    alone = [replace(use, via=None) for use in names if use.literal not in counted[use.api]]
-    return calls + alone + [use for use in names if use.via and use.literal in counted[use.api]]
+    return calls + [use for use in names if use.via or use.literal not in counted[use.api]]
 
 
 def coverage(listing: Listing, entries: list[Entry], outcomes: list[Outcome]) -> Coverage:

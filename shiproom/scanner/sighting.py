@@ -28,6 +28,7 @@ class Sighting(NamedTuple):
     snippet: str = ""
     shown_at: int | None = None
     via: Location | None = None
+    other_literals: tuple[Location, ...] = ()
 
     @property
     def side(self) -> Side:

@@ -102,7 +102,7 @@ def code_uses(search: Search, options: Options) -> Iterator[Use]:
             yield replace(use, status="ok", note="the classical half of a hybrid")
         elif is_declared_harmless(evaluator, module, node):
             yield replace(use, status="not-security")
-        elif marker := keeping.marker_on(use, node):
+        elif marker := keeping.marker_on(use, sighting, node):
             yield with_marker(use, marker, keeping.objection(marker, sighting, node), options)
         else:
             yield use

@@ -1,14 +1,18 @@
 """A call of the project's own wrapper is a use only as far as the wrapper holds one."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from operator import attrgetter
 
 from shiproom.scanner.compare import RELATIVES
-from shiproom.scanner.model import KEPT, OPEN, Use
-from shiproom.scanner.sighting import IMPLEMENTED
+from shiproom.scanner.model import KEPT, OPEN, Location, Use
+from shiproom.scanner.sighting import WRAPPED
 
 MAX_LAYERS = 6
+MAX_WITHIN = 200
+START = attrgetter("start_byte")
 
 
 def with_calls_of_wrappers(direct: list[Use], calls: list[Use]) -> list[Use]:
@@ -24,12 +28,12 @@ def with_calls_of_wrappers(direct: list[Use], calls: list[Use]) -> list[Use]:
 
 
 def split_off_calls(uses: list[Use]) -> tuple[list[Use], list[Use]]:
-    """An implementation that no rule noticed is known by its callers alone, so those count as direct."""
+    """Where the callee shows no use, a call of an implementation or with a sure name counts as direct."""
     direct = [use for use in uses if not use.via]
     index = by_file_and_family(direct)
     calls = []
     for use in uses:
-        if use.api == IMPLEMENTED and not wrapped_by(use, index):
+        if use.via and use.api != WRAPPED and not wrapped_by(use, index):
             direct.append(replace(use, via=None))
         elif use.via:
             calls.append(use)
@@ -38,7 +42,7 @@ def split_off_calls(uses: list[Use]) -> tuple[list[Use], list[Use]]:
 
 def by_file_and_family(uses: Iterable[Use]) -> dict[tuple[str, str], list[Use]]:
     index = defaultdict(list)
-    for use in uses:
+    for use in sorted(uses, key=START):
         index[use.path, kin(use)].append(use)
     return index
 
@@ -51,16 +55,30 @@ def wrapped_by(call: Use, index: dict[tuple[str, str], list[Use]]) -> Use | None
     if (wrapper := call.via) is None:
         return None
     nearby = index.get((wrapper.path, kin(call)), ())
-    within = [use for use in nearby if wrapper.start_byte <= use.start_byte < wrapper.end_byte]
+    start, end = (bisect_left(nearby, at, key=START) for at in (wrapper.start_byte, wrapper.end_byte))
+    within = nearby[start : min(end, start + MAX_WITHIN)]
     return min(within, key=lambda use: (*OPEN, *KEPT, "ok").index(use.status), default=None)
 
 
+def is_within(inner: Location, outer: Location | None) -> bool:
+    return (
+        outer is not None
+        and inner.path == outer.path
+        and outer.start_byte <= inner.start_byte < outer.end_byte
+    )
+
+
 def standing_for(inner: Use, call: Use) -> Use:
-    marked = call if call.status in KEPT else inner
+    # A key that is too short may be another caller's choice.
+    is_anothers = inner.status == "broken" != call.status and not any(
+        is_within(inner.literal or inner, place) for place in (call, call.via)
+    )
+    named = call if is_anothers else inner
+    marked = call if call.status in KEPT else named
     return replace(
         call,
         family=inner.family,
-        algorithm=inner.algorithm,
+        algorithm=named.algorithm,
         purpose=inner.purpose,
         status=marked.status,
         sunset=marked.sunset,

@@ -84,7 +84,7 @@ def sightings(
     evaluator: Evaluator, rule: Rule, api: str, node: Node, invocation: Invocation | None
 ) -> Iterator[Sighting]:
     operation = operation_of(rule, api)
-    for algorithm, literal in meaning.chosen(evaluator, rule, api, invocation):
+    for algorithm, literal, others in meaning.chosen(evaluator, rule, api, invocation):
         # Any object may have a method called `sign`. It counts when that object is a key.
         is_key = algorithm.family in PUBLIC_KEY or algorithm.family in POST_QUANTUM or algorithm == UNRESOLVED
         if algorithm == UNRESOLVED:
@@ -101,6 +101,7 @@ def sightings(
                 literal,
                 node,
                 shown_at=method_start(node),
+                other_literals=others,
             )
 
 

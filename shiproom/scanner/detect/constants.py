@@ -1,24 +1,26 @@
 """Constants, enumeration members and classes that choose an algorithm by their own name."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
 
 from shiproom.scanner import tls
-from shiproom.scanner.algorithms import Reading, read_name, vocabulary, words_of
-from shiproom.scanner.detect.naming import is_certain
-from shiproom.scanner.detect.offers import HOLDER, RECORD, is_among_algorithms
+from shiproom.scanner.algorithms import Algorithm, read_name, vocabulary, words_of
+from shiproom.scanner.detect.naming import is_certain, named_in
+from shiproom.scanner.detect.offers import HOLDER, RECORD, is_among_algorithms, name_sightings
 from shiproom.scanner.detect.places import collection, holders, is_handed_on, is_mention
-from shiproom.scanner.model import Location
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.resolve.values import Buffer, Constant, Context, Definition, Instance, Symbol, Value
-from shiproom.scanner.sighting import NAMED, OFFERED, PASSED, Sighting
+from shiproom.scanner.sighting import OFFERED, Sighting
 from shiproom.scanner.syntax.base import enclosing, field_text, kind, text
 from shiproom.scanner.syntax.terms import Member, Name
 
+ENUMERATION = re.compile(r"(?i)(alg|algorithms?|mechanisms?)$")
 OID = re.compile(r"\d+(\.\d+){3,}")
+# Also a column, a country or a release candidate.
+EVERYDAY = re.compile(r"(?i)md_?[45]|sha_?1|rsa|rc_?4")
 
 
 def selected(evaluator: Evaluator, node: Node, context: Context) -> Iterator[Sighting]:
@@ -32,30 +34,25 @@ def selected(evaluator: Evaluator, node: Node, context: Context) -> Iterator[Sig
     name = view.name if isinstance(view, Member) else view.text
     owner = text(view.owner) if isinstance(view, Member) and isinstance(view.owner, Node) else ""
     owner = owner.rpartition(".")[2]
-    if not (is_algorithm_alone(name) and (name[0].isupper() or owner[:1].isupper())):
-        return
-    if not is_handed_on(module, node) or is_mention(module, node):
+    if not is_constant_name(owner, name) or not is_handed_on(module, node) or is_mention(module, node):
         return
     owners = evaluator.static.values(view.owner, context) if isinstance(view, Member) else ()
+    is_field = bool(owners) and all(each is None or isinstance(each, Instance) for each in owners)
     values = evaluator.static.values(view, context)
-    if owners and not any(each and not isinstance(each, Instance) for each in owners):
+    if is_field or not all(may_select(evaluator, each, name) for each in values):
         return
-    if not all(may_select(evaluator, each, read_name(name)) for each in values):
+    spelled = [each for each in values if isinstance(each, Constant) and isinstance(each.value, str)]
+    labels = [owner, *holders(module, node)[:2]]
+    if any(RECORD.search(" ".join(words_of(label))) for label in labels):
         return
     within = collection(module, node)
-    spelled = [each for each in values if isinstance(each, Constant) and isinstance(each.value, str)]
-    labels = [" ".join(words_of(each)) for each in (owner, *holders(module, node)[:2])]
     is_sure = (
-        read_name(name).unmistakable
-        or bool(read_name(name).others)
-        or any(map(HOLDER.search, labels))
-        or (is_certain(name) and not spelled)
-        or (within is not None and is_among_algorithms(module, node, within))
+        leaves_no_doubt(name, labels if name[0].isupper() else [owner])
+        or any(read_name(str(each.value)).unmistakable for each in spelled)
+        or (within is not None and is_certain(name) and is_among_algorithms(module, node, within))
     )
-    if is_sure and not any(map(RECORD.search, labels)):
-        is_passed = kind(node.parent) in ("arguments", "argument_list")
-        origin = spelled[0].module.locate(spelled[0].node) if spelled else module.locate(node)
-        yield from sightings(name, node, OFFERED if within else PASSED if is_passed else NAMED, origin)
+    origin = spelled[0].module.locate(spelled[0].node) if spelled else module.locate(node)
+    yield from name_sightings(evaluator, module, node, algorithms_in(name), origin, is_sure=is_sure)
 
 
 def enumerated(module: Module, leaf: Node) -> Iterator[Sighting]:
@@ -63,36 +60,42 @@ def enumerated(module: Module, leaf: Node) -> Iterator[Sighting]:
     name, constant = text(leaf), leaf.parent
     if kind(constant) != "enum_constant" or not field_text(constant, "arguments"):
         return
-    title = " ".join(words_of(field_text(enclosing(leaf, module.syntax.classes), "name")))
-    if is_algorithm_alone(name) and (
-        read_name(name).unmistakable or is_certain(name) or HOLDER.search(title)
-    ):
-        yield from sightings(name, leaf, OFFERED, module.locate(leaf))
+    title = field_text(enclosing(leaf, module.syntax.classes), "name")
+    if is_constant_name(title, name) and leaves_no_doubt(name, [title]):
+        for algorithm in algorithms_in(name):
+            yield Sighting(leaf.start_byte, leaf.end_byte, OFFERED, algorithm, "", module.locate(leaf), leaf)
 
 
-def is_algorithm_alone(name: str) -> bool:
+def is_constant_name(owner: str, name: str) -> bool:
+    """An algorithm and at most what sort of thing it is. A member of `KeyAlgorithm` may say more."""
     reading = read_name(name)
-    is_negated = "no" in words_of(name)
-    return bool(reading.algorithms) and reading.others <= vocabulary("kind_words") and not is_negated
+    is_plain = bool(reading.algorithms) and reading.others <= vocabulary("kind_words")
+    is_member = bool(ENUMERATION.search(owner) and named_in(name))
+    is_capital = name[:1].isupper() or owner[:1].isupper()
+    return (is_plain or is_member) and is_capital and "no" not in words_of(name)
 
 
-def may_select(evaluator: Evaluator, value: Value, reading: Reading) -> bool:
+def leaves_no_doubt(name: str, labels: Sequence[str]) -> bool:
+    """By the name alone, or because it or a name around it has a word such as `hash` or `cipher`."""
+    is_alone_enough = is_certain(name) and not EVERYDAY.fullmatch(name)
+    return is_alone_enough or any(HOLDER.search(" ".join(words_of(each))) for each in (name, *labels))
+
+
+def may_select(evaluator: Evaluator, value: Value, name: str) -> bool:
     """What the name holds must not contradict it, as in `RSA_KEY = "key.pem"`."""
     if isinstance(value, Constant) and isinstance(value.value, str):
-        families = {each.family for each in read_name(value.value).algorithms}
-        return bool(OID.fullmatch(value.value)) or any(each.family in families for each in reading.algorithms)
+        held, named = ({each.family for each in read_name(one).algorithms} for one in (value.value, name))
+        return bool(held & named or OID.fullmatch(value.value))
     if isinstance(value, Symbol):
-        return (value.imported or value.module.language == "go") and evaluator.rules.find(
-            value.name.removesuffix("()")
-        ) is None
+        # In Go, a name that we cannot follow is still declared somewhere in its package.
+        is_declared = value.imported or value.module.language == "go"
+        return is_declared and evaluator.rules.find(value.name.removesuffix("()")) is None
     if isinstance(value, Definition):
         return value.node.type in value.context.module.syntax.classes
     return not isinstance(value, Buffer)
 
 
-def sightings(name: str, node: Node, api: str, origin: Location) -> Iterator[Sighting]:
+def algorithms_in(name: str) -> list[Algorithm]:
     is_suite = words_of(name)[0] in ("tls", "ssl")
-    algorithms = tls.assess("ciphers", [name]) if is_suite else read_name(name).algorithms
-    for algorithm in algorithms:
-        if algorithm.status != "review":
-            yield Sighting(node.start_byte, node.end_byte, api, algorithm, "", origin, node)
+    found = tls.assess("ciphers", [name]) if is_suite else read_name(name).algorithms
+    return [each for each in found if each.status != "review"]

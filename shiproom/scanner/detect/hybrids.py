@@ -1,5 +1,6 @@
 """A classical key exchange is sound when its result is combined with a post-quantum one."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -11,25 +12,34 @@ from shiproom.scanner.detect.flow import assigned_in, reads_of
 from shiproom.scanner.resolve.callers import name_of
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.sighting import NAMES, Sighting
-from shiproom.scanner.syntax.base import ancestors, covers, field, field_text, first, kind
+from shiproom.scanner.syntax.base import ancestors, covers, field, field_text, first, kind, text
 from shiproom.scanner.syntax.terms import Call, Member
 
 CHOICES = ("conditional_expression", "ternary_expression")
 FALLBACKS = ("or", "and", "||", "&&", "??")
 ALWAYS_RUN = ("with_statement", "block", "class_definition", "class_declaration")
+CIPHERTEXT = re.compile(r"(?i)c|ct|enc|\w*(_ct|cipher_?text|encapsulat(ed|ion))\w*")
+FAILURE = re.compile(r"^(nil|None|null)\b|\berr\b")
 RETURN = "return_statement"
 MAX_PLACES = 200
 MAX_PARTNERS = 50
+MAX_HANDOVERS = 50
 
 
 class Step(NamedTuple):
     statement: Node
     # The branches that a value took to get here.
     branches: tuple[Node, ...]
+    is_ciphertext: bool
 
     def runs_with(self, classical: Node) -> bool:
         """The post-quantum half must not be the optional one."""
         return all(covers(branch, classical) for branch in self.branches)
+
+
+def leaves_function(place: Node, statement: Node) -> bool:
+    stored = (each for each in assigned_in(place, statement) if "identifier" not in each.type)
+    return statement.type == RETURN or any(stored)
 
 
 class Hybrids:
@@ -57,7 +67,7 @@ class Hybrids:
 
     def _is_combined(self, start: Node, is_key: bool, visited: set[Node]) -> bool:
         """In its own function, or else at every call of that function, or where an attribute hands it on."""
-        if start in visited or len(visited) > MAX_PARTNERS:
+        if start in visited or len(visited) > MAX_HANDOVERS:
             return False
         visited.add(start)
         home = self.module.function_around(start)
@@ -69,10 +79,13 @@ class Hybrids:
             (calls if step.statement.type == RETURN else reads).extend(outside)
         for theirs in self._partner_places:
             certain = {place: step for place, step in theirs.items() if step.runs_with(start)}
-            met = self._meetings(ours, certain)
-            returned = {step.statement for place, step in ours.items() if place not in certain}
-            # A key's public half may well be returned alone. A secret may not.
-            if met and (is_key or all(each.type != RETURN for each in returned - met)):
+            # A key's public half may well travel alone or beside a ciphertext. A secret may not.
+            if is_key and self._meetings(ours, certain):
+                return True
+            secret = {place: step for place, step in certain.items() if not step.is_ciphertext}
+            met = self._meetings(ours, secret)
+            alone = ((place, step.statement) for place, step in ours.items() if place not in secret)
+            if met and not any(leaves_function(*each) for each in alone if each[1] not in met):
                 return True
         if calls and all(self._is_combined(each, is_key, visited) for each in dict.fromkeys(calls)):
             return True
@@ -90,15 +103,32 @@ class Hybrids:
     def _reached(self, start: Node, is_wanted: Callable[[Node], bool]) -> dict[Node, Step]:
         """The places that a result gets to within its file."""
         places: dict[Node, Step] = {}
-        pending: list[tuple[Node, tuple[Node, ...]]] = [(start, ())]
+        pending: list[tuple[Node, Step | None]] = [(start, None)]
         while pending and len(places) < MAX_PLACES:
-            place, branches = pending.pop(0)
+            place, last = pending.pop(0)
             if place not in places and is_wanted(place):
-                step = places[place] = Step(
-                    self.module.statement_around(place), branches + self._branch(place)
-                )
-                pending += ((each, step.branches) for each in self._onward(place, step.statement))
+                step = places[place] = self._step(place, last)
+                pending += ((each, step) for each in self._onward(place, step.statement))
         return places
+
+    def _step(self, place: Node, last: Step | None) -> Step:
+        statement, branches = self.module.statement_around(place), self._branch(place)
+        if last is None:
+            return Step(statement, branches, is_ciphertext=False)
+        if self._may_hold_another(place, last.statement):
+            branches += (last.statement,)
+        is_ciphertext = last.is_ciphertext or CIPHERTEXT.fullmatch(text(place)) is not None
+        return Step(statement, last.branches + branches, is_ciphertext)
+
+    def _may_hold_another(self, place: Node, origin: Node) -> bool:
+        """Whether a variable, or a function's result, can also come from somewhere else than `origin`."""
+        module, name = self.module, text(place)
+        if origin.type == RETURN and (function := module.function_around(origin)):
+            results = (each for each in module.results(function) if isinstance(each, Node))
+            return any(not covers(origin, each) and not FAILURE.search(text(each)) for each in results)
+        block = module.declaring_block(name, place)
+        bindings = module.reaching(name, block, place) if block else []
+        return any(origin.end_byte <= each.leaf.start_byte < place.start_byte for each in bindings)
 
     def _branch(self, place: Node) -> tuple[Node, ...]:
         """The innermost part of its function that holds the place and may not run, if there is one."""

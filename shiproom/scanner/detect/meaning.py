@@ -33,6 +33,8 @@ KEY_PART = re.compile(r"(?i)(key|pair|private|public|curve)$")
 class Choice(NamedTuple):
     algorithm: Algorithm
     literal: Location | None = None
+    # Further places that choose the same algorithm.
+    others: tuple[Location, ...] = ()
 
 
 def chosen(
@@ -61,7 +63,7 @@ def alternatives(evaluator: Evaluator, values: Values, depth: int) -> list[Choic
     if sum(isinstance(each, Constant) for each in values) < MIN_REGISTRY:
         return possible
     kinds: dict[Location | None, set[str]] = defaultdict(set)
-    for algorithm, literal in possible:
+    for algorithm, literal, _ in possible:
         if algorithm != UNRESOLVED:
             is_key = algorithm.family in PUBLIC_KEY or algorithm.family in POST_QUANTUM
             kinds[literal].add("key" if is_key else "cipher" if algorithm.purpose == "encryption" else "hash")
@@ -106,8 +108,10 @@ def settled(found: list[Choice]) -> list[Choice]:
         and kept[0].family in PUBLIC_KEY
     ):
         kept = [min(kept, key=lambda each: each.status != "broken")]
-    literals = {each.algorithm: each.literal for each in reversed(found) if each.literal}
-    return [Choice(each, literals.get(each)) for each in kept]
+    places: dict[Algorithm, dict[Location, None]] = defaultdict(dict)
+    for algorithm, literal, others in found:
+        places[algorithm].update(dict.fromkeys(filter(None, (literal, *others))))
+    return [Choice(each, next(iter(places[each]), None), tuple(places[each])[1:]) for each in kept]
 
 
 def carried(evaluator: Evaluator, values: Values, depth: int) -> list[Choice]:
@@ -149,7 +153,7 @@ def from_outside(evaluator: Evaluator, symbol: Symbol, depth: int) -> list[Choic
             found = chosen(evaluator, rule, api, link.invocation, depth)
             if found or rule.algorithm:
                 return [
-                    Choice(each.algorithm, each.literal or link.module.locate(link.node)) for each in found
+                    each._replace(literal=each.literal or link.module.locate(link.node)) for each in found
                 ]
         if not link.name.endswith("()") and not KEY_PART.search(link.name):
             break

@@ -40,7 +40,8 @@ ABOUT = re.compile(
 )
 # These mean nothing else in code. "DES", "EC" or "DH" may.
 CERTAIN = re.compile(r"MD[45]|SHA-1|RC4|3DES|AES-|Blowfish|RSA|ECD|Ed|X\d|P-|secp|ML-")
-SUBJECT = re.compile(r"(?i)crypt|cipher|security")
+FETCHING = frozenset({"get", "parse", "from", "load", "import"})
+SUBJECT = re.compile(r"(?i)crypt|cipher|security|digest")
 
 
 def is_certain(name: str) -> bool:
@@ -50,14 +51,26 @@ def is_certain(name: str) -> bool:
     return reading.unmistakable or (is_named and not is_bare)
 
 
-def speaks_for_itself(api: str, *, is_sure: bool = False) -> bool:
-    """An algorithm and only what is done with it, as in `md5`, `rsa.sign` or `rc2_cbc_encrypt`."""
+def telling_part(api: str) -> str:
     *_, owner, last = ["", *re.split(r"[./]", api)]
-    name = last if identify(last) else f"{owner}_{last}"
+    return last if identify(last) else f"{owner}_{last}"
+
+
+def says_only_what_it_does(api: str) -> bool:
+    """An algorithm and what is done with it, as in `md5`, `rsa.sign` or `rc2_cbc_encrypt`."""
+    reading = read_name(telling_part(api))
+    return bool(reading.algorithms) and reading.others <= vocabulary("action_words") | vocabulary(
+        "kind_words"
+    )
+
+
+def speaks_for_itself(api: str) -> bool:
+    """In a library that has no rules. `git.get_sha1` only fetches a digest."""
+    name = telling_part(api)
     reading = read_name(name)
-    allowed = vocabulary("action_words") | vocabulary("kind_words")
-    is_sure = is_sure or is_certain(name) or SUBJECT.search(api) is not None
-    return bool(reading.algorithms) and reading.others <= allowed and is_sure
+    is_fetched = all(each.purpose == "hash" for each in reading.algorithms) and reading.others & FETCHING
+    is_sure = SUBJECT.search(api) is not None or (is_certain(name) and not is_fetched)
+    return is_sure and says_only_what_it_does(api)
 
 
 def operation_of(rule: Rule, api: str) -> str:

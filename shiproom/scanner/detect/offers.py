@@ -17,10 +17,11 @@ from shiproom.scanner.syntax.base import kind
 from shiproom.scanner.syntax.terms import Call, Operation
 
 HOLDER = re.compile(
-    r"\b(alg|algs|algo|algos|algorithms?|ciphers?|digests?|hash(es|er)?|hmac|macs?|kex|curves?|crv|kty|prf|md|"
-    r"signature|sig|sign type|digestmod|transformation|encryption|key ?(types?|spec)|generate key)\b"
+    r"\b(alg|algs|algo|algos|algorithms?|ciphers?|digests?|hash(es|er)?|hmac|macs?|kex|curves?|crv|kty|prf|"
+    r"md(?! \d)|signature|sig|sign type|enc ?types?|checksum|digestmod|transformation|encryption|"
+    r"key ?(types?|spec)|generate key)\b"
 )
-RECORD = re.compile(r"\b(columns|fields|fieldnames|list display)$")
+RECORD = re.compile(r"\b(columns|cols|fields|fieldnames|list display)$")
 SUITE = re.compile(r"^(TLS|SSL)_|^[A-Z0-9]+(-[A-Z0-9]+)+-(SHA\d*|MD5)$")
 QUOTED = re.compile(r"""["'`]([\w@./+-]{2,60})["'`]""")
 QUOTED_OR_CONSTANT = re.compile(r"""((?<=["'`])[\w@./+-]{2,60}(?=["'`])|\b[A-Z]\w{1,60}\b(?!\.))""")
@@ -38,7 +39,7 @@ def offered(evaluator: Evaluator, node: Node, context: Context) -> Iterator[Sigh
     values = evaluator.static.values(node, context) if is_string or within else ()
     for value in texts(values) if len(values) == 1 else ():
         # "HmacSHA" + bits is not yet SHA-1.
-        is_unfinished = value.lower().endswith("sha") and isinstance(
+        is_unfinished = value.lower().endswith(("sha", "_", "-")) and isinstance(
             module.expression(node.parent), Operation
         )
         names = re.split(r", ?|(?<!http):(?!//)", value + GAP * is_unfinished)
@@ -47,20 +48,37 @@ def offered(evaluator: Evaluator, node: Node, context: Context) -> Iterator[Sigh
             continue
         if is_mention(module, node):
             continue
-        helper = helper_given(evaluator, module, node)
-        # What a function in this very file does with a name is traced, and needs no guess.
-        is_traced = helper is not None and helper.path == module.path
-        is_sure = any(each.unmistakable for each in readings)
-        is_sure = is_sure or (not is_traced and is_meant(module, node, within))
-        if not (is_sure or helper):
-            continue
+        is_plain = any(each.unmistakable for each in readings)
+        is_sure = is_plain or is_meant(evaluator, module, node, within)
         algorithms = [
             each for name, reading in zip(names, readings, strict=True) for each in meant_by(name, reading)
         ]
-        is_passed = kind(node.parent) in ("arguments", "argument_list") and readings[0].unmistakable
-        api = WRAPPED if not is_sure else OFFERED if within else PASSED if is_passed else NAMED
-        literal = module.locate(node)
-        for algorithm in dict.fromkeys(each for each in algorithms if each.status != "review"):
+        yield from name_sightings(
+            evaluator, module, node, algorithms, module.locate(node), is_sure=is_sure, is_plain=is_plain
+        )
+
+
+def name_sightings(
+    evaluator: Evaluator,
+    module: Module,
+    node: Node,
+    algorithms: list[Algorithm],
+    literal: Location,
+    *,
+    is_sure: bool,
+    is_plain: bool = False,
+) -> Iterator[Sighting]:
+    """A doubtful name counts only if it goes to a helper that holds a use.
+
+    A plain one, such as "RS256", is the caller's own choice even where it goes to a helper in another file.
+    """
+    helper = helper_given(evaluator, module, node)
+    if is_plain and kind(node.parent) in ("arguments", "argument_list") and not collection(module, node):
+        api, helper = PASSED, helper if helper and helper.path == module.path else None
+    else:
+        api = WRAPPED if not is_sure else OFFERED if collection(module, node) else NAMED
+    for algorithm in dict.fromkeys(algorithms) if is_sure or helper else ():
+        if algorithm.status != "review":
             yield Sighting(node.start_byte, node.end_byte, api, algorithm, "", literal, node, via=helper)
 
 
@@ -78,11 +96,13 @@ def meant_by(name: str, reading: Reading) -> list[Algorithm]:
     return tls.assess("ciphers", [name]) if SUITE.search(name) else list(reading.algorithms)
 
 
-def is_meant(module: Module, node: Node, within: Node | None) -> bool:
+def is_meant(evaluator: Evaluator, module: Module, node: Node, within: Node | None) -> bool:
     """A bare "DES" may be anything. It counts among other algorithms, or under a name like `cipher`."""
     labels = [" ".join(words_of(name)) for name in holders(module, node)[:2]]
     if any(map(HOLDER.search, labels)):
-        return True
+        # What a function in this very file does with a name is traced, and needs no guess.
+        helper = helper_given(evaluator, module, node)
+        return helper is None or helper.path != module.path
     is_record = any(map(RECORD.search, labels))
     return within is not None and not is_record and is_among_algorithms(module, node, within)
 

@@ -3,60 +3,82 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from tree_sitter import Node
 
-from shiproom.scanner.algorithms import Algorithm, identify
+from shiproom.scanner.algorithms import identify
 from shiproom.scanner.detect.apis import method_start
-from shiproom.scanner.detect.naming import named_in, operation_of, put_to_use, speaks_for_itself
+from shiproom.scanner.detect.naming import named_in, operation_of, put_to_use, says_only_what_it_does
 from shiproom.scanner.model import WEAK
 from shiproom.scanner.resolve.callers import name_of
+from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Module
-from shiproom.scanner.resolve.values import Definition
+from shiproom.scanner.resolve.values import Context, Definition
 from shiproom.scanner.rulebook import Rule
 from shiproom.scanner.sighting import IMPLEMENTED, WRAPPED, Sighting
 from shiproom.scanner.syntax.base import covers, enclosing, text
+from shiproom.scanner.syntax.terms import Expression, Member, Name
 
-BIT_OPERATOR = re.compile(r" (\^|<<|>>>?)=? ")
-MODULAR_POWER = re.compile(r"(?i)\b(mod_?pow\w*|pow_?mod)\(|\bpow\([^(),]+,[^(),]+,|\.Exp\(")
+BIT_OPERATOR = re.compile(rb" (\^|<<|>>>?)=? ")
+MODULAR_POWER = re.compile(rb"(?i)\b(mod_?pow\w*|pow_?mod)\(|\bpow\([^(),]+,[^(),]+,|\.Exp\(")
 ARITHMETIC = {
     **dict.fromkeys(("MD4", "MD5", "SHA-1", "DES", "RC2", "RC4", "Blowfish"), BIT_OPERATOR),
     **dict.fromkeys(("RSA", "DSA", "DH", "ElGamal"), MODULAR_POWER),
 }
 
 
-def used(name: str, targets: list[Definition], node: Node, module: Module) -> Iterator[Sighting]:
-    """`name` is the callee as written. Whether a wrapper holds a use is known once all files are read."""
-    operation = operation_of(Rule(), name)
-    for algorithm in named_in(name):
-        if algorithm.status not in WEAK:
-            continue
-        for target in targets[:1]:
-            home, body = target.context.module, implementation_of(algorithm, target)
-            if home is module and covers(body or target.node, node):
+class Routines:
+    def __init__(self, evaluator: Evaluator, module: Module) -> None:
+        self.evaluator, self.module = evaluator, module
+        self._computes = cache(computes)
+
+    def used(self, callee: Expression, node: Node) -> Iterator[Sighting]:
+        """Whether a wrapper holds a use is known only once all files are read."""
+        name = written(callee)
+        weak = [each for each in named_in(name) if each.status in WEAK]
+        values = self.evaluator.near.values(callee, Context(self.module)) if weak else ()
+        target = next((each for each in values if isinstance(each, Definition)), None)
+        if target is None:
+            return
+        home, operation = target.context.module, operation_of(Rule(), name)
+        for algorithm in weak:
+            body = self._implementation(algorithm.family, target)
+            if home is self.module and covers(body or target.node, node):
                 continue
-            api = IMPLEMENTED if body and speaks_for_itself(name, is_sure=True) else WRAPPED
+            body = body if says_only_what_it_does(name) else None
             yield Sighting(
                 node.start_byte,
                 node.end_byte,
-                api,
+                IMPLEMENTED if body else WRAPPED,
                 put_to_use(algorithm, operation),
                 operation,
                 node=node,
                 shown_at=method_start(node),
-                via=home.locate(body if body and api == IMPLEMENTED else target.node),
+                via=home.locate(body or target.node),
             )
 
+    def _implementation(self, family: str, target: Definition) -> Node | None:
+        """The file, class or function that bears the algorithm's name, if it does the arithmetic itself."""
+        home = target.context.module
+        owner = enclosing(target.node, home.syntax.classes)
+        bearers = [
+            (posixpath.basename(home.path).partition(".")[0], home.root),
+            *((name_of(each), each) for each in (owner, target.node) if each),
+        ]
+        for name, body in bearers if family in ARITHMETIC else ():
+            if any(each.family == family for each in identify(name)):
+                return body if self._computes(family, home, body) else None
+        return None
 
-def implementation_of(algorithm: Algorithm, target: Definition) -> Node | None:
-    """The file, class or function that bears the name of the algorithm, if it does the arithmetic itself."""
-    home = target.context.module
-    owner = enclosing(target.node, home.syntax.classes)
-    bearers = [
-        (posixpath.basename(home.path).partition(".")[0], home.root),
-        *((name_of(each), each) for each in (owner, target.node) if each),
-    ]
-    for name, body in bearers if algorithm.family in ARITHMETIC else ():
-        if any(each.family == algorithm.family for each in identify(name)):
-            return body if ARITHMETIC[algorithm.family].search(text(body)) else None
-    return None
+
+def computes(family: str, module: Module, body: Node) -> bool:
+    return ARITHMETIC[family].search(module.source.data, body.start_byte, body.end_byte) is not None
+
+
+def written(callee: Expression) -> str:
+    """The last two parts of its dotted name."""
+    if not isinstance(callee, Member):
+        return callee.text.removesuffix("()") if isinstance(callee, Name) else ""
+    owner = text(callee.owner)[-60:] if isinstance(callee.owner, Node) else ""
+    return f"{owner.rpartition('.')[2]}.{callee.name.removesuffix('()')}"

@@ -7,19 +7,18 @@ from itertools import islice
 from tree_sitter import Node
 
 from shiproom.scanner.algorithms import identify
-from shiproom.scanner.detect import apis, constants, offers, routines
-from shiproom.scanner.detect.naming import named_in
+from shiproom.scanner.detect import apis, constants, offers
 from shiproom.scanner.detect.places import callee_name, is_handed_on, is_mention
+from shiproom.scanner.detect.routines import Routines
 from shiproom.scanner.detect.transport import Transport
 from shiproom.scanner.detect.words import CONSTANTS
-from shiproom.scanner.model import WEAK
 from shiproom.scanner.resolve.evaluator import Evaluator, Reach
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.resolve.project import Project
 from shiproom.scanner.resolve.values import Context, Definition, Invocation, Symbol
 from shiproom.scanner.sighting import Sighting
 from shiproom.scanner.syntax.base import ancestors, field, kind, text
-from shiproom.scanner.syntax.terms import Call, Either, Element, Expression, Import, Member, Name
+from shiproom.scanner.syntax.terms import Call, Either, Element, Import, Member, Name
 
 MAX_PLACES = 10_000
 KEYWORDS = ("import", "from", "as", "type")
@@ -32,6 +31,7 @@ class Search:
         self.module, self.context, self.words = module, Context(module), words
         self.evaluator = Evaluator(project, Reach.CALLERS)
         self.transport = Transport(self.evaluator)
+        self.routines = Routines(self.evaluator, module)
         self.aliases: set[str] = set()
         self.seen: set[Node] = set()
 
@@ -100,7 +100,7 @@ class Search:
             is_own = bool(values) and all(isinstance(each, Definition) for each in values)
             invocation = Invocation(call, self.context)
             found = [] if is_own else list(apis.called(self.evaluator, self.transport, symbols, invocation))
-            yield from found or self._at_own_code(view, call.node)
+            yield from found or self.routines.used(view, call.node)
             return
         found = list(apis.referred(self.evaluator, self.transport, symbols, node, self.context))
         if any(self.evaluator.rules.mentions(each.name) and "()" not in each.name for each in symbols):
@@ -109,19 +109,8 @@ class Search:
         found = found or list(constants.selected(self.evaluator, node, self.context))
         is_function = not found and any(isinstance(each, Definition) for each in values)
         if is_function and is_handed_on(self.module, node) and not is_mention(self.module, node):
-            found = list(self._at_own_code(view, node))
+            found = list(self.routines.used(view, node))
         yield from found
-
-    def _at_own_code(self, callee: Expression, node: Node) -> Iterator[Sighting]:
-        name = callee.text if isinstance(callee, Name) else ""
-        if isinstance(callee, Member):
-            owner = text(callee.owner)[-60:] if isinstance(callee.owner, Node) else ""
-            name = f"{owner.rpartition('.')[2]}.{callee.name}"
-        if not any(each.status in WEAK for each in named_in(name)):
-            return
-        values = self.evaluator.near.values(callee, self.context)
-        if targets := [each for each in values if isinstance(each, Definition)]:
-            yield from routines.used(name.removesuffix("()"), targets, node, self.module)
 
     def _whole(self, node: Node) -> tuple[Node, Call | None]:
         """The dotted name that this one is part of, and the call that it is the callee of."""
