@@ -64,6 +64,17 @@ class Seen:
     recovered_ms: int
 
 
+# Rows are stored under these names. Changing one would lift a pause, or forget a used order.
+KINDS: dict[type, str] = {
+    Holder: "Holder",
+    Approvals: "Approvals",
+    Use: "Use",
+    Switch: "Switch",
+    Mandate: "Mandate",
+    Seen: "Seen",
+}
+
+
 class Pages:
     """Values by their type and a key, inside one transaction."""
 
@@ -72,11 +83,11 @@ class Pages:
 
     def get(self, shape: type[T], key: str = "") -> T | None:
         query = "SELECT value FROM ledger_v1 WHERE kind = ? AND key = ?"
-        row = self._database.execute(query, (shape.__name__, ascii(key))).fetchone()
+        row = self._database.execute(query, (KINDS[shape], ascii(key))).fetchone()
         return codec.load(shape, row[0]) if row else None
 
     def put(self, value: object, key: str = "") -> None:
-        row = (type(value).__name__, ascii(key), codec.dump(value))
+        row = (KINDS[type(value)], ascii(key), codec.dump(value))
         self._database.execute("REPLACE INTO ledger_v1 VALUES (?, ?, ?)", row)
 
     def used(self, order: Order, purpose: str) -> bool:
