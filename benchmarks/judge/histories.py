@@ -11,7 +11,7 @@ from pathlib import Path
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from shiproom.signing import records as r
-from shiproom.signing.changes import Entry, Trees
+from shiproom.signing.changes import RawEntry, Trees
 from shiproom.signing.commits import carried_by, compose, read_commit
 from shiproom.signing.drafts import Draft
 from shiproom.signing.envelope import Envelope, decode_envelope, write_statement
@@ -71,10 +71,10 @@ class Source:
         git.run("update-ref", MAIN, self.tip)
         self._unsent.clear()
 
-    def _file(self, number: int) -> tuple[bytes, Entry]:
+    def _file(self, number: int) -> tuple[bytes, RawEntry]:
         text = "".join(f"value_{line} = digest({number}, {line})  # a line of source\n" for line in range(40))
         path = f"package_{number % FOLDERS}/module_{number % FILES}.py"
-        return path.encode(), Entry(b"100644", self.write("blob", text.encode()))
+        return path.encode(), RawEntry(b"100644", self.write("blob", text.encode()))
 
 
 class Ships(Source):

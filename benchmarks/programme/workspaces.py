@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks.judge.histories import Ships
-from shiproom.cli.founding import Wishes, found
+from shiproom.cli.founding import InitOptions, create_workspace
 from shiproom.config import Workspace
 from shiproom.state import events, findings, memos
 from shiproom.state.database import Database
@@ -50,7 +50,7 @@ def make_service(folder: Path, index: int) -> Service:
 
 
 def make_workspace(folder: Path, services: list[Service], count: int) -> Workspace:
-    workspace, dice = found(folder, Wishes("lead")).workspace, random.Random(1)
+    workspace, dice = create_workspace(folder, InitOptions("lead")).workspace, random.Random(1)
     with workspace.editing() as document:
         document["repos"] = {
             s.name: {"url": str(s.git_dir), "test": "true", "pin": s.pin, "gate": "enforced"}

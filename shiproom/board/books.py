@@ -16,7 +16,7 @@ MINUTE_MS = 60_000
 
 
 @dataclass(frozen=True)
-class Books:
+class Snapshot:
     config: Config
     # The start of the present minute.
     now_ms: int
@@ -42,13 +42,13 @@ class Books:
         return {repo: frozenset(map(claim, listed)) for repo, listed in self.by_repo().items()}
 
 
-def read_books(workspace: Workspace, database: Database) -> Books:
+def read_books(workspace: Workspace, database: Database) -> Snapshot:
     config, now_ms = workspace.load(), int(time.time() * 1000)
     with database.reading() as db:
         listed, causes = findings.ranked(db), events.last_cause(db, "ship", "reopen")
         standing_in = deputy(db, now_ms)
         silences = workers.silences(db).values()
-        return Books(
+        return Snapshot(
             config=config,
             now_ms=now_ms - now_ms % MINUTE_MS,
             findings=listed,

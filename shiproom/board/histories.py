@@ -18,14 +18,14 @@ TRUST_OF: dict[str, Trust] = {"passed": "verified", "failed": "failed", "error":
 
 
 @dataclass(frozen=True)
-class Reading:
+class HistoryStatus:
     trust: Trust
     detail: str = ""
     # Empty unless all of it verified: a commit that bypassed the gate may have undone any earlier ship.
     history: History = field(default_factory=History)
 
     @classmethod
-    def of(cls, verdict: Verdict, branch: str) -> "Reading":
+    def of(cls, verdict: Verdict, branch: str) -> "HistoryStatus":
         if verdict.problems:
             problem = verdict.problems[0]
             where = f"Commit {problem.commit[:12]}: " if problem.commit else ""
@@ -39,9 +39,9 @@ class Reading:
         return cls("verified", history=verdict.history)
 
 
-UNGATED = Reading("ungated", "No gate is installed, so nothing here is signed.")
-CHECKING = Reading("checking", "Its history has not been checked yet.")
-REMOVED = Reading("removed", "The workspace no longer has this repository.")
+UNGATED = HistoryStatus("ungated", "No gate is installed, so nothing here is signed.")
+CHECKING = HistoryStatus("checking", "Its history has not been checked yet.")
+REMOVED = HistoryStatus("removed", "The workspace no longer has this repository.")
 
 
 def mirror_of(workspace: Workspace, config: Config, name: str) -> Mirror:
@@ -55,7 +55,9 @@ def head_of(mirror: Mirror, branch: str) -> str:
     return head
 
 
-def read_history(workspace: Workspace, config: Config, name: str, last: Reading = CHECKING) -> Reading:
+def read_history(
+    workspace: Workspace, config: Config, name: str, last: HistoryStatus = CHECKING
+) -> HistoryStatus:
     """The repository itself is asked every time. `last` spares the replay while the head stands still."""
     repo = config.repos[name]
     if not repo.pin:
@@ -68,14 +70,14 @@ def read_history(workspace: Workspace, config: Config, name: str, last: Reading 
         source = _up_to_date(mirror)
         head = head_of(source, repo.branch)
     except (ShiproomError, OSError) as error:
-        return Reading("unreachable", str(error))
+        return HistoryStatus("unreachable", str(error))
     known = last.history
     if (known.head, known.pin, known.ref) == (head, repo.pin, f"refs/heads/{repo.branch}"):
         return last
     try:
-        return Reading.of(judge_repository(source.path, repo.pin, branch=repo.branch), repo.branch)
+        return HistoryStatus.of(judge_repository(source.path, repo.pin, branch=repo.branch), repo.branch)
     except (ShiproomError, OSError) as error:
-        return Reading("undecided", str(error))
+        return HistoryStatus("undecided", str(error))
 
 
 def _up_to_date(mirror: Mirror) -> Mirror:

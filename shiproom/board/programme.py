@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 
-from shiproom.board.books import Books
-from shiproom.board.histories import CHECKING, REMOVED, Reading
+from shiproom.board.books import Snapshot
+from shiproom.board.histories import CHECKING, REMOVED, HistoryStatus
 from shiproom.board.rows import SETTLED, UNCONFIRMED, Claims, Records, Row, claim, unverified_row
 from shiproom.config import Repository
 from shiproom.roles.overview import Tally, waits
@@ -26,7 +26,7 @@ def count(rows: Sequence[Row]) -> dict[str, int]:
 class Repo:
     name: str
     settings: Repository | None
-    reading: Reading
+    reading: HistoryStatus
     coverage: str
     scan_problem: str
     counts: dict[str, int]
@@ -55,8 +55,8 @@ class Date:
 
 @dataclass(frozen=True)
 class Programme:
-    books: Books
-    readings: Mapping[str, Reading]
+    books: Snapshot
+    readings: Mapping[str, HistoryStatus]
     # What the database claimed before each reading began.
     seen: Mapping[str, Claims]
 
@@ -64,7 +64,7 @@ class Programme:
     def today(self) -> str:
         return datetime.fromtimestamp(self.books.now_ms / 1000, UTC).date().isoformat()
 
-    def reading(self, repo: str) -> Reading:
+    def reading(self, repo: str) -> HistoryStatus:
         return self.readings.get(repo, CHECKING if repo in self.books.config.repos else REMOVED)
 
     @cached_property

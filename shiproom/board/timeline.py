@@ -8,19 +8,21 @@ from pydantic import ValidationError
 from sqlalchemy import Connection
 
 from shiproom.board.rows import Row
-from shiproom.roles.papers import Paper, Plan, Proposal, Verdict, Waiver
+from shiproom.roles.papers import Artifact, Candidate, Plan, ReviewResult, Waiver
 from shiproom.signing.history import History
 from shiproom.state import artifacts, constraints, events, findings
-from shiproom.state.constraints import Constraint
+from shiproom.state.constraints import StoredConstraint
 
-PAPERS: dict[str, type[Paper]] = {paper.kind: paper for paper in (Plan, Proposal, Verdict, Waiver)}
+PAPERS: dict[str, type[Artifact]] = {
+    artifact.kind: artifact for artifact in (Plan, Candidate, ReviewResult, Waiver)
+}
 # A paper or a signed record tells each of these better.
 TOLD_ELSEWHERE = {"review.verdict", "test.waived", "shipped", "reverted", "risk.accepted"}
 ROUTINE = {"model.request", "lease.granted"}
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class TimelineEntry:
     time_ms: int
     # Names the macro that shows it, in `timeline.html.j2`.
     kind: str
@@ -32,8 +34,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Timeline:
-    entries: list[Entry]
-    constraints: list[Constraint]
+    entries: list[TimelineEntry]
+    constraints: list[StoredConstraint]
     # Call sites, as the scanner last saw them.
     uses: list[dict[str, Any]]
     # Allowed decisions and model requests, which only `shiproom log` lists.
@@ -49,7 +51,9 @@ def read_timeline(db: Connection, row: Row, history: History) -> Timeline:
     shown = [event for event in logged if event.event not in ROUTINE and _kind(event)]
     signed_ms = {ship.record.approval: ship.approval.signed_ms for ship in history.ships}
     entries = [*_papers(db, finding.id, signed_ms), *records]
-    entries += (Entry(event.time_ms, _kind(event), event, f"event-{at}") for at, event in enumerate(shown))
+    entries += (
+        TimelineEntry(event.time_ms, _kind(event), event, f"event-{at}") for at, event in enumerate(shown)
+    )
     return Timeline(
         sorted(entries, key=lambda entry: entry.time_ms),
         constraints.every(db, finding.id),
@@ -65,28 +69,32 @@ def _kind(event: events.Event) -> str:
     return "" if decision == "allow" else "event"
 
 
-def _papers(db: Connection, finding: str, signed_ms: dict[str, int]) -> Iterator[Entry]:
+def _papers(db: Connection, finding: str, signed_ms: dict[str, int]) -> Iterator[TimelineEntry]:
     for at, found in enumerate(artifacts.read(db, subject=finding)):
         if found.kind not in PAPERS:
             continue
         try:
-            paper = PAPERS[found.kind].model_validate(found.body)
+            artifact = PAPERS[found.kind].model_validate(found.body)
         except ValidationError:
-            yield Entry(found.time_ms, "damaged", found, f"paper-{at}")
+            yield TimelineEntry(found.time_ms, "damaged", found, f"paper-{at}")
             continue
         # A verdict is stored once its approval is signed, but it was reached first.
         time_ms = (
-            signed_ms.get(paper.approval, found.time_ms) if isinstance(paper, Verdict) else found.time_ms
+            signed_ms.get(artifact.approval, found.time_ms)
+            if isinstance(artifact, ReviewResult)
+            else found.time_ms
         )
-        yield Entry(time_ms, found.kind, paper, f"paper-{at}")
+        yield TimelineEntry(time_ms, found.kind, artifact, f"paper-{at}")
 
 
-def _records(finding: str, history: History) -> Iterator[Entry]:
+def _records(finding: str, history: History) -> Iterator[TimelineEntry]:
     for ship in history.ships:
         if ship.record.finding == finding:
-            yield Entry(ship.approval.signed_ms, "approval", ship, f"approval-{ship.commit}", True)
-            yield Entry(ship.record.link.signed_ms, "ship", ship, f"record-{ship.commit}", True)
+            yield TimelineEntry(ship.approval.signed_ms, "approval", ship, f"approval-{ship.commit}", True)
+            yield TimelineEntry(ship.record.link.signed_ms, "ship", ship, f"record-{ship.commit}", True)
     for kind, records in (("revert", history.reverts), ("risk", history.risks)):
         for landed in records:
             if landed.record.finding == finding:
-                yield Entry(landed.record.link.signed_ms, kind, landed, f"record-{landed.commit}", True)
+                yield TimelineEntry(
+                    landed.record.link.signed_ms, kind, landed, f"record-{landed.commit}", True
+                )

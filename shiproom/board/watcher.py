@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from shiproom.board.histories import CHECKING, UNGATED, Reading, read_history
+from shiproom.board.histories import CHECKING, UNGATED, HistoryStatus, read_history
 from shiproom.board.rows import Claims
 from shiproom.config import Config, Repository, Workspace
 from shiproom.repo.remote import local_path
@@ -19,7 +19,7 @@ LOCAL_SECONDS, REMOTE_SECONDS = 5, 60
 READINGS_A_SECOND = 5
 # A reading that is this late no longer counts: the repository may be hanging.
 OVERDUE_SECONDS = 300
-OVERDUE = Reading("unreachable", "It has not answered for over five minutes.")
+OVERDUE = HistoryStatus("unreachable", "It has not answered for over five minutes.")
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Look:
 
     repo: Repository | None = None
     claims: Claims = frozenset()
-    reading: Reading = CHECKING
+    reading: HistoryStatus = CHECKING
     due: float = -math.inf
 
 
@@ -101,6 +101,6 @@ class Watcher:
             reading = read_history(self._workspace, config, name, self._looks.get(name, Look()).reading)
         except Exception as error:
             log.exception("Could not read the history of %s.", name)
-            reading = Reading("undecided", f"The check broke off: {error!r}")
+            reading = HistoryStatus("undecided", f"The check broke off: {error!r}")
         pause = LOCAL_SECONDS if local_path(repo.url) else REMOTE_SECONDS
         return Look(repo, claims, reading, time.time() + max(pause, len(config.repos) / READINGS_A_SECOND))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from shiproom.chat.model import Person, Post
-from shiproom.templates.workbench import Addressing, RoomPlan, Workbench
+from shiproom.templates.workbench import Addressing, RoomPlan, Template
 
 SenderKind = Literal["person", "agent", "foreign-bot", "unidentified"]
 Reason = Literal[
@@ -34,7 +34,7 @@ class Owners:
 
 
 @dataclass(frozen=True, slots=True)
-class Decision:
+class AddressingDecision:
     allow: bool
     reason: Reason
     # Completes "Only ... may address me".
@@ -56,7 +56,7 @@ class Reach:
 class AddressingPolicy:
     """`room_key` is a room's key in the template, or `None` for a finding's room and any other."""
 
-    workbench: Workbench
+    template: Template
     # Each agent's account, by its key.
     accounts: Mapping[str, Person]
 
@@ -74,7 +74,7 @@ class AddressingPolicy:
         known = {name: directory[name] for name in map(str.lower, names) if name in directory}
         keys = dict.fromkeys(key for key in known.values() if key)
         room = self._room(room_key)
-        members = room.agents if room else self.workbench.agents
+        members = room.agents if room else self.template.agents
         return Reach(
             agents=tuple(key for key in keys if key in members),
             vacant_roles=tuple(name for name, key in known.items() if not key),
@@ -85,23 +85,25 @@ class AddressingPolicy:
         """Webhooks, plugins and apps post under a person's id, so a marked post is nobody's."""
         return Sender(self._kind(post, author), post.author_id)
 
-    def decide(self, agent_key: str, sender: Sender, room_key: str | None, owners: Owners) -> Decision:
-        addressing = self.workbench.agents[agent_key].addressing
+    def decide(
+        self, agent_key: str, sender: Sender, room_key: str | None, owners: Owners
+    ) -> AddressingDecision:
+        addressing = self.template.agents[agent_key].addressing
         reason = _reason(addressing, sender, room_key, owners)
-        return Decision(
-            reason in ALLOWING, reason, self._who_may(addressing, owners), self.workbench.policy_version
+        return AddressingDecision(
+            reason in ALLOWING, reason, self._who_may(addressing, owners), self.template.policy_version
         )
 
     def _room(self, room_key: str | None) -> RoomPlan | None:
-        return self.workbench.rooms.get(room_key or "")
+        return self.template.rooms.get(room_key or "")
 
     def _directory(self, room_key: str | None, holder: str) -> dict[str, str]:
         """From a name to an agent's key, which is empty for a vacant role. An account outranks a role."""
         room = self._room(room_key)
-        review_role = self.workbench.review_role.name
+        review_role = self.template.review_role.name
         roles = {
             role.name: holder if role.name == review_role else ""
-            for role in (room or self.workbench.intake).roles
+            for role in (room or self.template.intake).roles
         }
         aliases = room.aliases if room else {}
         return {**roles, **aliases, **{account.name.lower(): key for key, account in self.accounts.items()}}
@@ -122,7 +124,7 @@ class AddressingPolicy:
         if addressing.audience == "owner-agents":
             admitted.append("the lead's agents")
         if addressing.audience == "anyone_in":
-            rooms = " or ".join(self.workbench.rooms[key].name for key in addressing.rooms)
+            rooms = " or ".join(self.template.rooms[key].name for key in addressing.rooms)
             admitted.append(f"people writing in {rooms}")
         *others, last = admitted
         return f"{', '.join(others)} and {last}" if others else last

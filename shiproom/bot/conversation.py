@@ -4,11 +4,11 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from shiproom.bot.local import Line, LocalChat, direct_room, local_person
+from shiproom.bot.local import LocalChat, PrintablePost, direct_room, local_person
 from shiproom.errors import ShiproomError
 from shiproom.state import inbox, jobs, outbox, rooms
 from shiproom.state.database import Database
-from shiproom.templates.workbench import INTAKE, Workbench
+from shiproom.templates.workbench import INTAKE, Template
 
 POLL_SECONDS = 0.05
 # A job that was put off for longer than this does not keep a person waiting.
@@ -25,10 +25,10 @@ def at_rest(database: Database, post_id: str = "") -> bool:
 
 
 @dataclass
-class Conversation:
+class LocalSession:
     chat: LocalChat
     database: Database
-    workbench: Workbench
+    template: Template
     # The last post that the reader has seen.
     seen: int = 0
 
@@ -38,7 +38,7 @@ class Conversation:
         for key, account in self.chat.accounts.items():
             if wanted == f"@{account.name}" and (who := local_person(person)):
                 return direct_room(key, who.name)
-        plan = self.workbench.find_room(wanted)
+        plan = self.template.find_room(wanted)
         with self.database.reading() as db:
             known = rooms.every(db)
         for subject, room in known.items():
@@ -59,12 +59,12 @@ class Conversation:
             )
         return question
 
-    def unread(self) -> list[Line]:
+    def unread(self) -> list[PrintablePost]:
         lines = self.chat.lines_after(self.seen)
         self.seen = lines[-1].seq if lines else self.seen
         return lines
 
-    def follow(self, post_id: str = "") -> Iterator[list[Line]]:
+    def follow(self, post_id: str = "") -> Iterator[list[PrintablePost]]:
         """New posts as they come, until the post is handled and the agents rest. Quiet spells are empty."""
         while True:
             resting = at_rest(self.database, post_id)

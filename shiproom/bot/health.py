@@ -5,19 +5,17 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from sqlalchemy import Connection
 
+from shiproom.bot.service import Service
 from shiproom.errors import ShiproomError, Unavailable
 from shiproom.roles.guard import mask
 from shiproom.state import events, findings, jobs, outbox, spending
-
-if TYPE_CHECKING:
-    from shiproom.bot.service import Service
 
 
 class Health(Collector):
@@ -39,20 +37,20 @@ class Health(Collector):
     def collect(self) -> Iterator[Metric]:
         yield GaugeMetricFamily("shiproom_problems", "Parts not working", len(self.report()["problems"]))
         if self.service:
-            with suppress(Unavailable), self.service.bench.database.reading() as db:
+            with suppress(Unavailable), self.service.context.database.reading() as db:
                 yield from _figures(db)
 
     def _problems(self) -> dict[str, str]:
         if self.service is None:
             return {"start": mask(self.not_up)}
         found = {f"chat, {agent}": problem for agent, problem in self.service.router.links.items()}
-        found |= {**self.service.troubles, "posting": self.service.bench.postman.problem}
+        found |= {**self.service.troubles, "posting": self.service.context.outbox_sender.problem}
         return {part: mask(problem) for part, problem in found.items() if problem}
 
     def _waiting(self) -> list[dict[str, str]]:
         if self.service is None:
             return []
-        with self.service.bench.database.reading() as db:
+        with self.service.context.database.reading() as db:
             put_off = [job for job in jobs.pending(db) if job.note]
         return [{"job": job.kind, "finding": job.finding, "reason": mask(job.note)} for job in put_off]
 

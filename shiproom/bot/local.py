@@ -24,7 +24,7 @@ DIRECT = re.compile(r"direct:(?P<agent>\w+):(?P<person>.+)")
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class PrintablePost:
     """A post, ready to print."""
 
     seq: int
@@ -144,13 +144,15 @@ class LocalChat:
             raise ShiproomError(f"A post is 1 to {LONGEST_POST:,} characters of text.")
         return self._write(room_id, author.id, thread_id, text=text.encode(errors="replace").decode())
 
-    def lines_after(self, seq: int) -> list[Line]:
+    def lines_after(self, seq: int) -> list[PrintablePost]:
         with self._database.reading() as db:
             slotted = select(local_posts, outbox.c.slot).outerjoin(outbox, outbox.c.key == local_posts.c.key)
             rows = db.execute(slotted.where(local_posts.c.seq > seq).order_by(local_posts.c.seq)).all()
         authors = [self.person(row.author_id) or Person("", row.author_id, True) for row in rows]
         return [
-            Line(r.seq, r.id, r.room_id, who.name, who.is_bot, r.text, r.file_name, r.file_text, r.slot or "")
+            PrintablePost(
+                r.seq, r.id, r.room_id, who.name, who.is_bot, r.text, r.file_name, r.file_text, r.slot or ""
+            )
             for r, who in zip(rows, authors, strict=True)
         ]
 

@@ -3,53 +3,49 @@
 from shiproom.bot.router import Router
 from shiproom.chat.model import Post
 from shiproom.roles import flow
-from shiproom.roles.bench import Bench
+from shiproom.roles.bench import Context
 from shiproom.roles.lifecycle import UNFINISHED
 from shiproom.roles.scout.starting import template_room
 from shiproom.roles.scout.survey import SCOUT
-from shiproom.roles.turn import Place, Turn
+from shiproom.roles.turn import Place, Transaction, open_transaction
 from shiproom.state import findings, memos, outbox, rooms
 from shiproom.templates.workbench import RoomPlan
 
 
-def open_template_rooms(bench: Bench, router: Router) -> None:
+def open_template_rooms(context: Context, router: Router) -> None:
     """Safe at every start: only what is new or changed is posted."""
-    _leave_earlier_chat(bench)
-    for plan in bench.workbench.rooms.values():
-        room = bench.chat.open_room(template_room(bench, plan))
-        link = bench.chat.room_link(room)
-        with bench.turn("opening") as turn:
-            rooms.save(turn.db, rooms.OurRoom(plan.key, room.id, room.name, link))
-            if plan.kickoff and memos.changed(turn.db, f"kickoff:{plan.key}", room.id):
-                turn.send(
-                    "post", plan.agents[0], Place(room.id), text=plan.kickoff, slot=f"kickoff:{plan.key}"
-                )
-            _pin_documents(turn, plan, Place(room.id))
+    _leave_earlier_chat(context)
+    for plan in context.template.rooms.values():
+        room = context.chat.open_room(template_room(context, plan))
+        link = context.chat.room_link(room)
+        with open_transaction(context, "opening") as tx:
+            rooms.save(tx.db, rooms.OurRoom(plan.key, room.id, room.name, link))
+            if plan.kickoff and memos.changed(tx.db, f"kickoff:{plan.key}", room.id):
+                tx.send("post", plan.agents[0], Place(room.id), text=plan.kickoff, slot=f"kickoff:{plan.key}")
+            _pin_documents(tx, plan, Place(room.id))
         if plan.kickoff:
             # It speaks with the authority of whoever ran the template. The inbox takes it in only once.
-            router.accept(Post(f"kickoff:{plan.key}", room.id, bench.config.lead_id, plan.kickoff, 0))
+            router.accept(Post(f"kickoff:{plan.key}", room.id, context.config.lead_id, plan.kickoff, 0))
 
 
-def _leave_earlier_chat(bench: Bench) -> None:
+def _leave_earlier_chat(context: Context) -> None:
     """When a trial moves to Mattermost its rooms stay behind. Started findings keep their constraints."""
-    with bench.turn("opening") as turn:
-        earlier = memos.get(turn.db, "chat")
-        if memos.changed(turn.db, "chat", bench.chat.origin) and earlier == "local":
-            for finding in findings.ranked(turn.db, *UNFINISHED):
+    with open_transaction(context, "opening") as tx:
+        earlier = memos.get(tx.db, "chat")
+        if memos.changed(tx.db, "chat", context.chat.origin) and earlier == "local":
+            for finding in findings.ranked(tx.db, *UNFINISHED):
                 if finding.state != "open" or finding.room_id:
-                    flow.stop_work(turn, finding)
-                    turn.move(finding, "change chat", SCOUT, room_id="", engineer="", engineer_id="")
-            rooms.forget_all(turn.db)
-            outbox.forget_slots(turn.db)
-            turn.touch_inventory()
+                    flow.stop_work(tx, finding)
+                    tx.move(finding, "change chat", SCOUT, room_id="", engineer="", engineer_id="")
+            rooms.forget_all(tx.db)
+            outbox.forget_slots(tx.db)
+            tx.touch_inventory()
 
 
-def _pin_documents(turn: Turn, plan: RoomPlan, place: Place) -> None:
+def _pin_documents(tx: Transaction, plan: RoomPlan, place: Place) -> None:
     for document in plan.docs:
         # The scout posts the inventory itself, once there is one.
-        if document is not turn.bench.workbench.inventory:
+        if document is not tx.context.template.inventory:
             text = f"**{document.name}**\n\n{document.content}"
-            if rooms.write_document(turn.db, plan.key, document.name, "template", text):
-                turn.send(
-                    "pin", plan.agents[0], place, text=text, slot=f"document:{plan.key}:{document.name}"
-                )
+            if rooms.write_document(tx.db, plan.key, document.name, "template", text):
+                tx.send("pin", plan.agents[0], place, text=text, slot=f"document:{plan.key}:{document.name}")

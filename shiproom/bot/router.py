@@ -14,11 +14,11 @@ from shiproom.chat.mentions import address
 from shiproom.chat.model import Person, Post
 from shiproom.chat.phrases import Command, FreeText, NearMiss
 from shiproom.errors import Refused, Unavailable
-from shiproom.roles.bench import Bench
+from shiproom.roles.bench import Context
 from shiproom.roles.commands import COMMANDS, FREE_TEXT, READ_ONLY
 from shiproom.roles.overview import deputy
 from shiproom.roles.request import Declined, Request
-from shiproom.roles.turn import Place, Turn
+from shiproom.roles.turn import Place, Transaction, open_transaction
 from shiproom.state import findings, inbox, leases, memos, outbox, rooms
 from shiproom.state.database import DATABASE_TROUBLE
 
@@ -47,17 +47,17 @@ class Arrival:
 
 
 class Router:
-    def __init__(self, bench: Bench, policy: AddressingPolicy, since_ms: int) -> None:
-        self._bench = bench
+    def __init__(self, context: Context, policy: AddressingPolicy, since_ms: int) -> None:
+        self._context = context
         self._policy = policy
         self._since_ms = since_ms
-        self._ours = {account.id for account in bench.chat.accounts.values()}
-        self._person = lru_cache(maxsize=4096)(lambda user_id, _period: bench.chat.person(user_id))
+        self._ours = {account.id for account in context.chat.accounts.values()}
+        self._person = lru_cache(maxsize=4096)(lambda user_id, _period: context.chat.person(user_id))
         # Agent: what is wrong with its link, which is empty while it is listening.
-        self.links = dict.fromkeys(bench.chat.accounts, "not connected yet")
+        self.links = dict.fromkeys(context.chat.accounts, "not connected yet")
 
     def cursor(self, room_id: str) -> int:
-        with self._bench.database.reading() as db:
+        with self._context.database.reading() as db:
             return max(inbox.cursor(db, room_id), self._since_ms)
 
     def connected(self, agent: str, problem: str) -> None:
@@ -71,63 +71,63 @@ class Router:
             return
         author = self._person(post.author_id, int(time.monotonic() / PERSON_SECONDS))
         if post.thread_id and "@" not in post.text:
-            self._bench.postman.await_receipts(post.room_id)
-        with self._bench.turn(post.id) as turn:
-            if not inbox.seen(turn.db, post.id):
-                inbox.add(turn.db, post, made_work=self._route(turn, self._arrival(turn, post, author)))
+            self._context.outbox_sender.await_receipts(post.room_id)
+        with open_transaction(self._context, post.id) as tx:
+            if not inbox.seen(tx.db, post.id):
+                inbox.add(tx.db, post, made_work=self._route(tx, self._arrival(tx, post, author)))
 
-    def _arrival(self, turn: Turn, post: Post, author: Person | None) -> Arrival:
-        room = rooms.by_id(turn.db, post.room_id)
+    def _arrival(self, tx: Transaction, post: Post, author: Person | None) -> Arrival:
+        room = rooms.by_id(tx.db, post.room_id)
         subject = room.subject if room else ""
-        standing_in = deputy(turn.db, turn.now_ms)
+        standing_in = deputy(tx.db, tx.now_ms)
         return Arrival(
             post,
             author or Person(post.author_id, "unknown"),
             self._policy.identify(post, author),
-            Owners(self._bench.config.lead_id, standing_in.id if standing_in else ""),
+            Owners(self._context.config.lead_id, standing_in.id if standing_in else ""),
             subject,
-            subject if subject in self._bench.workbench.rooms else None,
+            subject if subject in self._context.template.rooms else None,
         )
 
-    def _route(self, turn: Turn, arrival: Arrival) -> bool:
+    def _route(self, tx: Transaction, arrival: Arrival) -> bool:
         """Returns whether the post made work."""
-        shares = self._shares(turn, arrival)
-        admitted = {agent: text for agent, text in shares.items() if self._admits(turn, arrival, agent)}
+        shares = self._shares(tx, arrival)
+        admitted = {agent: text for agent, text in shares.items() if self._admits(tx, arrival, agent)}
         refused = [text for agent, text in shares.items() if agent not in admitted and text]
-        made_work = [self._deliver(turn, arrival, agent, text, refused) for agent, text in admitted.items()]
+        made_work = [self._deliver(tx, arrival, agent, text, refused) for agent, text in admitted.items()]
         if admitted and arrival.place.thread_id:
-            turn.send(
+            tx.send(
                 "react", next(iter(admitted)), Place(arrival.post.room_id, arrival.post.id), text=PICKED_UP
             )
         return any(made_work)
 
-    def _shares(self, turn: Turn, arrival: Arrival) -> dict[str, str]:
+    def _shares(self, tx: Transaction, arrival: Arrival) -> dict[str, str]:
         """Each addressed agent, with the words that are meant for it and no others."""
         post, key = arrival.post, arrival.room_key
         meant = address(post.text, self._policy.names(key))
         if post.direct_to:
-            return {post.direct_to: meant.get(self._bench.chat.accounts[post.direct_to].name, post.text)}
+            return {post.direct_to: meant.get(self._context.chat.accounts[post.direct_to].name, post.text)}
         if not meant:
-            return {self._bench.key("migrator"): post.text} if _answers_question(turn, arrival) else {}
-        holder = leases.holder(turn.db, arrival.subject) if arrival.subject and not key else ""
+            return {self._context.key("migrator"): post.text} if _answers_question(tx, arrival) else {}
+        holder = leases.holder(tx.db, arrival.subject) if arrival.subject and not key else ""
         shares: dict[str, str] = {}
         for name, text in meant.items():
             reach = self._policy.reach([name], key, holder)
             for agent in reach.agents:
                 shares.setdefault(agent, text)
             if not reach.agents and arrival.sender.kind == "person":
-                speaker = self._bench.workbench.rooms[key].agents[0] if key else "scout"
-                turn.post(
+                speaker = self._context.template.rooms[key].agents[0] if key else "scout"
+                tx.post(
                     speaker, arrival.place, "common.unreachable", name=name, vacant=bool(reach.vacant_roles)
                 )
         return shares
 
-    def _admits(self, turn: Turn, arrival: Arrival, agent: str) -> bool:
+    def _admits(self, tx: Transaction, arrival: Arrival, agent: str) -> bool:
         post = arrival.post
         decision = self._policy.decide(agent, arrival.sender, arrival.room_key, arrival.owners)
         allowed = decision.allow and not post.edited
         reason = "edited" if decision.allow and post.edited else decision.reason
-        turn.event(
+        tx.event(
             "addressing.decision",
             "" if arrival.room_key else arrival.subject,
             agent=agent,
@@ -139,37 +139,37 @@ class Router:
             policy_version=decision.policy_version,
             input=f"post {post.id}, sha256 {hashlib.sha256(post.text.encode(errors='replace')).hexdigest()}",
         )
-        if not allowed and _deserves_answer(turn, arrival):
-            turn.post(agent, arrival.place, "common.refused", reason=reason, who_may=decision.who_may)
+        if not allowed and _deserves_answer(tx, arrival):
+            tx.post(agent, arrival.place, "common.refused", reason=reason, who_may=decision.who_may)
         return allowed
 
-    def _deliver(self, turn: Turn, arrival: Arrival, agent: str, text: str, refused: list[str]) -> bool:
+    def _deliver(self, tx: Transaction, arrival: Arrival, agent: str, text: str, refused: list[str]) -> bool:
         meaning = self._meaning(arrival, agent, text)
         if isinstance(meaning, NearMiss):
-            role = self._bench.workbench.agents[agent].role
+            role = self._context.template.agents[agent].role
             to = agent if meaning.role == role else meaning.role
-            turn.post(agent, arrival.place, "common.near-miss", miss=meaning, to=to)
+            tx.post(agent, arrival.place, "common.near-miss", miss=meaning, to=to)
         elif isinstance(meaning, FreeText) and is_pleasantry(text):
             if "@" in arrival.post.text or arrival.post.direct_to:
-                turn.post(agent, arrival.place, "common.pleasantry")
-        elif _stores_text(self._bench.workbench.agents[agent].role, meaning) and text in refused:
+                tx.post(agent, arrival.place, "common.pleasantry")
+        elif _stores_text(self._context.template.agents[agent].role, meaning) and text in refused:
             # Every agent's model reads constraints, also that of the agent that just refused these.
-            turn.post(agent, arrival.place, "common.shared-refusal", agent=agent)
+            tx.post(agent, arrival.place, "common.shared-refusal", agent=agent)
         else:
             command = meaning if isinstance(meaning, Command) else Command(FREE_TEXT, text=text)
             leads = arrival.author.id in (arrival.owners.lead_id, arrival.owners.deputy_id)
             request = Request(
-                turn, arrival.post, arrival.author, agent, command, arrival.subject, leads, arrival.place
+                tx, arrival.post, arrival.author, agent, command, arrival.subject, leads, arrival.place
             )
             return _obey(request) and command.verb not in READ_ONLY
         return False
 
     def _meaning(self, arrival: Arrival, agent: str, text: str) -> Command | NearMiss | FreeText:
         return understand(
-            self._bench.workbench.agents[agent].role,
+            self._context.template.agents[agent].role,
             text,
             post=arrival.post.text,
-            account=self._bench.chat.accounts[agent].name,
+            account=self._context.chat.accounts[agent].name,
             today=datetime.fromtimestamp(arrival.post.created_ms / 1000, UTC).date(),
             finding="" if arrival.room_key else arrival.subject,
         )
@@ -179,32 +179,32 @@ def _stores_text(role: str, meaning: Command | FreeText) -> bool:
     return role == "migrator" if isinstance(meaning, FreeText) else bool(meaning.text)
 
 
-def _answers_question(turn: Turn, arrival: Arrival) -> bool:
+def _answers_question(tx: Transaction, arrival: Arrival) -> bool:
     post = arrival.post
     if not post.thread_id or post.text.lstrip().startswith("@"):
         return False
-    if outbox.slot_of(turn.db, post.thread_id) != f"question:{arrival.subject}":
+    if outbox.slot_of(tx.db, post.thread_id) != f"question:{arrival.subject}":
         return False
-    finding = findings.get(turn.db, arrival.subject)
+    finding = findings.get(tx.db, arrival.subject)
     return finding is not None and finding.state in ("asking", "fixing", "stuck")
 
 
-def _deserves_answer(turn: Turn, arrival: Arrival) -> bool:
+def _deserves_answer(tx: Transaction, arrival: Arrival) -> bool:
     """A machine may answer our answer. Another bot gets none, and a webhook one a minute."""
     if arrival.sender.kind != "unidentified":
         return arrival.sender.kind == "person"
     memo = f"machine:{arrival.post.room_id}"
-    if turn.now_ms - (memos.get(turn.db, memo) or 0) < MACHINE_REPLY_MS:
+    if tx.now_ms - (memos.get(tx.db, memo) or 0) < MACHINE_REPLY_MS:
         return False
-    memos.put(turn.db, memo, turn.now_ms)
+    memos.put(tx.db, memo, tx.now_ms)
     return True
 
 
 def _obey(request: Request) -> bool:
     """A command happens whole or not at all, and a faulty one cannot block the posts behind it."""
-    turn, verb = request.turn, request.command.verb
+    tx, verb = request.tx, request.command.verb
     try:
-        with nullcontext() if verb in READ_ONLY else turn.tentatively():
+        with nullcontext() if verb in READ_ONLY else tx.savepoint():
             _require_moderate_rate(request)
             COMMANDS[verb](request)
     except (Unavailable, *DATABASE_TROUBLE):
@@ -214,17 +214,17 @@ def _obey(request: Request) -> bool:
     except Refused as refusal:
         reason, message, values = refusal.code, "common.no", {"reason": str(refusal)}
     except Exception:
-        log.exception("The command %s failed.", verb, extra={"trace": turn.trace})
-        reason, message, values = "fault", "common.fault", {"trace": turn.trace}
+        log.exception("The command %s failed.", verb, extra={"trace": tx.trace})
+        reason, message, values = "fault", "common.fault", {"trace": tx.trace}
     else:
         return True
-    turn.event("command.refused", request.command.finding, agent=request.agent, verb=verb, reason=reason)
+    tx.event("command.refused", request.command.finding, agent=request.agent, verb=verb, reason=reason)
     request.reply(message, **values)
     return False
 
 
 def _require_moderate_rate(request: Request) -> None:
-    most = request.turn.bench.config.limits.requests_per_minute
+    most = request.tx.context.config.limits.requests_per_minute
     limited = not request.leads and request.command.verb not in READ_ONLY
-    if limited and inbox.work_in_last_minute(request.turn.db, request.post) >= most:
+    if limited and inbox.work_in_last_minute(request.tx.db, request.post) >= most:
         raise Declined("common.too-fast", most=most)

@@ -17,15 +17,15 @@ from shiproom.config import Workspace
 from shiproom.errors import ShiproomError
 from shiproom.repo import sweep_scratch
 from shiproom.roles import calendar, watchdog, work
-from shiproom.roles.bench import Bench
-from shiproom.roles.scout.auditing import take_wishes
-from shiproom.roles.turn import Origin
+from shiproom.roles.bench import Context
+from shiproom.roles.scout.auditing import start_requested_audits
+from shiproom.roles.turn import Origin, open_transaction
 from shiproom.signing.protocol import Signing
 from shiproom.state import jobs, memos, outbox, workers
 from shiproom.state.database import Database
 from shiproom.state.engine import Engine
-from shiproom.state.postman import Postman
-from shiproom.templates.workbench import Workbench
+from shiproom.state.postman import OutboxSender
+from shiproom.templates.workbench import Template
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ class Parts:
     """What `cli` has opened for a worker, which holds its lock already."""
 
     workspace: Workspace
-    workbench: Workbench
+    template: Template
     database: Database
     chat: Chat
     signing: Signing
@@ -51,7 +51,7 @@ class Parts:
 
 
 @dataclass(frozen=True)
-class Chore:
+class PeriodicTask:
     name: str
     first_after: float
     seconds: float
@@ -61,17 +61,17 @@ class Chore:
 class Service:
     def __init__(self, parts: Parts) -> None:
         config = parts.workspace.load()
-        policy = AddressingPolicy(parts.workbench, parts.chat.accounts)
+        policy = AddressingPolicy(parts.template, parts.chat.accounts)
         ours = Sender("agent", next(iter(parts.chat.accounts.values())).id)
         self._engine = Engine(parts.database, parts.worker, config.limits.parallel_jobs)
-        self.bench = Bench(
+        self.context = Context(
             **vars(parts),
             config=config,
             queues=self._engine,
-            postman=Postman(parts.database, parts.chat, parts.worker),
+            outbox_sender=OutboxSender(parts.database, parts.chat, parts.worker),
             admits_agents=lambda agent: policy.decide(agent, ours, None, Owners(config.lead_id)),
         )
-        self.router = Router(self.bench, policy, self._join())
+        self.router = Router(self.context, policy, self._join())
         self._config_stamp = 0
         # Chore: what went wrong the last time it ran.
         self.troubles: dict[str, str] = {}
@@ -79,53 +79,53 @@ class Service:
     @contextmanager
     def running(self, *, unattended: bool) -> Iterator["Service"]:
         """A worker that stays up unattended also watches the repositories and tidies the database."""
-        bench = self.bench
+        context = self.context
         sweep_scratch()
-        bench.postman.look()
+        context.outbox_sender.look()
         with ExitStack() as stack:
             stack.callback(self._attempt, "leaving", self._leave)
-            stack.callback(_start("postman", bench.postman.run).join, STOP_SECONDS)
-            stack.callback(bench.postman.stop)
-            stack.enter_context(self._engine.running(partial(work.run_job, bench), STOP_SECONDS))
-            stack.callback(bench.stopping.set)
-            open_template_rooms(bench, self.router)
+            stack.callback(_start("postman", context.outbox_sender.run).join, STOP_SECONDS)
+            stack.callback(context.outbox_sender.stop)
+            stack.enter_context(self._engine.running(partial(work.run_job, context), STOP_SECONDS))
+            stack.callback(context.stopping.set)
+            open_template_rooms(context, self.router)
             self._recover_from_git()
-            calendar.keep_dates(bench)
-            for chore in self._chores(unattended):
-                stack.callback(_start(chore.name, partial(self._repeat, chore)).join, STOP_SECONDS)
-            stack.callback(bench.stopping.set)
+            calendar.keep_dates(context)
+            for task in self._tasks(unattended):
+                stack.callback(_start(task.name, partial(self._repeat, task)).join, STOP_SECONDS)
+            stack.callback(context.stopping.set)
             yield self
 
     def reload_config(self) -> None:
         """`repo add` and `gate install` need no restart. A broken file leaves the last good one in force."""
-        stamp = self.bench.workspace.config_file.stat().st_mtime_ns
+        stamp = self.context.workspace.config_file.stat().st_mtime_ns
         if stamp != self._config_stamp:
-            self.bench.config = self.bench.workspace.load()
+            self.context.config = self.context.workspace.load()
             self._config_stamp = stamp
 
-    def _chores(self, unattended: bool) -> list[Chore]:
-        bench, limits = self.bench, self.bench.config.limits
+    def _tasks(self, unattended: bool) -> list[PeriodicTask]:
+        context, limits = self.context, self.context.config.limits
         beat = limits.worker_silence_seconds / BEATS_IN_A_SILENCE
         always = [
-            Chore("listening", 0, 1, partial(bench.chat.listen, self.router, bench.stopping)),
-            Chore("configuration", 0.5, 0.5, self.reload_config),
+            PeriodicTask("listening", 0, 1, partial(context.chat.listen, self.router, context.stopping)),
+            PeriodicTask("configuration", 0.5, 0.5, self.reload_config),
             # The heartbeat is a real write, so it is also what notices a full disk.
-            Chore("database", beat, beat, partial(watchdog.beat, bench, self._engine.take_over)),
-            Chore("watchdog", 0, PATROL_SECONDS, self._patrol),
-            Chore("calendar", 10, 30, partial(calendar.keep_dates, bench)),
+            PeriodicTask("database", beat, beat, partial(watchdog.beat, context, self._engine.take_over)),
+            PeriodicTask("watchdog", 0, PATROL_SECONDS, self._patrol),
+            PeriodicTask("calendar", 10, 30, partial(calendar.keep_dates, context)),
         ]
         watch = limits.watch_seconds
         upkeep = [
-            Chore("watching", min(watch, 10), watch, partial(calendar.watch_branches, bench)),
-            Chore("tidying", 10, 600, self._prune),
+            PeriodicTask("watching", min(watch, 10), watch, partial(calendar.watch_branches, context)),
+            PeriodicTask("tidying", 10, 600, self._prune),
         ]
         return always + upkeep if unattended else always
 
-    def _repeat(self, chore: Chore) -> None:
-        pause = chore.first_after
-        while not self.bench.stopping.wait(pause):
-            self._attempt(chore.name, chore.do)
-            pause = min(chore.seconds, RETRY_SECONDS) if chore.name in self.troubles else chore.seconds
+    def _repeat(self, task: PeriodicTask) -> None:
+        pause = task.first_after
+        while not self.context.stopping.wait(pause):
+            self._attempt(task.name, task.do)
+            pause = min(task.seconds, RETRY_SECONDS) if task.name in self.troubles else task.seconds
 
     def _attempt(self, name: str, do: Callable[[], None]) -> None:
         try:
@@ -140,11 +140,11 @@ class Service:
 
     def _join(self) -> int:
         """Sign in to the database. Returns the time from which posts count."""
-        bench = self.bench
-        with bench.database.writing() as db:
-            workers.require_own_database(db, bench.config.id)
-            workers.beat(db, bench.worker)
-            outbox.hand_over(db, bench.worker, bench.worker)
+        context = self.context
+        with context.database.writing() as db:
+            workers.require_own_database(db, context.config.id)
+            workers.beat(db, context.worker)
+            outbox.hand_over(db, context.worker, context.worker)
             if memos.get(db, "since") is None:
                 # A new or restored database must not obey again all that was said before it.
                 memos.put(db, "since", int(time.time() * 1000) + OVERLAP_MS)
@@ -152,26 +152,26 @@ class Service:
             return int(memos.get(db, "since"))
 
     def _leave(self) -> None:
-        with self.bench.database.writing() as db:
-            workers.leave(db, self.bench.worker)
+        with self.context.database.writing() as db:
+            workers.leave(db, self.context.worker)
 
     def _recover_from_git(self) -> None:
-        with self.bench.turn("start") as turn:
-            if memos.changed(turn.db, "replaced", None):
-                turn.event("database.replaced")
-                turn.post("scout", turn.intake, "common.database-replaced")
-            gated = {name for name, repo in self.bench.config.repos.items() if repo.pin}
-            if gated - set(memos.under(turn.db, "recovered:")) and not jobs.pending(turn.db, kind="recover"):
-                turn.enqueue("recover", "scan", Origin("scout"))
+        with open_transaction(self.context, "start") as tx:
+            if memos.changed(tx.db, "replaced", None):
+                tx.event("database.replaced")
+                tx.post("scout", tx.intake, "common.database-replaced")
+            gated = {name for name, repo in self.context.config.repos.items() if repo.pin}
+            if gated - set(memos.under(tx.db, "recovered:")) and not jobs.pending(tx.db, kind="recover"):
+                tx.enqueue("recover", "scan", Origin("scout"))
 
     def _patrol(self) -> None:
-        self.bench.postman.look()
-        take_wishes(self.bench)
-        watchdog.patrol(self.bench, self._engine.under_way)
+        self.context.outbox_sender.look()
+        start_requested_audits(self.context)
+        watchdog.patrol(self.context, self._engine.under_way)
 
     def _prune(self) -> None:
         self._engine.prune(KEEP_JOBS)
-        with self.bench.database.writing() as db:
+        with self.context.database.writing() as db:
             jobs.prune(db, int((time.time() - KEEP_JOBS.total_seconds()) * 1000))
 
 

@@ -54,7 +54,7 @@ def _ask_and_wait(workspace: Workspace, repo: str) -> tuple[str, "Audit"]:
     with ExitStack() as stack:
         database = stack.enter_context(closing(Database.open(workspace)))
         serving = _serve(workspace, stack)
-        audit_id = papers.wish_for(database, workspace, repo, OPERATOR)
+        audit_id = papers.request_audit(database, workspace, repo, OPERATOR)
         while (result := papers.result_of(database, audit_id)) is None:
             time.sleep(POLL_SECONDS)
             serving = serving or _serve(workspace, stack)

@@ -6,57 +6,57 @@ from contextlib import ExitStack, closing
 from functools import partial
 
 from shiproom.bot.local import LocalChat
-from shiproom.bot.mattermost.checks import Check, diagnose
+from shiproom.bot.mattermost.checks import Diagnosis, diagnose
 from shiproom.cli.trust import open_signing
-from shiproom.cli.wiring import account_names, workbench_of
+from shiproom.cli.wiring import account_names, template_of
 from shiproom.config import Config, Repository, Workspace
 from shiproom.errors import ShiproomError
 from shiproom.models import ProviderSpec
 from shiproom.repo import probe, public_url
 from shiproom.roles.audit import load_rules
 from shiproom.sandbox import require_sandbox
-from shiproom.signing.home import Home
+from shiproom.signing.home import SignerFolder
 from shiproom.signing.protocol import Signing
 from shiproom.state import findings, rooms
 from shiproom.state.database import REVISION, Database
-from shiproom.templates.workbench import Workbench
+from shiproom.templates.workbench import Template
 
 LOW_DISK = 500 * 2**20
 
 
-def examine(workspace: Workspace) -> Iterator[Check]:
+def examine(workspace: Workspace) -> Iterator[Diagnosis]:
     with ExitStack() as stack:
         try:
             config = workspace.load()
-            workbench = workbench_of(workspace, config)
+            template = template_of(workspace, config)
             database = stack.enter_context(closing(Database.open(workspace)))
         except ShiproomError as error:
-            yield Check("workspace", False, str(error), "Correct that, then run `shiproom doctor` again.")
+            yield Diagnosis("workspace", False, str(error), "Correct that, then run `shiproom doctor` again.")
             return
-        yield Check(
+        yield Diagnosis(
             "workspace", True, f"template read, {database.url.get_backend_name()} at format {REVISION}"
         )
         free = shutil.disk_usage(workspace.root).free
-        yield Check(
+        yield Diagnosis(
             "disk", free > LOW_DISK, f"{free / 2**30:.1f} GB free", "Free some space. cache/ can be deleted."
         )
-        yield from diagnose(workspace, config, list(workbench.agents), _memberships(database, workbench))
-        yield from _providers(config, workbench)
+        yield from diagnose(workspace, config, list(template.agents), _memberships(database, template))
+        yield from _providers(config, template)
         for name in list(config.repos)[:1]:
             yield _attempt("audit rules", partial(_audit_rules, workspace, name), "See docs/audit-rules.md.")
         yield _attempt("sandbox", _sandbox, "Install or allow bubblewrap as said. No tests run without it.")
-        yield Check("git", bool(shutil.which("git")), shutil.which("git") or "not found", "Install Git.")
+        yield Diagnosis("git", bool(shutil.which("git")), shutil.which("git") or "not found", "Install Git.")
         if not (config.signer.socket or config.signer.address):
-            yield _attempt("keys", partial(_keys, workspace, workbench), "Or use `shiproom restore --keys`.")
+            yield _attempt("keys", partial(_keys, workspace, template), "Or use `shiproom restore --keys`.")
         signing = None
         try:
-            reader = LocalChat(database, account_names(workbench))
+            reader = LocalChat(database, account_names(template))
             signing = stack.enter_context(open_signing(workspace, reader))
             paused = signing.paused()
-            yield Check("signer", True, f"answers; shipping is {'paused' if paused else 'open'}")
+            yield Diagnosis("signer", True, f"answers; shipping is {'paused' if paused else 'open'}")
         except ShiproomError as error:
             signing = None
-            yield Check(
+            yield Diagnosis(
                 "signer", False, str(error), "Start `shiproom signer`, or correct [signer] in shiproom.toml."
             )
         for name, repo in config.repos.items():
@@ -66,27 +66,27 @@ def examine(workspace: Workspace) -> Iterator[Check]:
             yield reach
             if reach.ok and signing:
                 fix = f"Run `shiproom gate install {name}`; `shiproom judge {name}` examines the history."
-                yield _attempt(f"gate {name}", partial(_gate, signing, name, repo, workbench), fix)
+                yield _attempt(f"gate {name}", partial(_gate, signing, name, repo, template), fix)
 
 
-def _attempt(name: str, look: Callable[[], str], fix: str) -> Check:
+def _attempt(name: str, look: Callable[[], str], fix: str) -> Diagnosis:
     try:
-        return Check(name, True, look())
+        return Diagnosis(name, True, look())
     except (ShiproomError, OSError) as error:
-        return Check(name, False, str(error), fix)
+        return Diagnosis(name, False, str(error), fix)
 
 
-def _memberships(database: Database, workbench: Workbench) -> dict[str, tuple[str, ...]]:
+def _memberships(database: Database, template: Template) -> dict[str, tuple[str, ...]]:
     with database.reading() as db:
         opened = rooms.every(db)
         work_rooms = [finding.room_id for finding in findings.ranked(db) if finding.room_id]
-    planned = {opened[key].room_id: plan.agents for key, plan in workbench.rooms.items() if key in opened}
-    return planned | dict.fromkeys(work_rooms, workbench.intake.agents)
+    planned = {opened[key].room_id: plan.agents for key, plan in template.rooms.items() if key in opened}
+    return planned | dict.fromkeys(work_rooms, template.intake.agents)
 
 
-def _providers(config: Config, workbench: Workbench) -> Iterator[Check]:
+def _providers(config: Config, template: Template) -> Iterator[Diagnosis]:
     used = {
-        f"provider of {key}": str(a.provider) for key, a in workbench.agents.items() if a.role != "shipper"
+        f"provider of {key}": str(a.provider) for key, a in template.agents.items() if a.role != "shipper"
     }
     used |= {f"provider for {name}": repo.provider for name, repo in config.repos.items() if repo.provider}
     for name, provider in used.items():
@@ -95,10 +95,10 @@ def _providers(config: Config, workbench: Workbench) -> Iterator[Check]:
             partial(_provider, provider),
             "Put that right where `shiproom up` runs, or use the provider `rules`.",
         )
-    if workbench.agent_for("migrator").provider.uses_model and not any(
-        agent.provider.uses_model for agent in workbench.reviewers
+    if template.agent_for("migrator").provider.uses_model and not any(
+        agent.provider.uses_model for agent in template.reviewers
     ):
-        yield Check(
+        yield Diagnosis(
             "review", False, "a model writes, but none reviews", "Set review_provider under [params]."
         )
 
@@ -120,13 +120,13 @@ def _sandbox() -> str:
     return "bubblewrap works"
 
 
-def _keys(workspace: Workspace, workbench: Workbench) -> str:
-    home = Home(workspace.signer_dir)
+def _keys(workspace: Workspace, template: Template) -> str:
+    home = SignerFolder(workspace.signer_dir)
     settings = home.settings()
     held = [identity for identity in settings.identities if identity.role != "root"]
     if lost := [identity.name for identity in held if home.keys.find(identity) is None]:
         raise ShiproomError(f"The key of {lost[0]} is missing. Run `shiproom keys rotate {lost[0]}`.")
-    if lacking := {agent.key for agent in workbench.reviewers} - {identity.name for identity in held}:
+    if lacking := {agent.key for agent in template.reviewers} - {identity.name for identity in held}:
         raise ShiproomError(
             f"The reviewer {min(lacking)} has no key. Run `shiproom keys add {min(lacking)}`."
         )
@@ -141,13 +141,13 @@ def _remote(repo: Repository) -> str:
     return f"{public_url(repo.url)} answers"
 
 
-def _gate(signing: Signing, name: str, repo: Repository, workbench: Workbench) -> str:
+def _gate(signing: Signing, name: str, repo: Repository, template: Template) -> str:
     gate, history = signing.gate(name), signing.history(name)
     if history.problem:
         raise ShiproomError(f"Its history does not verify: {history.problem.message}")
     if repo.gate == "enforced" and gate.state != "enforced":
         raise ShiproomError(f"It was enforced, and is now only audited. {gate.detail}")
     trusted = {identity.name for identity in history.policy.identities} if history.policy else set()
-    if lacking := {agent.key for agent in workbench.reviewers} - trusted:
+    if lacking := {agent.key for agent in template.reviewers} - trusted:
         raise ShiproomError(f"Its policy lacks the reviewer {min(lacking)}. Run `shiproom keys publish`.")
     return f"{gate.state}. {gate.detail}"

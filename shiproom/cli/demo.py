@@ -21,7 +21,7 @@ def demo(
 
     Example: shiproom demo --dir /tmp/trial
     """
-    from shiproom.cli.performance import perform
+    from shiproom.cli.performance import play_demo
     from shiproom.models import ProviderSpec
 
     spec = ProviderSpec.parse(provider)
@@ -30,7 +30,7 @@ def demo(
     if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise ShiproomError(f"{folder} is not an empty folder. The demo makes a new workspace.")
     names = (Path("shiproom-demo" + (f"-{n}" if n > 1 else "")) for n in itertools.count(1))
-    perform(folder or next(name for name in names if not name.exists()), spec)
+    play_demo(folder or next(name for name in names if not name.exists()), spec)
 
 
 def example(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder.")]) -> None:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from shiproom.chat.protocol import ChatReader
-from shiproom.cli.wiring import open_chat, workbench_of
+from shiproom.cli.wiring import open_chat, template_of
 from shiproom.config import REPO_NAME, Workspace, read_text
 from shiproom.errors import ShiproomError
 from shiproom.models import ProviderSpec
@@ -33,20 +33,20 @@ Settings = Mapping[str, str | list[str]]
 
 
 @dataclass(frozen=True)
-class Entry:
+class NewRepository:
     name: str
     url: str
     settings: Settings
 
 
-def read_listing(file: Path, defaults: Settings) -> list[Entry]:
+def read_listing(file: Path, defaults: Settings) -> list[NewRepository]:
     """Every mistake is reported at once. A relative path is relative to the file."""
     rows = _rows(file)
     _, header = next(rows)
     _check_foreign(file, [column for column in header if column and column not in COLUMNS])
     if repeated := [column for column, times in Counter(header).items() if column and times > 1]:
         raise ShiproomError(f"{file} has the column {repeated[0]!r} twice.")
-    entries: dict[str, Entry] = {}
+    entries: dict[str, NewRepository] = {}
     mistakes = []
     for line, cells in rows:
         values = {column: cell for column, cell in zip(header, cells, strict=False) if cell}
@@ -60,7 +60,7 @@ def read_listing(file: Path, defaults: Settings) -> list[Entry]:
         else:
             beside = file.parent / url
             settings = {**defaults, **{column: values[column] for column in COLUMNS if column in values}}
-            entries[name.lower()] = Entry(name, str(beside) if beside.exists() else url, settings)
+            entries[name.lower()] = NewRepository(name, str(beside) if beside.exists() else url, settings)
     if mistakes or not entries:
         raise ShiproomError("\n".join(mistakes) or f"{file} lists no repository.")
     return list(entries.values())
@@ -93,10 +93,12 @@ def _rows(file: Path) -> Iterator[tuple[int, list[str]]]:
     raise ShiproomError(f"{file} needs a header row, such as: name,url,test")
 
 
-def enrol(workspace: Workspace, entries: Sequence[Entry]) -> Iterator[tuple[Entry, str | ShiproomError]]:
+def add_repositories(
+    workspace: Workspace, entries: Sequence[NewRepository]
+) -> Iterator[tuple[NewRepository, str | ShiproomError]]:
     """One that fails does not stop the others."""
-    workbench = workbench_of(workspace, workspace.load())
-    with closing(Database.open(workspace)) as database, open_chat(workspace, workbench, database) as chat:
+    template = template_of(workspace, workspace.load())
+    with closing(Database.open(workspace)) as database, open_chat(workspace, template, database) as chat:
         for entry in entries:
             try:
                 yield entry, _enrol_one(workspace, chat, entry)
@@ -104,7 +106,7 @@ def enrol(workspace: Workspace, entries: Sequence[Entry]) -> Iterator[tuple[Entr
                 yield entry, error
 
 
-def _enrol_one(workspace: Workspace, chat: ChatReader, entry: Entry) -> str:
+def _enrol_one(workspace: Workspace, chat: ChatReader, entry: NewRepository) -> str:
     config, settings = workspace.load(), dict(entry.settings)
     known = config.repos.get(entry.name)
     if not re.fullmatch(REPO_NAME, entry.name):

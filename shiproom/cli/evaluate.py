@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from shiproom.roles.evaluation.results import Evaluation, FixResult, ReviewResult
+    from shiproom.roles.evaluation.results import Evaluation, FixScore, ReviewScore
 
 
 def evaluate(
@@ -39,7 +39,7 @@ def evaluate(
         raise typer.Exit(2)
 
 
-def show_progress(result: "FixResult | ReviewResult") -> None:
+def show_progress(result: "FixScore | ReviewScore") -> None:
     if sys.stderr.isatty():
         print(f"{result.name}: {result.outcome}", file=sys.stderr)
 
@@ -66,5 +66,5 @@ def show(measured: "Evaluation") -> None:
         console.print(f"Not scored: {detail}")
 
 
-def spent(result: "FixResult | ReviewResult") -> tuple[str, str]:
+def spent(result: "FixScore | ReviewScore") -> tuple[str, str]:
     return f"{result.cost.tokens:,}", f"{result.cost.seconds:.1f}"

@@ -11,8 +11,8 @@ from shiproom.cli.trust_options import RootFiles, SignerDir
 from shiproom.errors import ShiproomError
 
 if TYPE_CHECKING:
-    from shiproom.githooks.install import Target, Wish
-    from shiproom.signing.home import Home
+    from shiproom.githooks.install import GateOptions, Target
+    from shiproom.signing.home import SignerFolder
     from shiproom.signing.protocol import Gate
 
 app = typer.Typer(
@@ -65,16 +65,16 @@ def install(
         raise ShiproomError("Give --signer-dir and --url together. In a workspace, neither is needed.")
     if not Path(python).is_absolute():
         raise ShiproomError("--python must be an absolute path.")
-    wish = installer.Wish(mode, tuple(protect or ()), trust.strip().lower(), new_history)
+    options = installer.GateOptions(mode, tuple(protect or ()), trust.strip().lower(), new_history)
 
     def install_one(target: "Target") -> None:
         if dry_run:
-            return show_dry_run(find_home(context.obj, signer_dir), target, wish)
+            return show_dry_run(find_home(context.obj, signer_dir), target, options)
         if signer_dir:
             home = find_home(context.obj, signer_dir)
-            gate = installer.install(home, target, wish, root_keys(home, root_key or ()))
+            gate = installer.install(home, target, options, root_keys(home, root_key or ()))
         else:
-            gate = install_gate(Workspace.find(context.obj), target.repo, wish, root_key or ())
+            gate = install_gate(Workspace.find(context.obj), target.repo, options, root_key or ())
         return show_gate(target.repo, gate, python if print_hook else "")
 
     for_each(
@@ -159,11 +159,11 @@ def show_gate(name: str, gate: "Gate", python: str) -> None:
         print(hook_script(gate.pin, gate.branch, python), end="")
 
 
-def show_dry_run(home: "Home", target: "Target", wish: "Wish") -> None:
+def show_dry_run(home: "SignerFolder", target: "Target", options: "GateOptions") -> None:
     from shiproom.githooks.install import recent_commits
     from shiproom.signing.changes import show_paths
 
-    commits = recent_commits(home, target, wish)
+    commits = recent_commits(home, target, options)
     print(f"Nothing was changed. Pushed straight to {target.branch}, recent commits would have met:")
     print(f"{'commit':12}  {'strict':7}  {'scoped':7}")
     for item in commits:

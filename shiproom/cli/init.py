@@ -13,7 +13,7 @@ from shiproom.config import read_text
 from shiproom.errors import ShiproomError
 
 if TYPE_CHECKING:
-    from shiproom.cli.founding import Founded
+    from shiproom.cli.founding import InitResult
 
 ADMIN_TOKEN = "SHIPROOM_MATTERMOST_ADMIN_TOKEN"
 
@@ -42,13 +42,17 @@ def init(
 
     Example: shiproom init ~/pq --lead lead --mattermost https://chat.example.com --team platform
     """
-    from shiproom.cli.founding import Server, Wishes, found
+    from shiproom.cli.founding import InitOptions, MattermostOptions, create_workspace
 
     if bool(mattermost) != bool(team) or (not mattermost and (prefix or ca_file or admin_token_file)):
         raise ShiproomError("Mattermost needs both --mattermost URL and --team NAME.")
     params = _params(param or [])
-    server = Server(mattermost, team, prefix, ca_file, _admin_token(admin_token_file)) if mattermost else None
-    _report(found(folder, Wishes(lead, template, params, server, algorithm, root_key)))
+    server = (
+        MattermostOptions(mattermost, team, prefix, ca_file, _admin_token(admin_token_file))
+        if mattermost
+        else None
+    )
+    _report(create_workspace(folder, InitOptions(lead, template, params, server, algorithm, root_key)))
 
 
 def _params(pairs: list[str]) -> dict[str, str]:
@@ -65,15 +69,15 @@ def _admin_token(file: Path | None) -> str:
     return token.strip()
 
 
-def _report(founded: "Founded") -> None:
-    workspace, workbench = founded.workspace, founded.workbench
+def _report(created: "InitResult") -> None:
+    workspace, template = created.workspace, created.template
     config = workspace.load()
-    migrator = workbench.agent_for("migrator").provider
+    migrator = template.agent_for("migrator").provider
     warnings = [
-        *workbench.warnings,
-        *{p: None for a in workbench.agents.values() for p in a.provider.problems()},
+        *template.warnings,
+        *{p: None for a in template.agents.values() for p in a.provider.problems()},
     ]
-    if migrator.uses_model and not any(agent.provider.uses_model for agent in workbench.reviewers):
+    if migrator.uses_model and not any(agent.provider.uses_model for agent in template.reviewers):
         warnings.append("A model writes the fixes but none reviews them, so they cannot be approved.")
     for warning in warnings:
         print(f"warning: {warning}", file=sys.stderr)
@@ -81,15 +85,15 @@ def _report(founded: "Founded") -> None:
         config.mattermost.url if config.mattermost else "local rooms, which trust whoever runs the command"
     )
     print(f"Workspace {workspace.root} is ready. Lead: {config.lead}. Chat: {where}.")
-    for key, agent in workbench.agents.items():
+    for key, agent in template.agents.items():
         provider = "no model" if agent.role == "shipper" else agent.provider
-        print(f"  @{founded.accounts[key].name:<16} {agent.addressing.audience:<13} {provider}")
+        print(f"  @{created.accounts[key].name:<16} {agent.addressing.audience:<13} {provider}")
     if config.mattermost:
-        print(f"The root key is {founded.root_key}. Only `gate install` and `keys` need it: keep it offline.")
+        print(f"The root key is {created.root_key}. Only `gate install` and `keys` need it: keep it offline.")
     print(f"\nNext:\n  cd {shlex.quote(str(workspace.root))}")
-    if founded.earlier and config.mattermost and not founded.earlier.mattermost:
+    if created.earlier and config.mattermost and not created.earlier.mattermost:
         print("  shiproom keys publish     # signs the move to Mattermost into each repository")
     elif not config.repos:
         print("  shiproom repo add NAME PATH_OR_URL --test COMMAND\n  shiproom gate install NAME")
-    scout = founded.accounts[workbench.agent_for("scout").key].name
+    scout = created.accounts[template.agent_for("scout").key].name
     print("  shiproom up" if config.mattermost else f'  shiproom say --as {config.lead} "@{scout} scan"')

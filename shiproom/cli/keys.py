@@ -10,7 +10,7 @@ from shiproom.cli.trust_options import RootFiles, SignerDir
 from shiproom.errors import ShiproomError
 
 if TYPE_CHECKING:
-    from shiproom.signing.home import Home
+    from shiproom.signing.home import SignerFolder
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -55,7 +55,7 @@ def rotate(
     if (name == "root") != (to is not None):
         raise ShiproomError("The root key, and no other, needs --to FILE for its successor.")
 
-    def edit(home: "Home") -> None:
+    def edit(home: "SignerFolder") -> None:
         rotation.rotate_root(home, to) if to else rotation.rotate(home, name)
 
     change(context.obj, signer_dir, root_key, f"rotate {name}", edit)
@@ -91,7 +91,7 @@ def add(
     from shiproom.cli.trust import find_account
     from shiproom.githooks import rotation
 
-    def edit(home: "Home") -> None:
+    def edit(home: "SignerFolder") -> None:
         known = (agent.account_name for agent in home.settings().setup.agents if agent.key == name)
         bot = find_account(home, account or next(known, name.replace("_", "-")), new_agent=name)
         rotation.add_reviewer(home, name, bot.id, bot.name)
@@ -114,7 +114,7 @@ def lead(
     from shiproom.config import Workspace
     from shiproom.githooks import rotation
 
-    def edit(home: "Home") -> None:
+    def edit(home: "SignerFolder") -> None:
         person = find_account(home, name)
         rotation.change_lead(home, person.id, person.name)
         if signer_dir:
@@ -143,7 +143,7 @@ def change(
     signer_dir: Path | None,
     files: list[Path] | None,
     reason: str,
-    edit: Callable[["Home"], None],
+    edit: Callable[["SignerFolder"], None],
 ) -> None:
     from shiproom.cli.trust import find_home, root_keys
     from shiproom.githooks import rotation

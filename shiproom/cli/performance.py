@@ -9,11 +9,11 @@ from typing import Any
 import yaml
 from rich.text import Text
 
-from shiproom.bot.conversation import Conversation
-from shiproom.bot.local import Line, LocalChat
+from shiproom.bot.conversation import LocalSession
+from shiproom.bot.local import LocalChat, PrintablePost
 from shiproom.cli import sample
-from shiproom.cli.enrolling import Entry, enrol
-from shiproom.cli.founding import Wishes, found
+from shiproom.cli.enrolling import NewRepository, add_repositories
+from shiproom.cli.founding import InitOptions, create_workspace
 from shiproom.cli.transcript import Transcript
 from shiproom.cli.trust import install_gate
 from shiproom.cli.wiring import account_names, log_to_file, open_worker
@@ -22,7 +22,7 @@ from shiproom.githooks.judge import judge
 from shiproom.githooks.report import summary
 from shiproom.models import ProviderSpec
 from shiproom.repo import scratch_folder
-from shiproom.roles.bench import Bench
+from shiproom.roles.bench import Context
 from shiproom.sandbox import require_sandbox
 from shiproom.state import findings
 from shiproom.state.findings import Finding
@@ -46,27 +46,29 @@ def run_sheet() -> list[Step]:
     return list(yaml.safe_load(files("shiproom.templates").joinpath("run_sheet.yaml").read_text("utf-8")))
 
 
-def perform(folder: Path, provider: ProviderSpec) -> None:
+def play_demo(folder: Path, provider: ProviderSpec) -> None:
     no_sandbox = _missing_sandbox(provider)
-    workspace = found(folder, Wishes("lead", params={"provider": str(provider)})).workspace
+    workspace = create_workspace(folder, InitOptions("lead", params={"provider": str(provider)})).workspace
     bare = workspace.root / f"{example.NAME}.git"
     sample.make_repository(bare)
-    entry = Entry(example.NAME, str(bare), {"test": sample.TEST_COMMAND, "engineer": "engineer"})
-    for _, outcome in enrol(workspace, [entry]):
+    entry = NewRepository(example.NAME, str(bare), {"test": sample.TEST_COMMAND, "engineer": "engineer"})
+    for _, outcome in add_repositories(workspace, [entry]):
         if isinstance(outcome, ShiproomError):
             raise outcome
     install_gate(workspace, example.NAME)
     log_to_file(workspace)
     with open_worker(workspace, unattended=False, sandboxed=not no_sandbox) as service:
-        stage = Stage(service.bench)
-        stage.note(
+        player = DemoPlayer(service.context)
+        player.note(
             f"shiproom demo: local rooms, provider {provider}. Two people are played: lead and engineer."
         )
         if no_sandbox:
-            stage.note(f"The example's own tests run unsandboxed here; any other code needs it. {no_sandbox}")
+            player.note(
+                f"The example's own tests run unsandboxed here; any other code needs it. {no_sandbox}"
+            )
         for number, act in enumerate(run_sheet(), 1):
-            stage.play(number, act)
-        stage.bow()
+            player.play(number, act)
+        player.print_summary()
 
 
 def _missing_sandbox(provider: ProviderSpec) -> str:
@@ -79,15 +81,15 @@ def _missing_sandbox(provider: ProviderSpec) -> str:
     return ""
 
 
-class Stage:
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
-        chat = LocalChat(bench.database, account_names(bench.workbench))
-        self._conversation = Conversation(chat, bench.database, bench.workbench)
-        self._transcript = Transcript(bench.workspace.root / "files", always_render=True)
+class DemoPlayer:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        chat = LocalChat(context.database, account_names(context.template))
+        self._conversation = LocalSession(chat, context.database, context.template)
+        self._transcript = Transcript(context.workspace.root / "files", always_render=True)
         self._console = self._transcript.console
         # The reader follows one room at a time. What is said elsewhere waits here.
-        self._elsewhere: list[Line] = []
+        self._elsewhere: list[PrintablePost] = []
 
     def note(self, text: str) -> None:
         self._console.print(Text(f"» {text}", "italic dim"), end="\n\n")
@@ -107,22 +109,22 @@ class Stage:
             else:
                 self._say(step)
 
-    def bow(self) -> None:
-        with self._bench.database.reading() as db:
+    def print_summary(self) -> None:
+        with self._context.database.reading() as db:
             left = findings.ranked(db, "open")
         self._console.rule("What is left", align="left")
         self._console.print()
-        self._transcript.markdown(self._bench.messages.render("demo.left", left=left))
+        self._transcript.markdown(self._context.messages.render("demo.left", left=left))
         print(
             GOING_ON.format(
                 programs=shlex.quote(sysconfig.get_path("scripts")),
-                folder=shlex.quote(str(self._bench.workspace.root)),
+                folder=shlex.quote(str(self._context.workspace.root)),
                 finding=left[0].id if left else "F1",
             )
         )
 
     def _finding(self, problem: str) -> Finding:
-        with self._bench.database.reading() as db:
+        with self._context.database.reading() as db:
             return next(f for f in findings.ranked(db) if f.path == example.PROBLEMS[problem].path)
 
     def _room(self, word: str) -> str:
@@ -144,7 +146,7 @@ class Stage:
         if "until" in step and (finding := self._finding(step["in"])).state != step["until"]:
             raise ShiproomError(
                 f"The run sheet expects {finding.id} to be {step['until']} here, but it is {finding.state}. "
-                f"{finding.reason} The workspace is {self._bench.workspace.root}."
+                f"{finding.reason} The workspace is {self._context.workspace.root}."
             )
 
     def _show(self, room: str) -> None:
@@ -161,7 +163,7 @@ class Stage:
         finding = self._finding("receipts")
         with scratch_folder() as folder:
             git = sample.git_in(folder)
-            git.clone(self._bench.repository(finding.repo).url, ".")
+            git.clone(self._context.repository(finding.repo).url, ".")
             words = ["origin", f"origin/{finding.branch}:refs/heads/main"]
             status, _, said = git.push(*words, with_extended_output=True, with_exceptions=False)
         self._shell(f"git push {' '.join(words)}", said)
@@ -169,7 +171,7 @@ class Stage:
             raise ShiproomError("The hook let an unsigned push through. Run `shiproom doctor`.")
 
     def _judge(self) -> None:
-        repo = self._bench.repository(example.NAME)
+        repo = self._context.repository(example.NAME)
         with scratch_folder() as folder:
             sample.git_in(folder).clone(repo.url, "clone")
             verdict = judge(folder / "clone", repo.pin)

@@ -43,7 +43,7 @@ def add(
 
     Example: shiproom repo add payments git@git.example.com:payments.git --test "python -m pytest"
     """
-    from shiproom.cli.enrolling import Entry, enrol, read_listing
+    from shiproom.cli.enrolling import NewRepository, add_repositories, read_listing
 
     workspace = Workspace.find(context.obj)
     given = {
@@ -59,9 +59,9 @@ def add(
         settings["read_only"] = [str(path.resolve()) for path in read_only]
     if bool(listing) == bool(name):
         raise ShiproomError("Give NAME and PATH_OR_URL, or else --from FILE.")
-    entries = read_listing(listing, settings) if listing else [Entry(name, url, settings)]
+    entries = read_listing(listing, settings) if listing else [NewRepository(name, url, settings)]
     failures, known = 0, workspace.load().repos
-    for entry, outcome in enrol(workspace, entries):
+    for entry, outcome in add_repositories(workspace, entries):
         if isinstance(outcome, ShiproomError):
             failures += 1
             verb = "updated" if entry.name in known else "added"

@@ -13,7 +13,7 @@ from shiproom.config import Workspace
 from shiproom.errors import Refused, ShiproomError
 
 if TYPE_CHECKING:
-    from shiproom.bot.conversation import Conversation
+    from shiproom.bot.conversation import LocalSession
 
 Speaker = Annotated[str, typer.Option("--as", metavar="NAME", help="Who is writing.")]
 RoomWord = Annotated[
@@ -28,7 +28,7 @@ TAKE_OVER_SECONDS = 1
 class Terminal:
     """Serves the rooms itself, unless another process does."""
 
-    def __init__(self, workspace: Workspace, conversation: "Conversation", stack: ExitStack) -> None:
+    def __init__(self, workspace: Workspace, conversation: "LocalSession", stack: ExitStack) -> None:
         from shiproom.cli.transcript import Transcript
 
         self.conversation = conversation
@@ -73,9 +73,9 @@ class Terminal:
 
 @contextmanager
 def open_terminal(folder: Path) -> Iterator[Terminal]:
-    from shiproom.bot.conversation import Conversation
+    from shiproom.bot.conversation import LocalSession
     from shiproom.bot.local import LocalChat
-    from shiproom.cli.wiring import account_names, log_to_file, workbench_of
+    from shiproom.cli.wiring import account_names, log_to_file, template_of
     from shiproom.state.database import Database
 
     workspace = Workspace.find(folder)
@@ -85,12 +85,12 @@ def open_terminal(folder: Path) -> Iterator[Terminal]:
             f"This workspace takes its orders from {config.mattermost.url}, where people are authenticated. "
             "Write there, and serve it with `shiproom up`."
         )
-    workbench = workbench_of(workspace, config)
+    template = template_of(workspace, config)
     log_to_file(workspace)
     with ExitStack() as stack:
         database = stack.enter_context(closing(Database.open(workspace)))
-        chat = LocalChat(database, account_names(workbench))
-        terminal = Terminal(workspace, Conversation(chat, database, workbench, chat.last_seq()), stack)
+        chat = LocalChat(database, account_names(template))
+        terminal = Terminal(workspace, LocalSession(chat, database, template, chat.last_seq()), stack)
         terminal.serve()
         yield terminal
 

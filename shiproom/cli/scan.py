@@ -17,7 +17,7 @@ import typer
 from shiproom.errors import ShiproomError
 
 if TYPE_CHECKING:
-    from shiproom.scanner import Report, Use
+    from shiproom.scanner import ScanReport, Use
 
 Format = Literal["table", "json", "cbom", "sarif"]
 Threshold = Literal["broken", "vulnerable", "below-policy", "review"]
@@ -82,11 +82,11 @@ def common_root(paths: list[Path]) -> tuple[Path, list[str]]:
     return root, ["" if path == root else path.relative_to(root).as_posix() for path in resolved]
 
 
-def read_baseline(path: Path) -> Report:
-    from shiproom.scanner import Report
+def read_baseline(path: Path) -> ScanReport:
+    from shiproom.scanner import ScanReport
 
     try:
-        return Report.from_json(json.loads(path.read_bytes()))
+        return ScanReport.from_json(json.loads(path.read_bytes()))
     except (ValueError, RecursionError, ShiproomError) as error:
         raise ShiproomError(f"Cannot use {path} as a baseline: {error}") from None
     except FileNotFoundError:
@@ -95,7 +95,7 @@ def read_baseline(path: Path) -> Report:
         ) from None
 
 
-def within(baseline: Report, root: Path, only: list[str]) -> Report:
+def within(baseline: ScanReport, root: Path, only: list[str]) -> ScanReport:
     """A use in a file that still exists, and that this scan was not asked to read, has not moved."""
 
     def may_have_moved(path: str) -> bool:
@@ -105,7 +105,7 @@ def within(baseline: Report, root: Path, only: list[str]) -> Report:
 
 
 def rendered(
-    report: Report, output: Format, root: Path, cbom_version: str, new: tuple[Use, ...] | None
+    report: ScanReport, output: Format, root: Path, cbom_version: str, new: tuple[Use, ...] | None
 ) -> str:
     from shiproom.scanner import to_cbom, to_sarif
     from shiproom.scanner.files import repository_top

@@ -9,7 +9,7 @@ from shiproom.cli.trust_options import SignerDir
 from shiproom.errors import ShiproomError
 
 if TYPE_CHECKING:
-    from shiproom.signing.server import Server
+    from shiproom.signing.server import SignerServer
 
 
 def signer(
@@ -30,16 +30,16 @@ def signer(
     """
     from shiproom.cli.trust import chat_reader, find_home
     from shiproom.githooks.replay import Replay
-    from shiproom.signing.server import Server
+    from shiproom.signing.server import SignerServer
     from shiproom.signing.signer import Signer
     from shiproom.signing.wire import Credentials
 
     home = find_home(context.obj, signer_dir)
     signing = Signer(home, chat_reader(home), Replay)
     if socket and not listen:
-        server = Server.on_socket(signing, socket)
+        server = SignerServer.on_socket(signing, socket)
     elif listen and ca_file and certificate_file and key_file and not socket:
-        server = Server.on_tls(signing, listen, Credentials(ca_file, certificate_file, key_file))
+        server = SignerServer.on_tls(signing, listen, Credentials(ca_file, certificate_file, key_file))
     else:
         raise ShiproomError(
             "Give --socket, or else --listen with --ca-file, --certificate-file and --key-file."
@@ -50,7 +50,7 @@ def signer(
         socket.unlink(missing_ok=True)
 
 
-def serve(server: "Server", attached: bool) -> None:
+def serve(server: "SignerServer", attached: bool) -> None:
     import logging
     import os
     import signal

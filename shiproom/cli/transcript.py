@@ -8,7 +8,7 @@ from rich.padding import Padding
 from rich.text import Text
 from rich.theme import Theme
 
-from shiproom.bot.local import Line
+from shiproom.bot.local import PrintablePost
 from shiproom.config import write_private
 
 COLOURS = {"scout": "cyan", "migrator": "magenta", "reviewer": "yellow", "shipper": "green"}
@@ -24,7 +24,7 @@ class Transcript:
         self._render = always_render or self.console.is_terminal
         self._files = files
 
-    def show(self, line: Line) -> None:
+    def show(self, line: PrintablePost) -> None:
         colour = COLOURS.get(line.author, "blue") if line.by_agent else "reverse"
         heading = Text.assemble((line.author, f"bold {colour}"), (f"  ~{line.room}", "dim"))
         self.console.print(heading)

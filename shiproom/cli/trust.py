@@ -9,12 +9,12 @@ from shiproom.chat.model import Person
 from shiproom.chat.protocol import ChatReader
 from shiproom.config import Config, Repository, SignerLink, Workspace, read_text, write_private
 from shiproom.errors import Refused, ShiproomError
-from shiproom.githooks.install import Target, Wish, install
+from shiproom.githooks.install import GateOptions, Target, install
 from shiproom.githooks.replay import Replay
 from shiproom.githooks.root import RootKeys
 from shiproom.signing import client
 from shiproom.signing.child import spawned
-from shiproom.signing.home import Home, Setup
+from shiproom.signing.home import Setup, SignerFolder
 from shiproom.signing.orders import is_human
 from shiproom.signing.protocol import Gate, Signing
 from shiproom.signing.records import LOCAL_CHAT, Algorithm
@@ -34,7 +34,7 @@ def create_signer(
     ca_file: Path | None = None,
 ) -> Path:
     """Returns the root key's file."""
-    home = Home(workspace.signer_dir)
+    home = SignerFolder(workspace.signer_dir)
     settings = home.create(setup, algorithm, root_file or home.trial_root_file)
     if chat_token:
         write_private(home.token_file, chat_token.encode())
@@ -51,10 +51,10 @@ def open_signing(
     if remote := connect(workspace, config.signer):
         yield remote
     elif config.mattermost:
-        with spawned(Home(workspace.signer_dir)) as signing:
+        with spawned(SignerFolder(workspace.signer_dir)) as signing:
             yield signing
     else:
-        yield Signer(Home(workspace.signer_dir), reader, Replay, clock)
+        yield Signer(SignerFolder(workspace.signer_dir), reader, Replay, clock)
 
 
 def connect(workspace: Workspace, link: SignerLink) -> Signing | None:
@@ -72,13 +72,13 @@ def connect(workspace: Workspace, link: SignerLink) -> Signing | None:
 
 
 def install_gate(
-    workspace: Workspace, name: str, wish: Wish | None = None, files: Sequence[Path] = ()
+    workspace: Workspace, name: str, options: GateOptions | None = None, files: Sequence[Path] = ()
 ) -> Gate:
     """Also writes the pin and the gate's state into the workspace. `files` may hold the root key."""
-    config, home = workspace.load(), Home(workspace.signer_dir)
-    repo, wish = repository(config, name), wish or Wish()
+    config, home = workspace.load(), SignerFolder(workspace.signer_dir)
+    repo, options = repository(config, name), options or GateOptions()
     if remote := connect(workspace, config.signer):
-        if wish != Wish():
+        if options != GateOptions():
             raise ShiproomError(f"{ELSEWHERE} --url URL.")
         try:
             gate = remote.gate(name)
@@ -89,7 +89,7 @@ def install_gate(
                 f"{ELSEWHERE} --url URL --branch {repo.branch} --root-key FILE. Then run it here again."
             ) from None
     else:
-        gate = install(home, Target(name, repo.url, repo.branch), wish, root_keys(home, files))
+        gate = install(home, Target(name, repo.url, repo.branch), options, root_keys(home, files))
     with workspace.editing() as document:
         document["repos"][name].update(pin=gate.pin, gate=gate.state)
     return gate
@@ -102,8 +102,8 @@ def repository(config: Config, name: str) -> Repository:
     return config.repos[name]
 
 
-def find_home(folder: Path, signer_dir: Path | None) -> Home:
-    home = Home(signer_dir.absolute() if signer_dir else Workspace.find(folder).signer_dir)
+def find_home(folder: Path, signer_dir: Path | None) -> SignerFolder:
+    home = SignerFolder(signer_dir.absolute() if signer_dir else Workspace.find(folder).signer_dir)
     if not signer_dir and not home.settings_file.exists():
         link = Workspace.find(folder).load().signer
         if link.socket or link.address:
@@ -112,7 +112,7 @@ def find_home(folder: Path, signer_dir: Path | None) -> Home:
     return home
 
 
-def chat_reader(home: Home) -> ChatReader:
+def chat_reader(home: SignerFolder) -> ChatReader:
     """The server, token and certificate authority all come from the signer's own folder."""
     from shiproom.bot.mattermost.reader import MattermostReader
 
@@ -123,7 +123,7 @@ def chat_reader(home: Home) -> ChatReader:
     return MattermostReader(origin, read_text(home.token_file).strip(), ca_file)
 
 
-def find_account(home: Home, name: str, new_agent: str = "") -> Person:
+def find_account(home: SignerFolder, name: str, new_agent: str = "") -> Person:
     """An active person's account or, for an agent that is being added, its bot account."""
     setup, name = home.settings().setup, name.strip().removeprefix("@").lower()
     if setup.chat == LOCAL_CHAT:
@@ -140,7 +140,7 @@ def find_account(home: Home, name: str, new_agent: str = "") -> Person:
     return person
 
 
-def root_keys(home: Home, files: Sequence[Path] = ()) -> RootKeys:
+def root_keys(home: SignerFolder, files: Sequence[Path] = ()) -> RootKeys:
     for file in files:
         if not file.is_file():
             raise ShiproomError(f"There is no root key file at {file}.")

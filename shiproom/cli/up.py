@@ -57,9 +57,9 @@ def up(
         address = _serve_health(stack, state, host or "127.0.0.1", int(port) if health else None)
         log.info("Starting. Health: %s/health", address)
         if service := _start(stack, workspace, state, stop):
-            for warning in service.bench.workbench.warnings:
+            for warning in service.context.template.warnings:
                 log.warning("%s", warning)
-            origin = service.bench.chat.origin
+            origin = service.context.chat.origin
             print(f"shiproom is up, serving {origin} rooms. Health: {address}/health", flush=True)
             # A signal that lands on another thread does not end an untimed wait.
             while not stop.wait(0.5):

@@ -13,35 +13,35 @@ from shiproom.cli.logs import log_to
 from shiproom.config import Config, Workspace, read_text
 from shiproom.state import workers
 from shiproom.state.database import Database
-from shiproom.templates.reader import BuiltIns, load_workbench
-from shiproom.templates.workbench import Workbench
+from shiproom.templates.reader import BuiltIns, load_template
+from shiproom.templates.workbench import Template
 
 if TYPE_CHECKING:
     from shiproom.bot.service import Service
 
 
-def workbench_of(workspace: Workspace, config: Config) -> Workbench:
+def template_of(workspace: Workspace, config: Config) -> Template:
     prefix = config.mattermost.prefix if config.mattermost else ""
     built_ins = BuiltIns(config.lead, datetime.fromtimestamp(config.created_ms / 1000, UTC), prefix)
     source = workspace.template_file
-    return load_workbench(read_text(source), str(source), config.params, built_ins)
+    return load_template(read_text(source), str(source), config.params, built_ins)
 
 
-def account_names(workbench: Workbench) -> Mapping[str, str]:
-    return {key: agent.name for key, agent in workbench.agents.items()}
+def account_names(template: Template) -> Mapping[str, str]:
+    return {key: agent.name for key, agent in template.agents.items()}
 
 
 @contextmanager
 def open_chat(
-    workspace: Workspace, workbench: Workbench, database: Database, clock: Callable[[], float] = time.time
+    workspace: Workspace, template: Template, database: Database, clock: Callable[[], float] = time.time
 ) -> Iterator[Chat]:
     config = workspace.load()
     if config.mattermost is None:
-        yield LocalChat(database, account_names(workbench), clock)
+        yield LocalChat(database, account_names(template), clock)
         return
     from shiproom.bot.mattermost.adapter import MattermostChat
 
-    with closing(MattermostChat.connect(workspace, config, list(workbench.agents))) as chat:
+    with closing(MattermostChat.connect(workspace, config, list(template.agents))) as chat:
         yield chat
 
 
@@ -53,7 +53,7 @@ def open_worker(
     clock: Callable[[], float] = time.time,
     sandboxed: bool = True,
 ) -> Iterator["Service"]:
-    workbench = workbench_of(workspace, workspace.load())
+    template = template_of(workspace, workspace.load())
     with ExitStack() as stack:
         database = stack.enter_context(closing(Database.open(workspace)))
         worker = workers.worker_id(database)
@@ -62,9 +62,9 @@ def open_worker(
         from shiproom.bot.service import Parts, Service
         from shiproom.cli.trust import open_signing
 
-        chat = stack.enter_context(open_chat(workspace, workbench, database, clock))
+        chat = stack.enter_context(open_chat(workspace, template, database, clock))
         signing = stack.enter_context(open_signing(workspace, chat, clock))
-        service = Service(Parts(workspace, workbench, database, chat, signing, worker, clock, sandboxed))
+        service = Service(Parts(workspace, template, database, chat, signing, worker, clock, sandboxed))
         yield stack.enter_context(service.running(unattended=unattended))
 
 

@@ -7,7 +7,7 @@ import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
-from shiproom.githooks.position import Facts, Position
+from shiproom.githooks.position import ChainIndex, ChainState
 from shiproom.githooks.verifier import Verifier
 from shiproom.signing import codec
 
@@ -16,7 +16,7 @@ POSITION = "position"
 WAIT_SECONDS = 20
 
 
-class StoredFacts:
+class StoredIndex:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
 
@@ -34,20 +34,20 @@ class Checkpoint(closing[sqlite3.Connection]):
 
     def __init__(self, location: Path | str) -> None:
         self._database = sqlite3.connect(location, timeout=WAIT_SECONDS, isolation_level=None)
-        self.facts: Facts = StoredFacts(self._database)
+        self.facts: ChainIndex = StoredIndex(self._database)
         super().__init__(self._database)
 
     def load(self, pin: str) -> Verifier | None:
         self._database.execute("BEGIN IMMEDIATE")
         self._database.execute("CREATE TABLE IF NOT EXISTS facts (key PRIMARY KEY, value) WITHOUT ROWID")
         stored = self.facts.get(POSITION)
-        position = codec.load(Position, stored.encode()) if stored else None
+        position = codec.load(ChainState, stored.encode()) if stored else None
         return Verifier(position, self.facts) if position and position.pin == pin else None
 
     def clear(self) -> None:
         self._database.execute("DELETE FROM facts")
 
-    def save(self, position: Position) -> None:
+    def save(self, position: ChainState) -> None:
         self.facts.update({POSITION: codec.dump(position).decode()})
         self._database.execute("COMMIT")
 

@@ -16,7 +16,7 @@ from shiproom.signing.changes import Trees
 from shiproom.signing.commits import read_commit
 from shiproom.signing.drafts import Draft
 from shiproom.signing.history import Landed
-from shiproom.signing.home import Enrolment, Home
+from shiproom.signing.home import Enrolment, SignerFolder
 from shiproom.signing.identity import root_of
 from shiproom.signing.objects import Git
 from shiproom.signing.probe import probe_gate
@@ -36,7 +36,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Wish:
+class GateOptions:
     # None keeps the mode that the repository has, or starts it strict.
     mode: Mode | None = None
     protect: tuple[str, ...] = ()
@@ -61,7 +61,7 @@ class RecentCommit:
     protected: tuple[bytes, ...]
 
 
-def install(home: Home, target: Target, wish: Wish, roots: RootKeys) -> Gate:
+def install(home: SignerFolder, target: Target, options: GateOptions, roots: RootKeys) -> Gate:
     """Safe to run again, also after an interruption."""
     remote = probe(target.url)
     if not remote.bare:
@@ -70,22 +70,22 @@ def install(home: Home, target: Target, wish: Wish, roots: RootKeys) -> Gate:
             "Add the bare repository that people push to; `git clone --bare` makes one."
         )
     known = home.enrolment(target.repo).pin if target.repo in home.repositories() else ""
-    enrolment = Enrolment(remote.url, target.branch, "" if wish.new_history else wish.pin or known)
+    enrolment = Enrolment(remote.url, target.branch, "" if options.new_history else options.pin or known)
     with open_branch(home, target.repo, enrolment, Replay(enrolment.pin)) as branch:
         policy = wanted_policy(home.settings(), branch.history.policy)
         problem = branch.history.problem
-        if wish.new_history or (problem and problem.code == "no-genesis"):
-            _begin(branch, wish.shape(policy), roots, remote.local)
+        if options.new_history or (problem and problem.code == "no-genesis"):
+            _begin(branch, options.shape(policy), roots, remote.local)
         _check_ownership(branch, enrolment, policy)
         enrolment = replace(enrolment, pin=branch.history.pin)
         home.enrol(target.repo, enrolment)
         branch.require_sound()
-        wanted = wish.shape(policy)
+        wanted = options.shape(policy)
         publish(branch, wanted, roots, f"gate install, in {wanted.mode} mode")
     return _guard(enrolment, remote.local)
 
 
-def uninstall(home: Home, repo: str) -> bool:
+def uninstall(home: SignerFolder, repo: str) -> bool:
     """The signed history stays. False if the hook is on a server, out of our reach."""
     local = local_path(home.enrolment(repo).url)
     if local and local.is_dir():
@@ -94,7 +94,7 @@ def uninstall(home: Home, repo: str) -> bool:
     return local is not None
 
 
-def recover_branch(home: Home, repo: str, roots: RootKeys, reason: str) -> Landed[Recovery]:
+def recover_branch(home: SignerFolder, repo: str, roots: RootKeys, reason: str) -> Landed[Recovery]:
     if not reason.strip():
         raise ShiproomError("A recovery needs a reason.")
     enrolment = home.enrolment(repo)
@@ -103,9 +103,9 @@ def recover_branch(home: Home, repo: str, roots: RootKeys, reason: str) -> Lande
         return branch.history.recoveries[-1]
 
 
-def recent_commits(home: Home, target: Target, wish: Wish) -> list[RecentCommit]:
+def recent_commits(home: SignerFolder, target: Target, options: GateOptions) -> list[RecentCommit]:
     """Newest first, for a dry run. Nothing is signed or pushed."""
-    listed = wish.shape(wanted_policy(home.settings(), None)).protected
+    listed = options.shape(wanted_policy(home.settings(), None)).protected
     recent: list[RecentCommit] = []
     with open_branch(home, target.repo, Enrolment(target.url, target.branch, ""), Replay("")) as branch:
         trees, commit = Trees(branch.objects), read_commit(branch.objects, branch.tip)

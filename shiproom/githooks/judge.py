@@ -10,7 +10,7 @@ from shiproom.errors import Refused, ShiproomError
 from shiproom.githooks.replay import BadCommit, Replay, line_since, no_genesis
 from shiproom.githooks.verdict import Verdict
 from shiproom.githooks.verifier import genesis_in
-from shiproom.signing.commits import Commit, read_commit
+from shiproom.signing.commits import RawCommit, read_commit
 from shiproom.signing.history import History, Problem
 from shiproom.signing.objects import OBJECT_ID, Git, Objects
 
@@ -111,7 +111,7 @@ def _find_genesis(objects: Objects, tips: dict[str, str], pin: str) -> list[str]
     searched: set[str] = set()
     trouble = None
 
-    def ends_search(commit: Commit) -> bool:
+    def ends_search(commit: RawCommit) -> bool:
         known = commit.id in searched
         searched.add(commit.id)
         return known or genesis_in(commit, pin) is not None

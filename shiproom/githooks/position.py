@@ -5,14 +5,14 @@ from typing import Protocol
 
 from shiproom.errors import Refused
 from shiproom.signing.changes import Trees
-from shiproom.signing.commits import Commit
+from shiproom.signing.commits import RawCommit
 from shiproom.signing.envelope import Envelope
 from shiproom.signing.identity import PublicKeys
 from shiproom.signing.records import Delegation, Identity, Policy
 
 
 @dataclass(frozen=True, slots=True)
-class Position:
+class ChainState:
     """The part that stays small however long the history grows."""
 
     pin: str
@@ -26,7 +26,7 @@ class Position:
     delegation: Delegation | None = None
 
 
-class Facts(Protocol):
+class ChainIndex(Protocol):
     """The part that grows: used orders, shipped findings and the like, looked up by key."""
 
     def get(self, key: str, /) -> str | None: ...
@@ -38,7 +38,7 @@ class Facts(Protocol):
 class Overlay:
     """Facts added on trial, leaving those beneath untouched."""
 
-    beneath: Facts
+    beneath: ChainIndex
     added: dict[str, str] = field(default_factory=dict)
 
     def get(self, key: str, /) -> str | None:
@@ -52,8 +52,8 @@ class Overlay:
 class Step:
     """One commit under examination, with the state before it."""
 
-    commit: Commit
-    position: Position
+    commit: RawCommit
+    position: ChainState
     keys: PublicKeys
     facts: Overlay
     trees: Trees

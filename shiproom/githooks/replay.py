@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from shiproom.errors import Refused
-from shiproom.githooks.position import Facts
+from shiproom.githooks.position import ChainIndex
 from shiproom.githooks.verifier import Accepted, Verifier, genesis_in
 from shiproom.signing.changes import Trees
-from shiproom.signing.commits import Commit, read_commit
+from shiproom.signing.commits import RawCommit, read_commit
 from shiproom.signing.history import History, Landed, Problem, Shipped
 from shiproom.signing.objects import ObjectReader, Objects
 from shiproom.signing.records import Delegation, PolicyChange, Recovery, Revert, Risk, Ship
@@ -24,7 +24,7 @@ class BadCommit(Refused):
         self.problem = Problem(refusal.code, commit, str(refusal))
 
 
-def line_since(objects: ObjectReader, head: str, is_start: Callable[[Commit], object]) -> list[str] | None:
+def line_since(objects: ObjectReader, head: str, is_start: Callable[[RawCommit], object]) -> list[str] | None:
     """From the newest commit that `is_start` up to the head. None if the line has no such commit."""
     line = [head]
     try:
@@ -38,7 +38,7 @@ def line_since(objects: ObjectReader, head: str, is_start: Callable[[Commit], ob
 
 
 def start(
-    trees: Trees, head: str, pin: str, facts: Facts, walked: list[str] | None = None
+    trees: Trees, head: str, pin: str, facts: ChainIndex, walked: list[str] | None = None
 ) -> tuple[Verifier, list[str]]:
     """A verifier at the genesis, and the commits that follow it. `walked` saves finding them again."""
     line = walked or line_since(trees.objects, head, lambda commit: genesis_in(commit, pin))
@@ -114,7 +114,7 @@ class Replay:
     def on_line(self, commit: str) -> bool:
         return bool(self._verifier and self._verifier.facts.get(f"line {commit}"))
 
-    def rehearse(self, objects: ObjectReader, commit: str) -> None:
+    def check_next(self, objects: ObjectReader, commit: str) -> None:
         if self._verifier is None:
             raise no_genesis(self._pin)
         self._verifier.fork().accept(Trees(objects), read_commit(objects, commit))

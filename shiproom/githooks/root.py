@@ -65,6 +65,6 @@ def recover(branch: Branch, roots: RootKeys, reason: str) -> None:
     trailers = (("Range", f"{history.head}..{branch.tip}"), ("Reason", reason))
     draft = Draft(record, branch.tree, (branch.tip,), "Recover the signed history", trailers)
     commit = branch.objects.write("commit", draft.signed([key]))
-    branch.replayer.rehearse(branch.objects, commit)
+    branch.replayer.check_next(branch.objects, commit)
     if not branch.push(commit):
         raise ShiproomError(f"{branch.name} moved during the recovery. Look at it again, then repeat this.")

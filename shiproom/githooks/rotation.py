@@ -7,7 +7,7 @@ from shiproom.errors import ShiproomError
 from shiproom.githooks.replay import Replay
 from shiproom.githooks.root import RootKeys, publish, wanted_policy
 from shiproom.signing.branch import open_branch
-from shiproom.signing.home import Agent, Home, Settings, create_root
+from shiproom.signing.home import AgentAccount, Settings, SignerFolder, create_root
 from shiproom.signing.identity import fingerprint, root_of
 from shiproom.signing.keys import KeyPair
 from shiproom.signing.records import Account, Identity
@@ -20,12 +20,12 @@ class Published:
     problem: str = ""
 
 
-def check_root(home: Home, roots: RootKeys) -> None:
+def check_root(home: SignerFolder, roots: RootKeys) -> None:
     """Before anything changes, so that a missing root key leaves no work half done."""
     roots.find(root_of(wanted_policy(home.settings(), None)))
 
 
-def rotate(home: Home, name: str) -> None:
+def rotate(home: SignerFolder, name: str) -> None:
     """The old key works on in each repository until the new policy is there."""
     settings = home.settings()
     old = _named(settings, name)
@@ -33,14 +33,14 @@ def rotate(home: Home, name: str) -> None:
     home.save(_swap(settings, old, new))
 
 
-def rotate_root(home: Home, file: Path) -> None:
+def rotate_root(home: SignerFolder, file: Path) -> None:
     settings = home.settings()
     old = root_of(wanted_policy(settings, None))
     settings = _swap(settings, old, create_root(file, settings.algorithm))
     home.save(replace(settings, root_file=str(file.absolute())))
 
 
-def revoke(home: Home, name: str) -> None:
+def revoke(home: SignerFolder, name: str) -> None:
     """The private key is destroyed at once. A role that would be left empty gets a new key."""
     settings = home.settings()
     old = _named(settings, name)
@@ -52,7 +52,7 @@ def revoke(home: Home, name: str) -> None:
     home.keys.destroy(old)
 
 
-def add_reviewer(home: Home, name: str, user_id: str, account: str) -> None:
+def add_reviewer(home: SignerFolder, name: str, user_id: str, account: str) -> None:
     settings = home.settings()
     if any(identity.name == name for identity in settings.identities):
         raise ShiproomError(
@@ -60,16 +60,16 @@ def add_reviewer(home: Home, name: str, user_id: str, account: str) -> None:
         )
     added = home.keys.create("reviewer", name, settings.algorithm)
     others = (agent for agent in settings.setup.agents if agent.key != name)
-    setup = replace(settings.setup, agents=(*others, Agent(name, "reviewer", user_id, account)))
+    setup = replace(settings.setup, agents=(*others, AgentAccount(name, "reviewer", user_id, account)))
     home.save(replace(settings, setup=setup, identities=(*settings.identities, added)))
 
 
-def change_lead(home: Home, user_id: str, name: str) -> None:
+def change_lead(home: SignerFolder, user_id: str, name: str) -> None:
     settings = home.settings()
     home.save(replace(settings, setup=replace(settings.setup, lead=Account(user_id, name))))
 
 
-def publish_everywhere(home: Home, roots: RootKeys, reason: str) -> list[Published]:
+def publish_everywhere(home: SignerFolder, roots: RootKeys, reason: str) -> list[Published]:
     """One failing repository does not stop the rest. Running it again finishes the job."""
     results = [_publish(home, repo, roots, reason) for repo in home.repositories()]
     if not any(result.problem for result in results):
@@ -83,7 +83,7 @@ def publish_everywhere(home: Home, roots: RootKeys, reason: str) -> list[Publish
     return results
 
 
-def _publish(home: Home, repo: str, roots: RootKeys, reason: str) -> Published:
+def _publish(home: SignerFolder, repo: str, roots: RootKeys, reason: str) -> Published:
     try:
         enrolment = home.enrolment(repo)
         with open_branch(home, repo, enrolment, Replay(enrolment.pin)) as branch:

@@ -4,8 +4,8 @@ from dataclasses import replace
 from hashlib import sha256
 
 from shiproom.errors import Refused
-from shiproom.githooks.position import Position, Step, require
-from shiproom.signing.changes import FILE_MODES, Change, Entry, Trees, show_paths
+from shiproom.githooks.position import ChainState, Step, require
+from shiproom.signing.changes import FILE_MODES, RawChange, RawEntry, Trees, show_paths
 from shiproom.signing.commits import read_commit
 from shiproom.signing.envelope import Envelope, decode_envelope, read_statement
 from shiproom.signing.identity import PublicKeys, key_ids, load_policy, root_of
@@ -76,7 +76,7 @@ def check_ship(step: Step, ship: Ship, carried: bytes | None) -> Approval:
 def check_revert(step: Step, revert: Revert) -> None:
     standing = step.facts.get(f"standing {revert.finding}")
     require(standing and standing == revert.ship, "not-shipped", "That is not the finding's standing ship.")
-    undone = step.trees.digest(Change(path, new, old) for path, old, new in _changes(step))
+    undone = step.trees.digest(RawChange(path, new, old) for path, old, new in _changes(step))
     inverse = undone == step.facts.get(f"change {revert.ship}")
     require(inverse, "change-mismatch", "The revert is not the exact inverse of its ship.")
     _check_tested(step, revert.tested)
@@ -94,7 +94,7 @@ def check_risk(step: Step, risk: Risk) -> None:
     _use_order(step, risk.order)
 
 
-def check_delegation(step: Step, delegation: Delegation) -> Position:
+def check_delegation(step: Step, delegation: Delegation) -> ChainState:
     check_same_tree(step)
     order, earlier = delegation.order, step.position.delegation
     require(order.deputy_of is None, "not-lead", "A deputy cannot pass the role on.")
@@ -104,7 +104,7 @@ def check_delegation(step: Step, delegation: Delegation) -> Position:
     return replace(step.position, delegation=delegation)
 
 
-def check_policy_change(step: Step, change: PolicyChange, envelope: Envelope) -> Position:
+def check_policy_change(step: Step, change: PolicyChange, envelope: Envelope) -> ChainState:
     check_same_tree(step)
     position, old, new = step.position, step.position.policy, change.policy
     follows = (change.version, change.replaces) == (position.policy_version + 1, position.policy_digest)
@@ -213,11 +213,11 @@ def _check_tested(step: Step, tested: Tested) -> None:
     require(tested.tree == step.commit.tree, "untested-tree", "The tests ran on another tree.")
 
 
-def _changes(step: Step) -> list[Change]:
+def _changes(step: Step) -> list[RawChange]:
     return step.trees.changes(step.position.tree, step.commit.tree)
 
 
-def _risk_file(trees: Trees, entry: Entry | None) -> bytes:
+def _risk_file(trees: Trees, entry: RawEntry | None) -> bytes:
     require(entry is None or entry.mode in FILE_MODES, "bad-risk", f"{RISK_FILE} must be a regular file.")
     return trees.objects.read(entry.oid, "blob") if entry else b""
 

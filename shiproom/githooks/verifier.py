@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from shiproom.errors import Refused
 from shiproom.githooks import rules
-from shiproom.githooks.position import Facts, Overlay, Position, Step, require
+from shiproom.githooks.position import ChainIndex, ChainState, Overlay, Step, require
 from shiproom.signing.changes import Trees
-from shiproom.signing.commits import Carried, Commit, carried_by
+from shiproom.signing.commits import Carried, RawCommit, carried_by
 from shiproom.signing.envelope import Envelope, decode_envelope, read_statement
 from shiproom.signing.identity import PublicKeys, load_policy, root_of
 from shiproom.signing.records import (
@@ -43,7 +43,7 @@ class Accepted:
     approval: Approval | None = None
 
 
-def genesis_in(commit: Commit, pin: str) -> tuple[Genesis, Envelope] | None:
+def genesis_in(commit: RawCommit, pin: str) -> tuple[Genesis, Envelope] | None:
     """The genesis with this pin (with none, any genesis), if it was made for this very commit."""
     # Of the commits with records, a ship has two parents. Skipping those makes the search cheap.
     if len(commit.parents) != 1:
@@ -60,13 +60,13 @@ def genesis_in(commit: Commit, pin: str) -> tuple[Genesis, Envelope] | None:
 
 
 class Verifier:
-    def __init__(self, position: Position, facts: Facts) -> None:
+    def __init__(self, position: ChainState, facts: ChainIndex) -> None:
         self.position = position
         self.facts = facts
         self._keys = load_policy(position.policy)
 
     @classmethod
-    def from_genesis(cls, trees: Trees, commit: Commit, pin: str, facts: Facts) -> "Verifier":
+    def from_genesis(cls, trees: Trees, commit: RawCommit, pin: str, facts: ChainIndex) -> "Verifier":
         found = genesis_in(commit, pin)
         if found is None:
             raise Refused("wrong-pin", "The commit is not the pinned genesis.")
@@ -77,13 +77,13 @@ class Verifier:
         rules.check_adoption(trees, genesis.adopted, commit.tree, genesis.content)
         facts.update(rules.policy_facts(genesis.policy) | _on_line(commit))
         pin = envelope.digest
-        return cls(Position(pin, genesis.ref, commit.id, commit.tree, pin, genesis.policy, 1, pin), facts)
+        return cls(ChainState(pin, genesis.ref, commit.id, commit.tree, pin, genesis.policy, 1, pin), facts)
 
     def fork(self) -> "Verifier":
         """A verifier that starts here and leaves this one as it is."""
         return Verifier(self.position, Overlay(self.facts))
 
-    def accept(self, trees: Trees, commit: Commit) -> Accepted:
+    def accept(self, trees: Trees, commit: RawCommit) -> Accepted:
         """Move on to the commit, or raise `Refused` and stay."""
         step = Step(commit, self.position, self._keys, Overlay(self.facts), trees)
         carried = carried_by(commit)
@@ -102,7 +102,7 @@ class Verifier:
         return accepted
 
 
-def _check_signed(step: Step, carried: Carried, envelope: Envelope) -> tuple[Position, Accepted]:
+def _check_signed(step: Step, carried: Carried, envelope: Envelope) -> tuple[ChainState, Accepted]:
     # 1. Both keys of one identity in the current policy signed these bytes. Only then are they parsed.
     signer = step.signer(envelope)
     record, subject = read_statement(envelope.payload)
@@ -147,6 +147,6 @@ def _check_first_parent(step: Step) -> None:
     require(step.commit.parents[:1] == (step.position.head,), "bad-parents", "It follows another commit.")
 
 
-def _on_line(commit: Commit) -> dict[str, str]:
+def _on_line(commit: RawCommit) -> dict[str, str]:
     """The parent is news only for a genesis or a recovery, which adopt it."""
     return {f"line {oid}": "yes" for oid in (commit.parents[0], commit.id)}

@@ -2,15 +2,15 @@
 
 from shiproom.models.budget import BudgetDecision, decide_budget
 from shiproom.models.failures import FailureKind, ModelFailure
-from shiproom.models.host import Host
+from shiproom.models.host import ModelHooks
 from shiproom.models.spec import ProviderSpec
 from shiproom.models.usage import Usage, format_cost, models_in
 
 __all__ = [
     "BudgetDecision",
     "FailureKind",
-    "Host",
     "ModelFailure",
+    "ModelHooks",
     "ProviderSpec",
     "Usage",
     "decide_budget",

@@ -20,8 +20,8 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
 from shiproom.models.failures import FailureKind
-from shiproom.models.host import Host
-from shiproom.models.line import Line
+from shiproom.models.host import ModelHooks
+from shiproom.models.line import ModelClient
 from shiproom.models.usage import Usage
 
 # Part of every key, so that entries in another format are never found.
@@ -35,7 +35,7 @@ FAULTS = {
 
 
 @dataclass(frozen=True)
-class Offer:
+class ToolOffer:
     """A function that the model may ask for."""
 
     name: str
@@ -44,26 +44,32 @@ class Offer:
 
 
 @dataclass(frozen=True)
-class Call:
+class ToolCall:
     id: str
     name: str
     arguments: dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Reply:
+class ModelReply:
     """A reply with a fault has neither calls nor text: half a reply must not be acted on."""
 
     usage: Usage
     replayed: bool
     fault: FailureKind | None = None
-    calls: tuple[Call, ...] = ()
+    calls: tuple[ToolCall, ...] = ()
     text: str = ""
 
 
 class Conversation:
     def __init__(
-        self, line: Line, host: Host, system: str, prompt: str, offers: Sequence[Offer], basis: str
+        self,
+        line: ModelClient,
+        host: ModelHooks,
+        system: str,
+        prompt: str,
+        offers: Sequence[ToolOffer],
+        basis: str,
     ) -> None:
         """`basis` names what the tools look at. Replies given about anything else are never replayed."""
         self._line = line
@@ -83,12 +89,12 @@ class Conversation:
     def tell(self, text: str) -> None:
         self._unsent.append(UserPromptPart(text))
 
-    def give_result(self, call: Call, text: str) -> None:
+    def give_result(self, call: ToolCall, text: str) -> None:
         self._unsent.append(ToolReturnPart(call.name, text, call.id))
         # The first line holds the outcome. The rest can hold timings, which differ on every run.
         self._key = _chained(self._key, text.partition("\n")[0])
 
-    def next_reply(self) -> Reply:
+    def next_reply(self) -> ModelReply:
         messages = [*self._messages, ModelRequest(list(self._unsent))]
         entry = self._host.recall(self._key)
         response = _parsed(entry)
@@ -102,10 +108,12 @@ class Conversation:
             self._host.remember(self._key, entry)
         self._key = _chained(self._key, entry)
         if fault:
-            return Reply(usage, replayed, fault)
+            return ModelReply(usage, replayed, fault)
         self._messages, self._unsent = [*messages, response], []
-        calls = [Call(part.tool_call_id, part.tool_name, part.args_as_dict()) for part in response.tool_calls]
-        return Reply(usage, replayed, None, tuple(calls), response.text or "")
+        calls = [
+            ToolCall(part.tool_call_id, part.tool_name, part.args_as_dict()) for part in response.tool_calls
+        ]
+        return ModelReply(usage, replayed, None, tuple(calls), response.text or "")
 
 
 def _parsed(entry: str | None) -> ModelResponse | None:

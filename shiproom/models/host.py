@@ -6,7 +6,7 @@ from typing import Protocol
 from shiproom.models.usage import Usage
 
 
-class Host(Protocol):
+class ModelHooks(Protocol):
     """An audit calls these from several threads. Whatever one of them raises ends the job."""
 
     def before_request(self, estimate: int) -> None:

@@ -11,7 +11,7 @@ from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelRe
 from pydantic_ai.models import Model, ModelRequestParameters
 
 from shiproom.models.clients import open_client, request_settings
-from shiproom.models.host import Host
+from shiproom.models.host import ModelHooks
 from shiproom.models.retries import failure_of, handling_of, pause_before_retry
 from shiproom.models.spec import MODEL_NAME, ProviderSpec
 from shiproom.models.usage import Usage
@@ -20,10 +20,12 @@ HEARTBEAT_SECONDS = 1.0
 BYTES_PER_TOKEN = 4
 
 
-class Line:
+class ModelClient:
     """Belongs to one thread. It connects at the first request, so a replay needs no key."""
 
-    def __init__(self, spec: ProviderSpec, seconds: float, host: Host, labels: Mapping[str, object]) -> None:
+    def __init__(
+        self, spec: ProviderSpec, seconds: float, host: ModelHooks, labels: Mapping[str, object]
+    ) -> None:
         self.spec = spec
         self._settings = request_settings(spec, seconds)
         self._host = host

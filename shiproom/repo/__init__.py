@@ -3,15 +3,15 @@
 from shiproom.repo.mirror import Mirror
 from shiproom.repo.remote import Remote, probe, public_url
 from shiproom.repo.scratch import folder_lock, remove_folder, scratch_folder, sweep_scratch
-from shiproom.repo.values import Change, Commit, Edits, Entry, Person, check_path
+from shiproom.repo.values import Change, Commit, Edits, Entry, GitAuthor, check_path
 
 __all__ = [
     "Change",
     "Commit",
     "Edits",
     "Entry",
+    "GitAuthor",
     "Mirror",
-    "Person",
     "Remote",
     "check_path",
     "folder_lock",

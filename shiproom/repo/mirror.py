@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from shiproom.errors import Refused, Unavailable
-from shiproom.repo.process import Reply
+from shiproom.repo.process import GitResult
 from shiproom.repo.remote import contact, local_path, unreachable
 from shiproom.repo.scratch import scratch_folder
 from shiproom.repo.store import object_id
@@ -111,10 +111,10 @@ class Mirror(Writer):
         verdict = verdicts[0].rpartition("\t")[2] if verdicts else ""
         if "rejected]" not in verdict or any(sign in verdict for sign in _PASSING_TROUBLE):
             raise unreachable(self.url, reply)
-        said = [line[7:].strip() for line in reply.complaint.splitlines() if line.startswith("remote:")]
+        said = [line[7:].strip() for line in reply.stderr.splitlines() if line.startswith("remote:")]
         raise Refused(
             "PUSH_REJECTED", " ".join([f"The remote refused the push to {branch}: {verdict}", *said])
         )
 
-    def _contact(self, *words: str) -> Reply:
+    def _contact(self, *words: str) -> GitResult:
         return contact(self.url, [f"--git-dir={self.path}", *words], self.seconds)

@@ -43,15 +43,15 @@ _INHERITED = ("GIT_SSH", "GIT_SSL_", "GIT_PROXY_", "GIT_ASKPASS", "GIT_EXEC_PATH
 
 
 @dataclass(frozen=True)
-class Reply:
+class GitResult:
     status: int
     output: bytes
-    complaint: str
+    stderr: str
 
 
 def run_git(
     words: Sequence[str], seconds: float, *, stdin: bytes = b"", env: Mapping[str, str | None] | None = None
-) -> Reply:
+) -> GitResult:
     """A value of None in `env` unsets that variable."""
     foreign = [name for name in os.environ if name.startswith("GIT_") and not name.startswith(_INHERITED)]
     variables = {**dict.fromkeys(foreign), **_SETTINGS, **(env or {})}
@@ -85,13 +85,13 @@ def _launcher() -> "Git":
     return Git("/")
 
 
-def _collect(process: "subprocess.Popen[bytes]", seconds: float) -> Reply:
+def _collect(process: "subprocess.Popen[bytes]", seconds: float) -> GitResult:
     assert process.stdout and process.stderr
     deadline = time.monotonic() + seconds
-    output, complaint = bytearray(), bytearray()
+    output, stderr = bytearray(), bytearray()
     with selectors.DefaultSelector() as selector:
         selector.register(process.stdout, selectors.EVENT_READ, output)
-        selector.register(process.stderr, selectors.EVENT_READ, complaint)
+        selector.register(process.stderr, selectors.EVENT_READ, stderr)
         while True:
             if time.monotonic() > deadline:
                 raise Unavailable(f"Git did not finish within {seconds:g} seconds.")
@@ -99,12 +99,12 @@ def _collect(process: "subprocess.Popen[bytes]", seconds: float) -> Reply:
             # A shared SSH connection may hold a pipe open long after Git has gone.
             ready = selector.select(0 if ended else 0.05 if selector.get_map() else 0.001)
             if ended and not ready:
-                return Reply(process.returncode, bytes(output), complaint.decode(errors="replace").strip())
+                return GitResult(process.returncode, bytes(output), stderr.decode(errors="replace").strip())
             for key, _ in ready:
                 chunk = os.read(key.fd, 2**16)
                 key.data.extend(chunk)
                 if not chunk:
                     selector.unregister(key.fileobj)
-            del complaint[_MAX_COMPLAINT:]
+            del stderr[_MAX_COMPLAINT:]
             if len(output) > MAX_OUTPUT:
                 raise Refused("TOO_LARGE", f"A file, listing or diff is over {MAX_OUTPUT >> 20} MB.")

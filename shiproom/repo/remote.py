@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from shiproom.errors import Refused, Unavailable
-from shiproom.repo.process import Reply, run_git
+from shiproom.repo.process import GitResult, run_git
 from shiproom.repo.scratch import scratch_folder
 
 _CREDENTIALS = re.compile(r"(?<=://)(\S*)@")
@@ -61,7 +61,7 @@ def probe(url: str, seconds: float = 60) -> Remote:
     return Remote(url, default, branches, local, bare)
 
 
-def contact(url: str, words: Sequence[str], seconds: float) -> Reply:
+def contact(url: str, words: Sequence[str], seconds: float) -> GitResult:
     """Run a Git command in which `origin` stands for the URL."""
     _check_url(url)
     settings = [*_transport_settings(seconds), ("remote.origin.url", str(local_path(url) or url))]
@@ -69,11 +69,11 @@ def contact(url: str, words: Sequence[str], seconds: float) -> Reply:
         config = folder / "config"
         config.write_bytes(os.fsencode("".join(_config_entry(*setting) for setting in settings)))
         reply = run_git(words, seconds, env={"GIT_CONFIG_GLOBAL": str(config)})
-    return replace(reply, complaint=_without_credentials(reply.complaint, url))
+    return replace(reply, stderr=_without_credentials(reply.stderr, url))
 
 
-def unreachable(url: str, reply: Reply) -> Unavailable:
-    cause = " ".join(reply.complaint.splitlines()[:2]).removeprefix("fatal: ").partition(" fatal: ")[0]
+def unreachable(url: str, reply: GitResult) -> Unavailable:
+    cause = " ".join(reply.stderr.splitlines()[:2]).removeprefix("fatal: ").partition(" fatal: ")[0]
     return Unavailable(f"Cannot reach the repository {public_url(url)}: {cause}")
 
 

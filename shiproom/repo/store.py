@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from shiproom.errors import Refused, ShiproomError, Unavailable
-from shiproom.repo.process import Reply, run_git
+from shiproom.repo.process import GitResult, run_git
 from shiproom.repo.scratch import folder_lock, remove_folder
-from shiproom.repo.values import SUBMODULE, Change, Commit, Entry, Person, branch_ref, compare
+from shiproom.repo.values import SUBMODULE, Change, Commit, Entry, GitAuthor, branch_ref, compare
 
 _BATCH_BYTES = 16 * 2**20
 _MISSING = re.compile(
@@ -48,15 +48,15 @@ class Store:
         )
         sha, tree, parents, name, email, stamp, message = text.decode(errors="replace").split("\0", 6)
         when = datetime.fromtimestamp(min(int(stamp or 0), 2**37), UTC)
-        return Commit(sha, tree, tuple(parents.split()), Person(name, email), when, message)
+        return Commit(sha, tree, tuple(parents.split()), GitAuthor(name, email), when, message)
 
-    def authors(self, base: str, tip: str) -> tuple[Person, ...]:
+    def authors(self, base: str, tip: str) -> tuple[GitAuthor, ...]:
         """Who wrote the commits that `tip` has and `base` lacks, oldest first."""
         span = f"{object_id(base)}..{object_id(tip)}"
         text = self.git("log", "--reverse", "--no-merges", "--format=%an%x00%ae", span).decode(
             errors="replace"
         )
-        return tuple(Person(*line.split("\0")) for line in dict.fromkeys(text.split("\n")) if line)
+        return tuple(GitAuthor(*line.split("\0")) for line in dict.fromkeys(text.split("\n")) if line)
 
     def first_parents(self, tip: str, limit: int | None = None) -> list[str]:
         return (
@@ -114,11 +114,11 @@ class Store:
     def git(self, *words: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         reply = self.attempt(*words, stdin=stdin, env=env)
         if reply.status:
-            kind = ShiproomError if _MISSING.search(reply.complaint) else Unavailable
-            raise kind(f"git {words[0]} failed in {self.path}: {reply.complaint}")
+            kind = ShiproomError if _MISSING.search(reply.stderr) else Unavailable
+            raise kind(f"git {words[0]} failed in {self.path}: {reply.stderr}")
         return reply.output
 
-    def attempt(self, *words: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> Reply:
+    def attempt(self, *words: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> GitResult:
         self._create()
         return run_git([f"--git-dir={self.path}", *words], self.seconds, stdin=stdin, env=env)
 
@@ -142,7 +142,7 @@ class Store:
                     ["init", "--bare", "--template=", "--object-format=sha1", str(draft)], self.seconds
                 )
                 if reply.status:
-                    raise Unavailable(f"Cannot create {self.path}: {reply.complaint}")
+                    raise Unavailable(f"Cannot create {self.path}: {reply.stderr}")
                 draft.rename(self.path)
             finally:
                 remove_folder(draft)

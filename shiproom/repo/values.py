@@ -16,7 +16,7 @@ _BAD_BRANCH = re.compile(r"^(-|@$|HEAD$|$)|(^|/)[./]|\.lock(/|$)|[./]$|\.\.|@\{|
 
 
 @dataclass(frozen=True)
-class Person:
+class GitAuthor:
     name: str
     email: str
 
@@ -51,7 +51,7 @@ class Commit:
     id: str
     tree: str
     parents: tuple[str, ...]
-    author: Person
+    author: GitAuthor
     when: datetime
     message: str
 

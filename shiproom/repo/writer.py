@@ -8,7 +8,7 @@ from datetime import datetime
 from shiproom.errors import Refused, Unavailable
 from shiproom.repo.scratch import scratch_folder
 from shiproom.repo.store import Store, object_id
-from shiproom.repo.values import FILE, Change, Edits, Entry, Person, apply, check_path, clashes
+from shiproom.repo.values import FILE, Change, Edits, Entry, GitAuthor, apply, check_path, clashes
 
 
 class Writer(Store):
@@ -28,7 +28,7 @@ class Writer(Store):
             raise Refused("BAD_PATH", f"{both[0]!r} cannot be both a file and a folder.")
         return self.store_tree(result)
 
-    def commit(self, base: str, edits: Edits, message: str, author: Person, when: datetime) -> str:
+    def commit(self, base: str, edits: Edits, message: str, author: GitAuthor, when: datetime) -> str:
         return self.commit_tree(self.write_tree(base, edits), base, message, author, when)
 
     def commit_tree(
@@ -36,9 +36,9 @@ class Writer(Store):
         tree: str,
         parent: str,
         message: str,
-        author: Person,
+        author: GitAuthor,
         when: datetime,
-        committer: Person | None = None,
+        committer: GitAuthor | None = None,
     ) -> str:
         if tree == self.tree(parent):
             raise Refused("EMPTY_CHANGE", "That changes nothing: the branch already has this content.")
@@ -60,7 +60,7 @@ class Writer(Store):
         contents = dict(self.contents({change.path: change.new for change in changes if change.new}))
         return {change.path: contents.get(change.path) for change in changes}
 
-    def squash(self, base: str, tip: str, message: str, committer: Person, when: datetime) -> str:
+    def squash(self, base: str, tip: str, message: str, committer: GitAuthor, when: datetime) -> str:
         """A person's branch as one commit on `base`, with them as its author."""
         fork = self.attempt("merge-base", object_id(base), object_id(tip)).output.decode().strip()
         if not fork:
@@ -84,10 +84,10 @@ class Writer(Store):
             env = {"GIT_INDEX_FILE": str(folder / "index")}
             reply = self.attempt("update-index", "-z", "--index-info", stdin=listing, env=env)
             # Git skips a path that it dislikes with no more than a remark.
-            if "Ignoring path" in reply.complaint:
-                raise Refused("BAD_PATH", f"Git does not accept a path. {reply.complaint}")
+            if "Ignoring path" in reply.stderr:
+                raise Refused("BAD_PATH", f"Git does not accept a path. {reply.stderr}")
             if reply.status:
-                raise Unavailable(f"Cannot write a tree in {self.path}: {reply.complaint}")
+                raise Unavailable(f"Cannot write a tree in {self.path}: {reply.stderr}")
             return self.git("write-tree", env=env).decode().strip()
 
     def _merge(self, change: Change, current: Entry | None) -> Entry | None:
@@ -111,7 +111,7 @@ class Writer(Store):
         return Entry(mode, sha, len(content))
 
 
-def _identity(person: Person) -> str:
+def _identity(person: GitAuthor) -> str:
     name, email = (re.sub(r"[<>\x00-\x1f]", "", text).strip() for text in (person.name, person.email))
     return f"{name or 'unknown'} <{email}>"
 

@@ -2,8 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -16,14 +15,13 @@ from shiproom.config import Config, Repository, Workspace
 from shiproom.errors import Refused
 from shiproom.repo import Mirror
 from shiproom.roles.overview import standing
-from shiproom.roles.turn import Turn
 from shiproom.scanner import Options
 from shiproom.signing.protocol import Signing
 from shiproom.state.database import Database
 from shiproom.state.jobs import Job
-from shiproom.state.postman import Postman
+from shiproom.state.postman import OutboxSender
 from shiproom.templates.messages import Messages
-from shiproom.templates.workbench import Workbench
+from shiproom.templates.workbench import Template
 
 
 class Queues(Protocol):
@@ -46,15 +44,15 @@ class Admission(Protocol):
 
 
 @dataclass
-class Bench:
+class Context:
     workspace: Workspace
     config: Config
-    workbench: Workbench
+    template: Template
     database: Database
     chat: Chat
     signing: Signing
     queues: Queues
-    postman: Postman
+    outbox_sender: OutboxSender
     worker: str
     # Whether this agent takes hand-offs from the lead's other agents.
     admits_agents: Callable[[str], Admission]
@@ -63,27 +61,17 @@ class Bench:
     sandboxed: bool = True
     stopping: threading.Event = field(default_factory=threading.Event)
 
-    @contextmanager
-    def turn(self, trace: str) -> Iterator[Turn]:
-        with self.database.writing() as db:
-            turn = Turn(self, db, trace)
-            yield turn
-            turn.close()
-        self.postman.take(turn.letters)
-        if turn.has_enqueued:
-            self.queues.wake()
-
     @cached_property
     def messages(self) -> Messages:
         by_key = {key: account.name for key, account in self.chat.accounts.items()}
         by_role: dict[str, str] = {
-            agent.role: by_key[self.key(agent.role)] for agent in self.workbench.agents.values()
+            agent.role: by_key[self.key(agent.role)] for agent in self.template.agents.values()
         }
         return Messages({**by_key, **by_role}, standing=standing)
 
     def key(self, agent: str) -> str:
         """The key of the agent meant by a role or a key."""
-        for candidate in (*self.workbench.reviewers, *self.workbench.agents.values()):
+        for candidate in (*self.template.reviewers, *self.template.agents.values()):
             if candidate.role == agent:
                 return candidate.key
         return agent

@@ -17,12 +17,12 @@ READ_ONLY = frozenset({"help", "status", "why"})
 
 
 def show_help(request: Request) -> None:
-    agent = request.turn.bench.workbench.agents[request.agent]
+    agent = request.tx.context.template.agents[request.agent]
     request.reply("common.help", agent=agent, phrases=phrases_for(agent.role))
 
 
 def free_text(request: Request) -> None:
-    match request.turn.bench.workbench.agents[request.agent].role:
+    match request.tx.context.template.agents[request.agent].role:
         case "migrator":
             listening.constrain(request)
         case "shipper":
@@ -40,7 +40,7 @@ COMMANDS: dict[str, Callable[[Request], None]] = {
     "start": scout.start,
     "start-next": scout.start_next,
     "open": scout.open_by_hand,
-    "audit": auditing.request_audit,
+    "audit": auditing.start_audit,
     "answer": auditing.answer_question,
     "go": migrator.go,
     "replace": listening.replace_one,

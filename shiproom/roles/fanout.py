@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from shiproom.errors import Interrupted, Refused, ShiproomError
-from shiproom.models import Host
+from shiproom.models import ModelHooks
 
 Result = TypeVar("Result")
 POLICY_VERSION = "fanout-1"
@@ -35,7 +35,7 @@ class Gathered(Generic[Result]):
 
 
 def fan_out(
-    policy: FanOut, workers: Iterable[str], work: Callable[[str], Result], host: Host
+    policy: FanOut, workers: Iterable[str], work: Callable[[str], Result], host: ModelHooks
 ) -> Gathered[Result]:
     admitted: list[str] = []
     results: dict[str, Result] = {}
@@ -66,6 +66,6 @@ def fan_out(
     return Gathered(results, failures)
 
 
-def _record(host: Host, decision: str, reason: str, workers: list[str]) -> None:
+def _record(host: ModelHooks, decision: str, reason: str, workers: list[str]) -> None:
     fields = {"decision": decision, "reason": reason, "policy_version": POLICY_VERSION, "input": workers}
     host.record("fanout.decision", fields)

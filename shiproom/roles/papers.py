@@ -6,11 +6,11 @@ from pydantic import BaseModel, ConfigDict
 from sqlalchemy import Connection
 
 from shiproom.errors import Refused
-from shiproom.roles.contracts import Envelope
+from shiproom.roles.contracts import Handoff
 from shiproom.state import artifacts
 
 
-class Paper(BaseModel):
+class Artifact(BaseModel):
     model_config = ConfigDict(frozen=True)
     kind: ClassVar[str]
 
@@ -27,19 +27,19 @@ class Paper(BaseModel):
 
     @classmethod
     def required(cls, db: Connection, subject: str) -> Self:
-        paper = cls.latest(db, subject)
-        if paper is None:
+        artifact = cls.latest(db, subject)
+        if artifact is None:
             raise Refused("NOT_YET", f"{subject} has no {cls.kind} yet.")
-        return paper
+        return artifact
 
 
-class Plan(Paper):
+class Plan(Artifact):
     kind = "plan"
     text: str
     questions: tuple[str, ...]
 
 
-class Proposal(Paper):
+class Candidate(Artifact):
     """A candidate commit, and where it came from."""
 
     kind = "candidate"
@@ -61,14 +61,14 @@ class Proposal(Paper):
     tip: str = ""
 
 
-class Waiver(Paper):
+class Waiver(Artifact):
     kind = "waiver"
     commit: str
     test: str
     by: str
 
 
-class Check(BaseModel):
+class StoredCheck(BaseModel):
     name: str
     status: str
     detail: str
@@ -76,12 +76,12 @@ class Check(BaseModel):
     inherited: bool = False
 
 
-class Verdict(Paper):
+class ReviewResult(Artifact):
     kind = "verdict"
     commit: str
     reviewer: str
     approved: bool
-    checks: tuple[Check, ...]
+    checks: tuple[StoredCheck, ...]
     objections: tuple[str, ...] = ()
     summary: str = ""
     model: str = ""
@@ -95,12 +95,12 @@ class Verdict(Paper):
     approval: str = ""
 
 
-class Handoff(Paper):
+class HandoffRecord(Artifact):
     kind = "hand-off"
-    envelope: Envelope
+    envelope: Handoff
 
 
-class Stalled(Paper):
+class Stalled(Artifact):
     """The job that stopped, so that `retry` can run the very same one and reuse its paid replies."""
 
     kind = "stalled job"

@@ -13,7 +13,7 @@ class RoleExpired(Interrupted):
 
 
 @dataclass(frozen=True, slots=True)
-class Patience:
+class RetryPolicy:
     tries: int
     # The pause doubles from the first to the longest, unless the other side asks for more.
     first_pause: float
@@ -24,16 +24,16 @@ class Patience:
 
 PATIENCE = {
     # About a day.
-    "outage": Patience(1440, 0.5, 60, tell_at=3),
-    "provider": Patience(10, 2, 600),
+    "outage": RetryPolicy(1440, 0.5, 60, tell_at=3),
+    "provider": RetryPolicy(10, 2, 600),
     # Each pause lasts until the reset.
-    "quota": Patience(48, 0, 0),
-    "deadline": Patience(3, 0, 0),
+    "quota": RetryPolicy(48, 0, 0),
+    "deadline": RetryPolicy(3, 0, 0),
 }
 
 
 @dataclass(frozen=True, slots=True)
-class Remedy:
+class RetryDecision:
     action: Literal["wait", "give up"]
     reason: str
     delay: float = 0
@@ -42,19 +42,21 @@ class Remedy:
     failures: dict[str, int] = field(default_factory=dict)
 
 
-def remedy_for(error: Exception, failures: Mapping[str, int], trace: str) -> Remedy:
+def decide_retry(error: Exception, failures: Mapping[str, int], trace: str) -> RetryDecision:
     if not isinstance(error, ShiproomError | OSError):
-        return Remedy("give up", f"This is a fault in shiproom. Its log has the details under trace {trace}.")
+        return RetryDecision(
+            "give up", f"This is a fault in shiproom. Its log has the details under trace {trace}."
+        )
     cause = _passing_cause(error)
     count = failures.get(cause, 0) + 1
     if not cause or count >= PATIENCE[cause].tries:
-        return Remedy("give up", str(error))
+        return RetryDecision("give up", str(error))
     patience = PATIENCE[cause]
     asked = error.retry_after if isinstance(error, ModelFailure | Unavailable) else None
     pause = min(patience.longest_pause, patience.first_pause * 2 ** min(count - 1, 20))
     delay = max(pause, asked or 0)
     tell = count == patience.tell_at or cause == "quota"
-    return Remedy("wait", str(error), delay, tell, {**failures, cause: count})
+    return RetryDecision("wait", str(error), delay, tell, {**failures, cause: count})
 
 
 def is_over_budget(error: Exception) -> bool:

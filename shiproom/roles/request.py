@@ -7,7 +7,7 @@ from shiproom.chat.model import Person, Post
 from shiproom.chat.phrases import Command
 from shiproom.errors import Refused
 from shiproom.roles.lifecycle import Actor, Capacity
-from shiproom.roles.turn import Origin, Place, Turn
+from shiproom.roles.turn import Origin, Place, Transaction
 from shiproom.state import rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
@@ -25,7 +25,7 @@ class Declined(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    turn: Turn
+    tx: Transaction
     post: Post
     author: Person
     agent: str
@@ -45,16 +45,16 @@ class Request:
 
     @property
     def room_finding(self) -> str:
-        return "" if self.subject in self.turn.bench.workbench.rooms else self.subject
+        return "" if self.subject in self.tx.context.template.rooms else self.subject
 
     def reply(self, message: str, /, **values: Any) -> None:
-        self.turn.post(self.agent, self.place, message, **values)
+        self.tx.post(self.agent, self.place, message, **values)
 
     def tell(self, finding: Finding, message: str, /, **values: Any) -> None:
         """Reply, and repeat it in the finding's room if the post was made elsewhere."""
         self.reply(message, finding=finding, **values)
         if finding.room_id not in ("", self.post.room_id):
-            self.turn.post(self.agent, Place(finding.room_id), message, finding=finding, **values)
+            self.tx.post(self.agent, Place(finding.room_id), message, finding=finding, **values)
 
     def actor(self, finding: Finding) -> Actor:
         capacities: set[Capacity] = {"person"}
@@ -69,9 +69,9 @@ class Request:
         finding_id = self.command.finding or self.room_finding
         if not finding_id:
             raise Declined("common.which-finding", agent=self.agent, verb=self.command.verb)
-        finding = self.turn.finding(finding_id)
+        finding = self.tx.finding(finding_id)
         if self.subject not in (finding.id, INTAKE):
-            right = rooms.by_subject(self.turn.db, finding.id if finding.room_id else INTAKE)
+            right = rooms.by_subject(self.tx.db, finding.id if finding.room_id else INTAKE)
             raise Declined(
                 "common.wrong-room", finding=finding, link=Markdown(right.link if right else INTAKE)
             )
@@ -79,12 +79,12 @@ class Request:
 
     def repos(self) -> list[str]:
         """The repository named, or else the room's, or else all of them."""
-        known = list(self.turn.bench.config.repos)
+        known = list(self.tx.context.config.repos)
         named = self.command.repo
         if not known:
             raise Declined("common.no-repos")
         if not named:
-            return [self.turn.finding(self.room_finding).repo] if self.room_finding else known
+            return [self.tx.finding(self.room_finding).repo] if self.room_finding else known
         matching = [named] if named in known else [name for name in known if name.lower() == named.lower()]
         if len(matching) != 1:
             raise Declined("common.unknown-repo", name=named, known=known)

@@ -5,24 +5,22 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlalchemy import Connection
 
 from shiproom.chat.model import Attachment
 from shiproom.errors import Refused
 from shiproom.roles import lifecycle
+from shiproom.roles.bench import Context
 from shiproom.roles.job_kinds import JOB_KINDS
 from shiproom.roles.lifecycle import Actor
-from shiproom.roles.papers import Paper
+from shiproom.roles.papers import Artifact
 from shiproom.state import artifacts, events, findings, jobs, outbox, rooms
 from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
-from shiproom.state.outbox import Action, Letter
+from shiproom.state.outbox import Action, OutboxItem
 from shiproom.templates.workbench import INTAKE
-
-if TYPE_CHECKING:
-    from shiproom.roles.bench import Bench
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,14 +44,14 @@ class Origin:
         return Place(self.room_id, self.thread_id)
 
 
-class Turn:
-    def __init__(self, bench: "Bench", db: Connection, trace: str) -> None:
-        self.bench = bench
+class Transaction:
+    def __init__(self, context: Context, db: Connection, trace: str) -> None:
+        self.context = context
         self.db = db
         self.trace = trace
-        self.now = bench.now()
+        self.now = context.now()
         self.now_ms = int(self.now.timestamp() * 1000)
-        self.letters: list[Letter] = []
+        self.outgoing: list[OutboxItem] = []
         self.has_enqueued = False
         self._findings_changed = False
 
@@ -63,14 +61,14 @@ class Turn:
         return Place(room.room_id if room else "")
 
     @contextmanager
-    def tentatively(self) -> Iterator[None]:
+    def savepoint(self) -> Iterator[None]:
         """An exception undoes this block alone, its posts included."""
-        kept = len(self.letters)
+        kept = len(self.outgoing)
         try:
             with self.db.begin_nested():
                 yield
         except Exception:
-            del self.letters[kept:]
+            del self.outgoing[kept:]
             raise
 
     def room_of(self, finding: Finding) -> Place:
@@ -86,9 +84,9 @@ class Turn:
     def event(self, name: str, finding: str = "", /, **fields: Any) -> None:
         events.add(self.db, events.Event(self.now_ms, name, self.trace, finding, fields))
 
-    def keep(self, subject: str, paper: Paper) -> None:
-        body = paper.model_dump(mode="json")
-        artifacts.add(self.db, artifacts.Artifact(subject, paper.kind, self.now_ms, body))
+    def save(self, subject: str, artifact: Artifact) -> None:
+        body = artifact.model_dump(mode="json")
+        artifacts.add(self.db, artifacts.ArtifactRow(subject, artifact.kind, self.now_ms, body))
 
     def change(self, finding: Finding, **values: Any) -> Finding:
         self.touch_inventory()
@@ -116,20 +114,20 @@ class Turn:
         file: Attachment | None = None,
         **values: Any,
     ) -> None:
-        text = self.bench.messages.render(message, lead=self.bench.config.lead, **values)
+        text = self.context.messages.render(message, lead=self.context.config.lead, **values)
         attached = {"file_name": file.name, "file_text": file.text} if file else {}
         self.send(action, agent, place, text=text, slot=slot, **attached)
 
     def send(self, action: Action, agent: str, place: Place, **content: Any) -> None:
         key = uuid.uuid4().hex
-        sender = self.bench.key(agent)
+        sender = self.context.key(agent)
         # The server's posts are searched by this time, so it is the real one.
         created_ms = int(time.time() * 1000)
-        letter = Letter(
+        item = OutboxItem(
             key, action, sender, place.room_id, thread_id=place.thread_id, created_ms=created_ms, **content
         )
-        outbox.add(self.db, letter, self.bench.worker)
-        self.letters.append(letter)
+        outbox.add(self.db, item, self.context.worker)
+        self.outgoing.append(item)
 
     def enqueue(self, kind: str, lane: str, origin: Origin, finding: str = "", /, **payload: Any) -> None:
         payload = {**payload, "origin": asdict(origin)}
@@ -140,10 +138,21 @@ class Turn:
         due_ms = int((time.time() + delay) * 1000)
         fresh = {"id": uuid.uuid4().hex, "due_ms": due_ms, "starts": 0, "failures": {}, "note": ""}
         job = Job(**{**asdict(job), **fresh, **kept})
-        self.bench.queues.enqueue(self.db, job, jobs.add(self.db, job), delay)
+        self.context.queues.enqueue(self.db, job, jobs.add(self.db, job), delay)
         self.has_enqueued = True
 
     def close(self) -> None:
         # One refresh may be running, and it may have read the findings already. One more behind it is enough.
         if self._findings_changed and len(jobs.pending(self.db, lane="inventory")) < 2:
             self.enqueue("inventory", "inventory", Origin("scout"))
+
+
+@contextmanager
+def open_transaction(context: Context, trace: str) -> Iterator[Transaction]:
+    with context.database.writing() as db:
+        tx = Transaction(context, db, trace)
+        yield tx
+        tx.close()
+    context.outbox_sender.take(tx.outgoing)
+    if tx.has_enqueued:
+        context.queues.wake()

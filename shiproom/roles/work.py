@@ -6,21 +6,21 @@ from collections.abc import Callable
 
 from shiproom.errors import Refused, ShiproomError, Unavailable
 from shiproom.roles import flow, lifecycle
-from shiproom.roles.bench import Bench
+from shiproom.roles.bench import Context
 from shiproom.roles.migrator import submitting, writing
 from shiproom.roles.papers import Stalled
-from shiproom.roles.remedies import calls_for_backup, is_over_budget, remedy_for
+from shiproom.roles.remedies import calls_for_backup, decide_retry, is_over_budget
 from shiproom.roles.reviewer import reviewing, role
-from shiproom.roles.run import Run
+from shiproom.roles.run import JobAttempt
 from shiproom.roles.scout import answering, auditing, inventory, scanning, starting
 from shiproom.roles.shipper import authority, landing
-from shiproom.roles.turn import Turn
+from shiproom.roles.turn import Transaction, open_transaction
 from shiproom.state import jobs, leases
 from shiproom.state.database import DATABASE_TROUBLE
 
 log = logging.getLogger(__name__)
 
-JOBS: dict[str, Callable[[Run], None]] = {
+JOBS: dict[str, Callable[[JobAttempt], None]] = {
     "scan": scanning.scan,
     "recover": scanning.recover,
     "audit": auditing.audit,
@@ -44,79 +44,84 @@ JOBS: dict[str, Callable[[Run], None]] = {
 MOST_STARTS = 12
 
 
-def run_job(bench: Bench, job_id: str) -> None:
-    if bench.stopping.is_set():
+def run_job(context: Context, job_id: str) -> None:
+    if context.stopping.is_set():
         # It stays pending, and the next watchdog to look queues it again.
         return
-    with bench.database.writing() as db:
+    with context.database.writing() as db:
         job = jobs.claim(db, job_id)
     if job is None:
         return
-    run, began = Run(bench, job), time.monotonic()
-    context = {"trace": job.trace, "job": job.kind, "finding": job.finding}
-    log.info("Job started", extra=context)
+    attempt, began = JobAttempt(context, job), time.monotonic()
+    labels = {"trace": job.trace, "job": job.kind, "finding": job.finding}
+    log.info("Job started", extra=labels)
     try:
-        _require_runnable(run)
-        JOBS[job.kind](run)
+        _require_runnable(attempt)
+        JOBS[job.kind](attempt)
     except Exception as error:
         expected = isinstance(error, ShiproomError | OSError)
-        log.warning("Job stopped: %s", error, exc_info=not expected, extra=context)
-        with bench.turn(job.trace) as turn:
-            fail(turn, run, error)
+        log.warning("Job stopped: %s", error, exc_info=not expected, extra=labels)
+        with open_transaction(context, job.trace) as tx:
+            fail(tx, attempt, error)
     else:
-        log.info("Job done in %.1f s", time.monotonic() - began, extra=context)
+        log.info("Job done in %.1f s", time.monotonic() - began, extra=labels)
 
 
-def fail(turn: Turn, run: Run, error: Exception) -> None:
+def fail(tx: Transaction, attempt: JobAttempt, error: Exception) -> None:
     """End this attempt and arrange what follows, unless the job is cancelled or someone else's by now."""
-    run.close_progress(turn, "common.progress-stopped")
-    if not jobs.finish(turn.db, run.job):
+    attempt.close_progress(tx, "common.progress-stopped")
+    if not jobs.finish(tx.db, attempt.job):
         return
-    if run.job.kind == "review":
-        leases.release(turn.db, run.job.finding)
+    if attempt.job.kind == "review":
+        leases.release(tx.db, attempt.job.finding)
     try:
-        with turn.tentatively():
-            _recover(turn, run, error)
+        with tx.savepoint():
+            _recover(tx, attempt, error)
     except (Unavailable, *DATABASE_TROUBLE):
         raise
     except Exception:
         # Running it again would end here again. The watchdog reports a finding that this leaves behind.
-        log.exception("A failed job could not be handed on.", extra={"trace": run.job.trace})
+        log.exception("A failed job could not be handed on.", extra={"trace": attempt.job.trace})
 
 
-def _require_runnable(run: Run) -> None:
-    if run.job.starts > MOST_STARTS:
+def _require_runnable(attempt: JobAttempt) -> None:
+    if attempt.job.starts > MOST_STARTS:
         raise ShiproomError(f"It was cut off {MOST_STARTS} times. The worker may be running out of memory.")
-    if run.job.kind not in JOBS:
+    if attempt.job.kind not in JOBS:
         raise ShiproomError("Another release of shiproom queued it, and this one does not know it.")
 
 
-def _recover(turn: Turn, run: Run, error: Exception) -> None:
-    job = run.job
-    if run.bench.stopping.is_set():
-        turn.schedule(job, failures=job.failures)
+def _recover(tx: Transaction, attempt: JobAttempt, error: Exception) -> None:
+    job = attempt.job
+    if attempt.context.stopping.is_set():
+        tx.schedule(job, failures=job.failures)
         return
-    remedy = remedy_for(error, job.failures, job.trace)
+    retry = decide_retry(error, job.failures, job.trace)
     code = error.code if isinstance(error, Refused) else type(error).__name__
-    turn.event("job.failed", job.finding, job=job.kind, code=code, reason=remedy.reason, then=remedy.action)
-    if job.kind == "review" and calls_for_backup(error) and role.take_over(turn, job, remedy.reason):
+    tx.event("job.failed", job.finding, job=job.kind, code=code, reason=retry.reason, then=retry.action)
+    if job.kind == "review" and calls_for_backup(error) and role.take_over(tx, job, retry.reason):
         return
-    if remedy.action == "give up":
-        _give_up(turn, run, remedy.reason, is_over_budget(error))
+    if retry.action == "give up":
+        _give_up(tx, attempt, retry.reason, is_over_budget(error))
         return
-    turn.schedule(job, delay=remedy.delay, note=remedy.reason, failures=remedy.failures)
-    if remedy.tell and (job.finding or run.origin.room_id):
-        turn.post(
-            run.agent, run.place(turn), "common.waiting", job=job, reason=remedy.reason, delay=remedy.delay
+    tx.schedule(job, delay=retry.delay, note=retry.reason, failures=retry.failures)
+    if retry.tell and (job.finding or attempt.origin.room_id):
+        tx.post(
+            attempt.agent,
+            attempt.place(tx),
+            "common.waiting",
+            job=job,
+            reason=retry.reason,
+            delay=retry.delay,
         )
 
 
-def _give_up(turn: Turn, run: Run, reason: str, over_budget: bool) -> None:
-    job = run.job
-    if job.kind in flow.RETRY_EVENTS and lifecycle.allows("stall", turn.finding(job.finding).state):
+def _give_up(tx: Transaction, attempt: JobAttempt, reason: str, over_budget: bool) -> None:
+    job = attempt.job
+    if job.kind in flow.RETRY_EVENTS and lifecycle.allows("stall", tx.finding(job.finding).state):
         stalled = Stalled(job=job.kind, payload=job.payload)
         advice = "extend" if over_budget else "retry"
-        finding = turn.finding(job.finding)
-        flow.stall(turn, finding, run.agent, reason, stalled, needs_lead=over_budget, advice=advice)
+        finding = tx.finding(job.finding)
+        flow.stall(tx, finding, attempt.agent, reason, stalled, needs_lead=over_budget, advice=advice)
     else:
-        turn.post(run.agent, run.place(turn), "common.failed", job=job, reason=reason)
+        tx.post(attempt.agent, attempt.place(tx), "common.failed", job=job, reason=reason)

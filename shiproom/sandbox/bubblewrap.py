@@ -11,7 +11,7 @@ from pathlib import Path
 from shiproom.errors import Refused
 from shiproom.sandbox.mounts import check_read_only, host_mounts
 from shiproom.sandbox.registries import registry_settings
-from shiproom.sandbox.supervisor import Limits, Outcome, supervise
+from shiproom.sandbox.supervisor import CommandResult, SandboxLimits, supervise
 from shiproom.sandbox.toolchains import Toolchain
 
 INSTALL = "sudo apt-get install bubblewrap"
@@ -51,7 +51,7 @@ _INSIDE = Places(Path("/sandbox/checkout"), Path("/sandbox/home"), Path("/tmp"),
 @dataclass(frozen=True)
 class Sandbox:
     toolchain: Toolchain
-    limits: Limits
+    limits: SandboxLimits
     read_only: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()
     should_stop: Callable[[], bool] = lambda: False
@@ -64,7 +64,7 @@ class Sandbox:
 
     def run(
         self, command: str, places: Places, env: Mapping[str, str] | None = None, network: bool = False
-    ) -> Outcome:
+    ) -> CommandResult:
         seen = self.view(places)
         registries, certificates = registry_settings() if network else ({}, [])
         # Bubblewrap itself starts with these: what it inherits stays readable in /proc/1/environ.
@@ -106,7 +106,7 @@ def _probe(program: str) -> tuple[str, ...]:
     # Bubblewrap before 0.8 cannot forbid nested user namespaces.
     for start in ((program, *_ISOLATION, *_NO_NESTING), (program, *_ISOLATION)):
         outcome = supervise(
-            [*start, *trial], "true", {}, Path(tempfile.gettempdir()), Limits(60), lambda: False
+            [*start, *trial], "true", {}, Path(tempfile.gettempdir()), SandboxLimits(60), lambda: False
         )
         if outcome.exit_code == 0:
             return start

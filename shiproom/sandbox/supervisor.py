@@ -28,7 +28,7 @@ DISK_RESERVE = 256 * 2**20
 
 
 @dataclass(frozen=True)
-class Limits:
+class SandboxLimits:
     seconds: float = 900
     memory_mb: int = 4096
     output_mb: int = 128
@@ -38,7 +38,7 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CommandResult:
     # None if the command never started, or a limit stopped it.
     exit_code: int | None
     output: str
@@ -51,9 +51,9 @@ def supervise(
     command: str,
     env: Mapping[str, str],
     folder: Path,
-    limits: Limits,
+    limits: SandboxLimits,
     should_stop: Callable[[], bool],
-) -> Outcome:
+) -> CommandResult:
     """Run `prefix`, which must end by running the words that follow it."""
     try:
         process = subprocess.Popen(
@@ -75,13 +75,13 @@ def supervise(
         finally:
             watch.end_all()
     finished = watch.released and not exceeded
-    return Outcome(
+    return CommandResult(
         process.returncode if finished else None, watch.text(), time.monotonic() - watch.began, exceeded
     )
 
 
 class _Watch:
-    def __init__(self, process: subprocess.Popen[bytes], folder: Path, limits: Limits) -> None:
+    def __init__(self, process: subprocess.Popen[bytes], folder: Path, limits: SandboxLimits) -> None:
         assert process.stdin and process.stdout
         self.process, self.gate, self.pipe = process, process.stdin, process.stdout
         self.folder, self.limits = folder, limits
@@ -155,7 +155,7 @@ class _Watch:
         return "disk" if shutil.disk_usage(self.folder).free < self.disk_floor else None
 
 
-def _restrict(pid: int, limits: Limits) -> None:
+def _restrict(pid: int, limits: SandboxLimits) -> None:
     """The kernel's own caps, which hold between two looks."""
     caps = {
         resource.RLIMIT_CORE: 0,

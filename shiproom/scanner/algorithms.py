@@ -31,7 +31,7 @@ class Algorithm(NamedTuple):
 UNRESOLVED = Algorithm("unknown", "chosen at run time", "unknown", "review")
 
 
-class Reading(NamedTuple):
+class ParsedName(NamedTuple):
     algorithms: tuple[Algorithm, ...]
     # Every word belongs in an algorithm's name.
     pure: bool
@@ -63,19 +63,19 @@ def words_of(name: str) -> list[str]:
 
 
 @lru_cache(maxsize=50_000)
-def read_name(name: str) -> Reading:
+def read_name(name: str) -> ParsedName:
     pattern, entries = _patterns()
     spelled = "-".join(words_of(name[:MAX_NAME]))
     matches = list(pattern.finditer(f"-{spelled}"))
     if not matches:
-        return Reading((), False, False)
+        return ParsedName((), False, False)
     rest = {word for word in pattern.sub("", f"-{spelled}").split("-") if word and not word.isdigit()}
     found = _in_context([_algorithm(match, entries[match.lastgroup or ""]) for match in matches], rest)
     telling = rest & vocabulary("protocol_words")
     others = frozenset(rest - telling - vocabulary("other_words"))
     pure = bool(NAME_CHARACTERS.fullmatch(name)) and not others
     exact = len(matches) > 1 or any(entries[match.lastgroup or ""].get("exact") for match in matches)
-    return Reading(tuple(found), pure, pure and bool(telling or exact), others)
+    return ParsedName(tuple(found), pure, pure and bool(telling or exact), others)
 
 
 def identify(name: str) -> tuple[Algorithm, ...]:

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import TypeVar
 
-from shiproom.scanner.model import OPEN, Finding, Report, Use
+from shiproom.scanner.model import OPEN, ScanFinding, ScanReport, Use
 
 Id = TypeVar("Id")
 RELATIVES = {"ECDSA": "EC", "ECDH": "EC"}
 
 
-def content(finding: Finding) -> str:
+def content(finding: ScanFinding) -> str:
     """Twins in different files share this, and differ by a suffix."""
     return finding.fingerprint.partition("-")[0]
 
@@ -19,16 +19,16 @@ def essence(use: Use) -> tuple[str, str, str]:
     return use.family, use.algorithm, "".join(use.snippet.split())
 
 
-def match_findings(old: Mapping[Id, Finding], new: Iterable[Finding]) -> dict[Id, Finding]:
+def match_findings(old: Mapping[Id, ScanFinding], new: Iterable[ScanFinding]) -> dict[Id, ScanFinding]:
     """Each old finding's successor, one to one. An id that is missing from the result is gone."""
-    likenesses: list[Callable[[Finding], Hashable]] = [
+    likenesses: list[Callable[[ScanFinding], Hashable]] = [
         lambda each: (content(each), each.path),
         content,
         lambda each: (each.path, each.family, each.purpose),
         lambda each: (each.path, each.family),
         lambda each: (each.path, RELATIVES.get(each.family, each.family)),
     ]
-    matched: dict[Id, Finding] = {}
+    matched: dict[Id, ScanFinding] = {}
     free = list(new)
     for likeness in likenesses:
         alike = defaultdict(list)
@@ -42,7 +42,7 @@ def match_findings(old: Mapping[Id, Finding], new: Iterable[Finding]) -> dict[Id
     return matched
 
 
-def new_uses(before: Report, after: Report) -> tuple[Use, ...]:
+def new_uses(before: ScanReport, after: ScanReport) -> tuple[Use, ...]:
     """Open uses that were not open before. One that only moved, within a file or to another, is not new."""
     known = [use for use in before.uses if use.finding and use.status in OPEN]
     fresh = [use for use in after.uses if use.finding and use.status in OPEN]

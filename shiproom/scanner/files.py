@@ -65,7 +65,7 @@ UNKNOWN = {
 Ignores = Sequence[tuple[str, "GitIgnoreSpec"]]
 
 
-class Entry(NamedTuple):
+class ScanFile(NamedTuple):
     path: str
     kind: str
     size: int
@@ -77,7 +77,7 @@ class Entry(NamedTuple):
 class Listing:
     root: Path
     options: Options
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[ScanFile] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     left_out: int = 0
 
@@ -158,7 +158,7 @@ class Listing:
         if name.endswith((".d.ts", ".d.mts", ".d.cts")):
             return
         if kind and path == printable(path):
-            self.entries.append(Entry(path, kind, os.lstat(f"{self.root}/{path}").st_size, package))
+            self.entries.append(ScanFile(path, kind, os.lstat(f"{self.root}/{path}").st_size, package))
         elif kind or asked or suffix in UNKNOWN:
             reason = (
                 "its name is not UTF-8" if kind else UNKNOWN.get(suffix, "not a kind of file that we read")

@@ -10,12 +10,12 @@ from shiproom.scanner.model import (
     KEPT,
     OPEN,
     Coverage,
-    Finding,
     Lifetime,
     Options,
     Priority,
     Purpose,
-    Report,
+    ScanFinding,
+    ScanReport,
     Status,
     Use,
 )
@@ -38,12 +38,12 @@ Key = tuple[str, str]
 
 def build_report(
     uses: Iterable[Use], files: Coverage, options: Options, lifetime_of: Callable[[str], Lifetime | None]
-) -> Report:
+) -> ScanReport:
     direct, calls = split_off_calls(list(uses))
     by_path: dict[str, list[Use]] = defaultdict(list)
     for use in sorted(direct, key=lambda use: (use.path, use.start_byte, use.family, use.algorithm, use.api)):
         by_path[use.path].append(use)
-    findings: list[Finding] = []
+    findings: list[ScanFinding] = []
     listed: list[Use] = []
     taken: Counter[str] = Counter()
     for path, in_file in by_path.items():
@@ -56,7 +56,7 @@ def build_report(
     findings.sort(key=urgency)
     listed = with_calls_of_wrappers(listed, calls)
     still_open = tuple(each for each in findings if each.status in OPEN)
-    return Report(
+    return ScanReport(
         options, tuple(listed), still_open, tuple(each for each in findings if each.status in KEPT), files
     )
 
@@ -94,7 +94,7 @@ def adopted(key: Key, present: list[Key]) -> Key:
     return next((each for each in present if each[0] in families and each[1] != "key"), key)
 
 
-def make_finding(family: str, uses: list[Use], taken: Counter[str]) -> Finding:
+def make_finding(family: str, uses: list[Use], taken: Counter[str]) -> ScanFinding:
     content = content_id(family, uses)
     taken[content] += 1
     fingerprint = content if taken[content] == 1 else f"{content}-{taken[content]}"
@@ -104,7 +104,7 @@ def make_finding(family: str, uses: list[Use], taken: Counter[str]) -> Finding:
     lead = min(
         telling, key=lambda use: (use.status != status, use.purpose != purpose, use.algorithm == use.family)
     )
-    return Finding(
+    return ScanFinding(
         fingerprint=fingerprint,
         path=lead.path,
         family=family,

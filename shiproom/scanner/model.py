@@ -94,7 +94,7 @@ class Lifetime:
 
 
 @dataclass(frozen=True)
-class Finding:
+class ScanFinding:
     """The uses that one change could fix."""
 
     fingerprint: str
@@ -160,13 +160,13 @@ _GAPS = ("read_in_part", "not_assessed")
 
 
 @dataclass(frozen=True)
-class Report:
+class ScanReport:
     """`findings` are open, most urgent first. `kept` are those whose every use is kept on purpose."""
 
     options: Options
     uses: tuple[Use, ...]
-    findings: tuple[Finding, ...]
-    kept: tuple[Finding, ...]
+    findings: tuple[ScanFinding, ...]
+    kept: tuple[ScanFinding, ...]
     files: Coverage
 
     @property
@@ -196,8 +196,8 @@ class Report:
             return cls(
                 Options.from_json(data["assumptions"]),
                 tuple(map(Use.from_json, data["uses"])),
-                tuple(map(Finding.from_json, data["findings"])),
-                tuple(map(Finding.from_json, data["kept"])),
+                tuple(map(ScanFinding.from_json, data["findings"])),
+                tuple(map(ScanFinding.from_json, data["kept"])),
                 Coverage.from_json(data["files"]),
             )
         except (KeyError, TypeError, ValueError) as error:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import date
 
-from shiproom.scanner.model import Finding, Lifetime, Options, Priority
+from shiproom.scanner.model import Lifetime, Options, Priority, ScanFinding
 
 ORDER: tuple[Priority, ...] = ("broken-today", "harvest-now", "signature", "below-policy", "review")
 DAYS_A_YEAR = 365.25
@@ -14,14 +14,14 @@ def years_left(options: Options) -> float:
     return (date(options.quantum_year, 1, 1) - options.today).days / DAYS_A_YEAR
 
 
-def with_lifetime(finding: Finding, lifetime: Lifetime | None, options: Options) -> Finding:
+def with_lifetime(finding: ScanFinding, lifetime: Lifetime | None, options: Options) -> ScanFinding:
     if lifetime is None:
         return replace(finding, lifetime=None, lateness=None)
     lateness = lifetime.years + options.migration_years - years_left(options)
     return replace(finding, lifetime=lifetime, lateness=round(lateness, 1) + 0.0)
 
 
-def urgency(finding: Finding) -> tuple[int, float, str, int, str]:
+def urgency(finding: ScanFinding) -> tuple[int, float, str, int, str]:
     """First what a quantum computer will break too soon, latest first. Then by priority and lateness.
 
     An unknown lifetime counts as just in time.

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shiproom.scanner import pem, servers
-from shiproom.scanner.detect.sites import Search
+from shiproom.scanner.detect.sites import SiteSearch
 from shiproom.scanner.detect.words import words_to_look_at
-from shiproom.scanner.files import Entry
+from shiproom.scanner.files import ScanFile
 from shiproom.scanner.model import Location, Options, Use
 from shiproom.scanner.resolve.project import Project
 from shiproom.scanner.rulebook import rulebook
@@ -18,7 +18,7 @@ from shiproom.scanner.syntax import SYNTAXES
 from shiproom.scanner.uses import code_uses, setting_uses
 
 
-class Outcome(NamedTuple):
+class FileResult(NamedTuple):
     path: str
     uses: Sequence[Use] = ()
     claimed: frozenset[Location] = frozenset()
@@ -26,45 +26,45 @@ class Outcome(NamedTuple):
     unread: str = ""
 
 
-def package_of(entry: Entry) -> tuple[str, str]:
+def package_of(entry: ScanFile) -> tuple[str, str]:
     return entry.package, SYNTAXES[entry.kind].name if entry.kind in SYNTAXES else ""
 
 
 class Reader:
-    def __init__(self, root: Path, entries: Sequence[Entry], options: Options) -> None:
+    def __init__(self, root: Path, entries: Sequence[ScanFile], options: Options) -> None:
         self.root, self.options = root, options
         self._packages: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
         for entry in entries:
             self._packages[package_of(entry)][entry.path] = entry.kind
         self._project: Project | None = None
 
-    def read(self, entry: Entry) -> Outcome:
+    def read(self, entry: ScanFile) -> FileResult:
         try:
             source = Source.read(self.root, entry.path)
         except Unreadable as reason:
-            return Outcome(entry.path, unread=str(reason))
+            return FileResult(entry.path, unread=str(reason))
         uses = list(setting_uses(source, list(outside_code(source, entry.kind)), self.options))
         if entry.kind not in SYNTAXES:
-            return Outcome(entry.path, uses)
+            return FileResult(entry.path, uses)
         try:
             outcome = self._read_code(source, self._project_of(entry))
         except Exception as error:
             # One odd file must not cost the whole inventory, and must not pass for read either.
-            return Outcome(entry.path, uses, unread=f"its analysis failed ({type(error).__name__})")
+            return FileResult(entry.path, uses, unread=f"its analysis failed ({type(error).__name__})")
         return outcome._replace(uses=[*uses, *outcome.uses])
 
-    def _read_code(self, source: Source, project: Project) -> Outcome:
+    def _read_code(self, source: Source, project: Project) -> FileResult:
         keywords = project.keywords(source)
         words = words_to_look_at(source, keywords, project.rules) if keywords else []
         if not words:
-            return Outcome(source.path)
+            return FileResult(source.path)
         project.trim()
         project.keep(source)
-        search = Search(project, project.module(source.path), words)
+        search = SiteSearch(project, project.module(source.path), words)
         uses = list(code_uses(search, self.options))
-        return Outcome(source.path, uses, frozenset(search.transport.claimed), search.shortfall())
+        return FileResult(source.path, uses, frozenset(search.transport.claimed), search.shortfall())
 
-    def _project_of(self, entry: Entry) -> Project:
+    def _project_of(self, entry: ScanFile) -> Project:
         package = package_of(entry)
         if self._project is None or self._project.languages is not self._packages[package]:
             self._project = Project(self.root, self._packages[package], rulebook(package[1]))

@@ -7,11 +7,11 @@ from contextlib import closing
 from pathlib import Path
 
 from shiproom.errors import Interrupted, ShiproomError
-from shiproom.scanner.files import Entry, Listing
+from shiproom.scanner.files import Listing, ScanFile
 from shiproom.scanner.grouping import build_report
 from shiproom.scanner.lifetimes import Lifetimes
-from shiproom.scanner.model import Coverage, Gap, Location, Options, Report, Use
-from shiproom.scanner.reader import Outcome, Reader, package_of
+from shiproom.scanner.model import Coverage, Gap, Location, Options, ScanReport, Use
+from shiproom.scanner.reader import FileResult, Reader, package_of
 from shiproom.scanner.sighting import NAMED, NAMES, OFFERED, PASSED
 from shiproom.scanner.source import MAX_BYTES
 
@@ -27,7 +27,7 @@ def scan(
     progress: Callable[[int, int], None] | None = None,
     should_stop: Callable[[], bool] | None = None,
     seconds: float = 1800,
-) -> Report:
+) -> ScanReport:
     """Safe from any thread. `only` names files and folders within `folder`."""
     if not folder.is_dir():
         raise ShiproomError(f"There is no folder {folder}.")
@@ -59,7 +59,7 @@ def scan(
     )
 
 
-def read_all(listing: Listing, entries: list[Entry]) -> Generator[list[Outcome], None, None]:
+def read_all(listing: Listing, entries: list[ScanFile]) -> Generator[list[FileResult], None, None]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     workers = min(cores, sum(min(each.size, MAX_BYTES) for each in entries) // BYTES_PER_WORKER)
     if workers > 1:
@@ -71,7 +71,7 @@ def read_all(listing: Listing, entries: list[Entry]) -> Generator[list[Outcome],
         yield from ([reader.read(entry)] for entry in entries)
 
 
-def distinct_uses(outcomes: list[Outcome]) -> list[Use]:
+def distinct_uses(outcomes: list[FileResult]) -> list[Use]:
     """A name that a known call takes its algorithm from is counted at that call.
 
     It keeps a place of its own in a list, and where it is passed to a helper in another file.
@@ -89,7 +89,7 @@ def distinct_uses(outcomes: list[Outcome]) -> list[Use]:
     return calls + [use for use in names if use.via or use.literal not in counted[use.api]]
 
 
-def coverage(listing: Listing, entries: list[Entry], outcomes: list[Outcome]) -> Coverage:
+def coverage(listing: Listing, entries: list[ScanFile], outcomes: list[FileResult]) -> Coverage:
     """Data files are only searched for keys, so they count only when they hold one."""
     data = {each.path for each in entries if each.kind == "data"}
     counted = [each for each in outcomes if each.uses or each.path not in data]

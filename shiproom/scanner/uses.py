@@ -9,14 +9,14 @@ from tree_sitter import Node
 from shiproom.scanner.algorithms import meets_cnsa2, read_name
 from shiproom.scanner.detect.echoes import without_echoes
 from shiproom.scanner.detect.hybrids import Hybrids
-from shiproom.scanner.detect.sites import Search
+from shiproom.scanner.detect.sites import SiteSearch
 from shiproom.scanner.keeping import Keeping
 from shiproom.scanner.markers import Marker, find_markers
 from shiproom.scanner.model import Options, Use
 from shiproom.scanner.resolve.callers import name_of
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Module
-from shiproom.scanner.resolve.values import Context, numbers
+from shiproom.scanner.resolve.values import CallContext, numbers
 from shiproom.scanner.sighting import Sighting
 from shiproom.scanner.source import Source
 from shiproom.scanner.syntax.terms import Call
@@ -86,7 +86,7 @@ def setting_uses(source: Source, found: list[tuple[str, Sighting]], options: Opt
         yield with_marker(use, marker, "" if holds else "this serves new traffic too", options)
 
 
-def code_uses(search: Search, options: Options) -> Iterator[Use]:
+def code_uses(search: SiteSearch, options: Options) -> Iterator[Use]:
     module, evaluator = search.module, search.evaluator
     sightings = without_echoes(list(search.sightings()), module.source)
     hybrids, keeping = Hybrids(module, sightings), Keeping(evaluator, module, sightings)
@@ -111,5 +111,5 @@ def code_uses(search: Search, options: Options) -> Iterator[Use]:
 def is_declared_harmless(evaluator: Evaluator, module: Module, node: Node) -> bool:
     call = module.view(node)
     flag = call.keywords.get("usedforsecurity") if isinstance(call, Call) else None
-    values = evaluator.static.values(flag, Context(module))
+    values = evaluator.static.values(flag, CallContext(module))
     return len(values) == 1 and numbers(values) == [False]

@@ -8,9 +8,9 @@ from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
 from shiproom.errors import Unavailable
-from shiproom.scanner.files import Entry
+from shiproom.scanner.files import ScanFile
 from shiproom.scanner.model import Options
-from shiproom.scanner.reader import Outcome, Reader, package_of
+from shiproom.scanner.reader import FileResult, Reader, package_of
 
 BATCH_BYTES = 3_000_000
 # A scan makes millions of small objects and hardly any cycles.
@@ -19,8 +19,8 @@ _reader: Reader
 
 
 def read_in_parallel(
-    root: Path, entries: list[Entry], options: Options, workers: int
-) -> Iterator[list[Outcome]]:
+    root: Path, entries: list[ScanFile], options: Options, workers: int
+) -> Iterator[list[FileResult]]:
     pool = ProcessPoolExecutor(
         workers, multiprocessing.get_context("spawn"), _start, (root, entries, options)
     )
@@ -32,9 +32,9 @@ def read_in_parallel(
         pool.shutdown(cancel_futures=True)
 
 
-def batches(entries: list[Entry]) -> Iterator[list[Entry]]:
+def batches(entries: list[ScanFile]) -> Iterator[list[ScanFile]]:
     """A small package stays whole, so that only one worker has to learn it."""
-    batch: list[Entry] = []
+    batch: list[ScanFile] = []
     size = 0
     for entry in entries:
         if size > BATCH_BYTES or (size > BATCH_BYTES // 8 and package_of(entry) != package_of(batch[-1])):
@@ -45,11 +45,11 @@ def batches(entries: list[Entry]) -> Iterator[list[Entry]]:
     yield batch
 
 
-def _start(root: Path, entries: list[Entry], options: Options) -> None:
+def _start(root: Path, entries: list[ScanFile], options: Options) -> None:
     global _reader
     gc.set_threshold(GC_THRESHOLD)
     _reader = Reader(root, entries, options)
 
 
-def _read(batch: list[Entry]) -> list[Outcome]:
+def _read(batch: list[ScanFile]) -> list[FileResult]:
     return [_reader.read(entry) for entry in batch]

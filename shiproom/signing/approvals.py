@@ -11,15 +11,15 @@ from shiproom.signing.changes import Trees
 from shiproom.signing.commits import read_commit
 from shiproom.signing.envelope import Envelope, check_size, decode_envelope, read_statement, write_statement
 from shiproom.signing.keys import SigningKey, seal
-from shiproom.signing.ledger import Approvals, Holder, Pages
+from shiproom.signing.ledger import Approvals, LeaseHolder, LedgerTransaction
 from shiproom.signing.objects import OBJECT_ID
-from shiproom.signing.protocol import ApprovalRequest, Approved, Lease
+from shiproom.signing.protocol import ApprovalRequest, Approved, SignerLease
 from shiproom.signing.records import Approval, Order, Reopening, Takeover
 from shiproom.signing.review import check_candidate, check_independence
 
 
 @dataclass(frozen=True)
-class Standing:
+class ActiveApproval:
     """An approval that a ship may use."""
 
     envelope: Envelope
@@ -28,23 +28,23 @@ class Standing:
     ever_approved: tuple[str, ...]
 
 
-def grant(pages: Pages, lease: Lease, order: Order | None) -> None:
-    held = pages.get(Holder, lease.finding)
+def grant(ledger_tx: LedgerTransaction, lease: SignerLease, order: Order | None) -> None:
+    held = ledger_tx.get(LeaseHolder, lease.finding)
     if held and (held.repo, held.reviewer, held.token) == (lease.repo, lease.reviewer, lease.token):
         return
     if held and lease.token <= held.token:
         raise Refused("stale-lease", f"{held.reviewer} holds a later lease on {lease.finding}.")
     if order:
-        pages.use(order, f"reassign {lease.finding} {lease.reviewer}")
+        ledger_tx.use(order, f"reassign {lease.finding} {lease.reviewer}")
     # A new review is under way, so an approval from the last holder must not outlast its verdict.
-    withdraw(pages, lease.repo, lease.finding)
+    withdraw(ledger_tx, lease.repo, lease.finding)
     moved = lease.displaced not in ("", lease.reviewer)
     takeover = Takeover(lease.displaced, lease.reason or "reassigned", order) if moved else None
-    pages.put(Holder(lease.repo, lease.reviewer, lease.token, takeover), lease.finding)
+    ledger_tx.put(LeaseHolder(lease.repo, lease.reviewer, lease.token, takeover), lease.finding)
 
 
-def holder(pages: Pages, request: ApprovalRequest) -> Holder:
-    held = pages.get(Holder, request.finding)
+def holder(ledger_tx: LedgerTransaction, request: ApprovalRequest) -> LeaseHolder:
+    held = ledger_tx.get(LeaseHolder, request.finding)
     if held is None or (held.repo, held.reviewer, held.token) != (
         request.repo,
         request.reviewer,
@@ -56,15 +56,17 @@ def holder(pages: Pages, request: ApprovalRequest) -> Holder:
     return held
 
 
-def repeated(pages: Pages, request: ApprovalRequest) -> Approved | None:
+def repeated(ledger_tx: LedgerTransaction, request: ApprovalRequest) -> Approved | None:
     """The answer already given to this request."""
-    stored = pages.get(Approvals, request.finding)
+    stored = ledger_tx.get(Approvals, request.finding)
     if stored and (stored.token, stored.candidates[-1]) == (request.token, request.candidate):
-        return standing(pages, request.repo, request.finding).card
+        return standing(ledger_tx, request.repo, request.finding).card
     return None
 
 
-def sign(branch: Branch, request: ApprovalRequest, held: Holder, key: SigningKey, now_ms: int) -> Envelope:
+def sign(
+    branch: Branch, request: ApprovalRequest, held: LeaseHolder, key: SigningKey, now_ms: int
+) -> Envelope:
     check_independence(request.reviewer, request.review)
     if not OBJECT_ID.fullmatch(request.candidate) or not branch.mirror.has(request.candidate):
         raise Refused(
@@ -94,23 +96,25 @@ def sign(branch: Branch, request: ApprovalRequest, held: Holder, key: SigningKey
     return seal(write_statement(approval, sha256(candidate.raw).hexdigest()), key)
 
 
-def store(pages: Pages, request: ApprovalRequest, envelope: Envelope) -> Approved:
-    holder(pages, request)
-    stored = pages.get(Approvals, request.finding)
+def store(ledger_tx: LedgerTransaction, request: ApprovalRequest, envelope: Envelope) -> Approved:
+    holder(ledger_tx, request)
+    stored = ledger_tx.get(Approvals, request.finding)
     earlier = (commit for commit in (stored.candidates if stored else ()) if commit != request.candidate)
     text = check_size(envelope.encode()).decode()
-    pages.put(Approvals(request.repo, request.token, text, (*earlier, request.candidate)), request.finding)
-    return standing(pages, request.repo, request.finding).card
+    ledger_tx.put(
+        Approvals(request.repo, request.token, text, (*earlier, request.candidate)), request.finding
+    )
+    return standing(ledger_tx, request.repo, request.finding).card
 
 
-def withdraw(pages: Pages, repo: str, finding: str) -> None:
-    stored = pages.get(Approvals, finding)
+def withdraw(ledger_tx: LedgerTransaction, repo: str, finding: str) -> None:
+    stored = ledger_tx.get(Approvals, finding)
     if stored and stored.repo == repo:
-        pages.put(replace(stored, withdrawn=True), finding)
+        ledger_tx.put(replace(stored, withdrawn=True), finding)
 
 
-def standing(pages: Pages, repo: str, finding: str) -> Standing:
-    stored = pages.get(Approvals, finding)
+def standing(ledger_tx: LedgerTransaction, repo: str, finding: str) -> ActiveApproval:
+    stored = ledger_tx.get(Approvals, finding)
     if stored is None or stored.repo != repo:
         raise Refused(
             "not-approved", f"{finding} has no approval yet. Order it once the approval card is there."
@@ -123,4 +127,4 @@ def standing(pages: Pages, repo: str, finding: str) -> Standing:
     approval, _ = read_statement(envelope.payload)
     assert isinstance(approval, Approval)
     card = cards.approved(repo, finding, approval.candidate, envelope.digest)
-    return Standing(envelope, approval, card, stored.candidates)
+    return ActiveApproval(envelope, approval, card, stored.candidates)

@@ -9,9 +9,9 @@ from shiproom.repo import Mirror
 from shiproom.signing.commits import read_commit
 from shiproom.signing.drafts import Draft
 from shiproom.signing.history import History, Problem, Replayer
-from shiproom.signing.home import Enrolment, Home
+from shiproom.signing.home import Enrolment, SignerFolder
 from shiproom.signing.keys import SigningKey
-from shiproom.signing.ledger import Ledger, Seen
+from shiproom.signing.ledger import Ledger, SeenHead
 from shiproom.signing.objects import Git, Objects
 from shiproom.signing.records import Link, Policy
 
@@ -20,7 +20,7 @@ REWOUND = "The branch has lost commits that the signer had verified. Push them b
 
 
 class Branch:
-    def __init__(self, home: Home, repo: str, enrolment: Enrolment, replayer: Replayer) -> None:
+    def __init__(self, home: SignerFolder, repo: str, enrolment: Enrolment, replayer: Replayer) -> None:
         self.repo = repo
         self.name = enrolment.branch
         self.replayer = replayer
@@ -75,7 +75,7 @@ class Branch:
                 return
             draft, keys = make()
             commit = self.objects.write("commit", draft.signed(keys))
-            self.replayer.rehearse(self.objects, commit)
+            self.replayer.check_next(self.objects, commit)
             if self.push(commit):
                 return
         raise Unavailable(f"{self.repo} keeps moving.")
@@ -100,17 +100,17 @@ class Branch:
         self.tip, self.history = tip, self.replayer.follow(self.objects, tip)
         if self.history.problem:
             return
-        now = Seen(tip, max((r.record.link.signed_ms for r in self.history.recoveries), default=0))
-        with self._ledger.open() as pages:
-            seen = pages.get(Seen, self.history.pin)
+        now = SeenHead(tip, max((r.record.link.signed_ms for r in self.history.recoveries), default=0))
+        with self._ledger.open() as ledger_tx:
+            seen = ledger_tx.get(SeenHead, self.history.pin)
             if seen and not self.replayer.on_line(seen.head) and now.recovered_ms <= seen.recovered_ms:
                 self.history = replace(self.history, problem=Problem("history-rewound", seen.head, REWOUND))
             elif seen != now:
-                pages.put(now, self.history.pin)
+                ledger_tx.put(now, self.history.pin)
 
 
 @contextmanager
-def open_branch(home: Home, repo: str, enrolment: Enrolment, replayer: Replayer) -> Iterator[Branch]:
+def open_branch(home: SignerFolder, repo: str, enrolment: Enrolment, replayer: Replayer) -> Iterator[Branch]:
     """Fresh from the remote, and nobody else's until the block ends."""
     branch = Branch(home, repo, enrolment, replayer)
     with home.lock(repo), branch.objects:

@@ -3,7 +3,7 @@
 from markdown_it import MarkdownIt
 
 from shiproom.errors import Refused
-from shiproom.signing.orders import Given, OrderDesk
+from shiproom.signing.orders import CheckedOrder, OrderReader
 from shiproom.signing.protocol import Approved
 
 DIGEST_DIGITS = 16
@@ -14,7 +14,7 @@ def approved(repo: str, finding: str, candidate: str, digest: str) -> Approved:
     return Approved(digest, candidate, line)
 
 
-def check_card(desk: OrderDesk, given: Given, card_id: str, approval: Approved) -> None:
+def check_card(desk: OrderReader, given: CheckedOrder, card_id: str, approval: Approved) -> None:
     card = desk.chat.post(card_id) if card_id else None
     agents = {agent.user_id for agent in desk.setup.agents}
     if card is None or card.deleted or card.edited or card.author_id not in agents:
@@ -28,7 +28,7 @@ def check_card(desk: OrderDesk, given: Given, card_id: str, approval: Approved) 
         )
 
 
-def check_commit_named(given: Given, candidate: str, ever_approved: tuple[str, ...]) -> None:
+def check_commit_named(given: CheckedOrder, candidate: str, ever_approved: tuple[str, ...]) -> None:
     named = given.command.argument
     advice = f"Order: ship {given.command.finding} {candidate[:12]}"
     if not candidate.startswith(named):

@@ -18,7 +18,7 @@ MAX_DEPTH = 200
 ENTRY = {size: re.compile(rb"[0-7]{5,6} [^\0]+\0.{%d}" % (size // 2), re.DOTALL) for size in (40, 64)}
 
 
-class Entry(NamedTuple):
+class RawEntry(NamedTuple):
     mode: bytes
     oid: str
 
@@ -27,12 +27,12 @@ class Entry(NamedTuple):
         return self.mode in FOLDER_MODES
 
 
-class Change(NamedTuple):
+class RawChange(NamedTuple):
     """A file, link, submodule or empty folder. `None` means that nothing is there."""
 
     path: bytes
-    old: Entry | None
-    new: Entry | None
+    old: RawEntry | None
+    new: RawEntry | None
 
 
 def show_paths(paths: Iterable[bytes]) -> str:
@@ -40,10 +40,10 @@ def show_paths(paths: Iterable[bytes]) -> str:
     return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
 
 
-def split_entry(raw: bytes) -> tuple[bytes, Entry]:
+def split_entry(raw: bytes) -> tuple[bytes, RawEntry]:
     label, _, oid = raw.partition(b"\0")
     mode, _, name = label.partition(b" ")
-    return name, Entry(mode, oid.hex())
+    return name, RawEntry(mode, oid.hex())
 
 
 class Trees:
@@ -53,14 +53,14 @@ class Trees:
         self.objects = objects
         self._load = lru_cache(maxsize=64)(self._read)
 
-    def entries(self, tree: str) -> dict[bytes, Entry]:
+    def entries(self, tree: str) -> dict[bytes, RawEntry]:
         return dict(map(split_entry, self._load(tree)[1]))
 
-    def changes(self, old: str, new: str) -> list[Change]:
+    def changes(self, old: str, new: str) -> list[RawChange]:
         """Sorted by path. An empty id stands for no tree at all."""
         return sorted(self._compare(b"", old, new, count()), key=lambda change: change.path)
 
-    def digest(self, changes: Iterable[Change]) -> str:
+    def digest(self, changes: Iterable[RawChange]) -> str:
         digest = sha256(b"shiproom change v1\n")
         for change in changes:
             digest.update(b"%s\0%s %s\n" % (change.path, self._side(change.old), self._side(change.new)))
@@ -69,7 +69,7 @@ class Trees:
     def content_digest(self, tree: str) -> str:
         return self.digest(self.changes("", tree))
 
-    def _side(self, entry: Entry | None) -> bytes:
+    def _side(self, entry: RawEntry | None) -> bytes:
         if entry is None:
             return b"0 -"
         by_id = entry.is_folder or entry.mode == SUBMODULE_MODE
@@ -84,7 +84,7 @@ class Trees:
             raise Refused("malformed-tree", f"The tree {tree} cannot be parsed.")
         return raw, entries
 
-    def _compare(self, folder: bytes, old: str, new: str, seen: Iterator[int]) -> Iterator[Change]:
+    def _compare(self, folder: bytes, old: str, new: str, seen: Iterator[int]) -> Iterator[RawChange]:
         before, after = self._load(old)[1], self._load(new)[1]
         gone, come = dict(map(split_entry, before - after)), dict(map(split_entry, after - before))
         self._check_names(new, come)
@@ -97,15 +97,15 @@ class Trees:
                 self._part(come.get(name)),
             )
             if old_leaf != new_leaf:
-                yield Change(path, old_leaf, new_leaf)
+                yield RawChange(path, old_leaf, new_leaf)
             if old_tree != new_tree:
                 yield from self._compare(path + b"/", old_tree, new_tree, seen)
 
-    def _part(self, entry: Entry | None) -> tuple[Entry | None, str]:
+    def _part(self, entry: RawEntry | None) -> tuple[RawEntry | None, str]:
         """An entry is a leaf or a subtree. An empty folder counts as a leaf, so that it cannot hide."""
         return (None, entry.oid) if entry and entry.is_folder and self._load(entry.oid)[0] else (entry, "")
 
-    def _check_names(self, tree: str, added: dict[bytes, Entry]) -> None:
+    def _check_names(self, tree: str, added: dict[bytes, RawEntry]) -> None:
         """A name held twice would let a checkout differ from what was compared."""
         raw, entries = self._load(tree)
         unsafe = any(b"/" in name or name.lower() in (b".", b"..", b".git") for name in added)

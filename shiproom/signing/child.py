@@ -10,7 +10,7 @@ from threading import Lock
 from shiproom.errors import Unavailable
 from shiproom.repo import scratch_folder
 from shiproom.signing import client
-from shiproom.signing.home import Home
+from shiproom.signing.home import SignerFolder
 from shiproom.signing.protocol import Signing
 
 STOP_SECONDS = 10
@@ -19,7 +19,7 @@ STOP_SECONDS = 10
 class Child:
     """It stops when its standard input closes, so it does not outlive a killed parent."""
 
-    def __init__(self, home: Home, socket: Path) -> None:
+    def __init__(self, home: SignerFolder, socket: Path) -> None:
         words = ["signer", "--signer-dir", str(home.path), "--socket", str(socket), "--attached"]
         # -P keeps the current folder, which may be anyone's checkout, off the import path.
         self._command = [sys.executable, "-P", "-m", "shiproom", *words]
@@ -52,7 +52,7 @@ class Child:
 
 
 @contextmanager
-def spawned(home: Home) -> Iterator[Signing]:
+def spawned(home: SignerFolder) -> Iterator[Signing]:
     """If the process dies, the next call starts another."""
     with scratch_folder() as folder:
         child = Child(home, folder / "signer")

@@ -14,7 +14,7 @@ LINKS = re.compile(rb"tree ([0-9a-f]{40,64})\n((?:parent [0-9a-f]{40,64}\n)*)(?!
 
 
 @dataclass(frozen=True, slots=True)
-class Commit:
+class RawCommit:
     id: str
     tree: str
     parents: tuple[str, ...]
@@ -30,15 +30,15 @@ class Carried:
     sha256: str
 
 
-def read_commit(objects: ObjectReader, oid: str) -> Commit:
+def read_commit(objects: ObjectReader, oid: str) -> RawCommit:
     raw = objects.read(oid, "commit")
     links = LINKS.match(raw)
     if not links:
         raise Refused("corrupt-object", f"The commit {oid} is malformed.")
-    return Commit(oid, links[1].decode(), tuple(links[2].decode().split()[1::2]), raw)
+    return RawCommit(oid, links[1].decode(), tuple(links[2].decode().split()[1::2]), raw)
 
 
-def carried_by(commit: Commit) -> Carried:
+def carried_by(commit: RawCommit) -> Carried:
     lines = commit.raw.split(b"\n")
     end = lines.index(b"") if b"" in lines else len(lines)
     first = next((n for n in range(end) if lines[n].startswith(b"shiproom-")), end)

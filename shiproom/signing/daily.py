@@ -5,14 +5,14 @@ from hashlib import sha256
 
 from shiproom.chat.markdown import inline
 from shiproom.errors import Refused
-from shiproom.signing.approvals import Standing
+from shiproom.signing.approvals import ActiveApproval
 from shiproom.signing.branch import Branch
-from shiproom.signing.changes import FILE_MODES, Entry, Trees
+from shiproom.signing.changes import FILE_MODES, RawEntry, Trees
 from shiproom.signing.commits import read_commit
 from shiproom.signing.drafts import Draft
 from shiproom.signing.history import Shipped
-from shiproom.signing.ledger import Mandate
-from shiproom.signing.orders import Given, OrderDesk, day_of, is_human
+from shiproom.signing.ledger import DeputyState
+from shiproom.signing.orders import CheckedOrder, OrderReader, day_of, is_human
 from shiproom.signing.protocol import Landing, OrderRef
 from shiproom.signing.records import RISK_FILE, Account, Delegation, Order, Revert, Risk, Ship, Tested
 from shiproom.signing.trees import edit_tree, plan_landing
@@ -24,7 +24,7 @@ RISK_HEADING = (
 )
 
 
-def ship_landing(branch: Branch, approved: Standing) -> Landing:
+def ship_landing(branch: Branch, approved: ActiveApproval) -> Landing:
     return plan_landing(branch.objects, branch.tip, approved.approval.base, approved.approval.candidate)
 
 
@@ -32,8 +32,8 @@ def revert_landing(branch: Branch, ship: str, onto: str) -> Landing:
     return plan_landing(branch.objects, onto, ship, read_commit(branch.objects, ship).parents[0])
 
 
-def ship(
-    branch: Branch, approved: Standing, ref: OrderRef, order: Order, tested: Tested, now_ms: int
+def draft_ship(
+    branch: Branch, approved: ActiveApproval, ref: OrderRef, order: Order, tested: Tested, now_ms: int
 ) -> Draft:
     approval = approved.approval
     _check_tested(tested, ship_landing(branch, approved))
@@ -49,7 +49,7 @@ def ship(
     )
 
 
-def revert(branch: Branch, shipped: Shipped, order: Order, tested: Tested, now_ms: int) -> Draft:
+def draft_revert(branch: Branch, shipped: Shipped, order: Order, tested: Tested, now_ms: int) -> Draft:
     _check_tested(tested, revert_landing(branch, shipped.commit, branch.tip))
     record = Revert(branch.link(now_ms), shipped.record.finding, shipped.commit, tested, order)
     trailers = (("Reverts", shipped.commit), ("Ordered-by", ordered_by(order)))
@@ -57,7 +57,7 @@ def revert(branch: Branch, shipped: Shipped, order: Order, tested: Tested, now_m
     return Draft(record, tested.tree, (branch.tip,), subject, trailers)
 
 
-def risk(branch: Branch, given: Given, title: str, now_ms: int) -> Draft:
+def draft_risk(branch: Branch, given: CheckedOrder, title: str, now_ms: int) -> Draft:
     order, finding, reason = given.order, given.command.finding, given.command.text
     accepted_on = day_of(order.posted_ms)
     review_on = given.command.day or accepted_on + DEFAULT_REVIEW
@@ -72,7 +72,7 @@ def risk(branch: Branch, given: Given, title: str, now_ms: int) -> Draft:
         f"- Review on {review_on}",
     ]
     entry = (b"" if old else RISK_HEADING) + "\n".join(["", *lines, ""]).encode()
-    file = Entry(held.mode if held else FILE_MODES[0], branch.objects.write("blob", old + entry))
+    file = RawEntry(held.mode if held else FILE_MODES[0], branch.objects.write("blob", old + entry))
     tree = edit_tree(branch.objects, branch.tree, {RISK_FILE.encode(): file})
     record = Risk(
         branch.link(now_ms), finding, title, reason, str(review_on), sha256(entry).hexdigest(), order
@@ -81,23 +81,23 @@ def risk(branch: Branch, given: Given, title: str, now_ms: int) -> Draft:
     return Draft(record, tree, (branch.tip,), f"Accept the risk of {finding}: {title}", trailers)
 
 
-def mandate(desk: OrderDesk, given: Given) -> Mandate:
+def mandate(desk: OrderReader, given: CheckedOrder) -> DeputyState:
     if given.order.deputy_of:
         raise Refused(
             "not-lead", f"A deputy cannot pass the role on or change it. Ask {desk.setup.lead.name}."
         )
     if given.command.day is None:
-        return Mandate(None, 0, given.order)
+        return DeputyState(None, 0, given.order)
     person = desk.chat.find_person(given.command.argument)
     if person is None or not is_human(person) or person.id == given.order.by.id:
         raise Refused("bad-deputy", "A deputy is another active person on this server, never a bot.")
     until_ms = int(datetime.combine(given.command.day, time.max, UTC).timestamp() * 1000) + 1
     if until_ms <= desk.now_ms:
         raise Refused("bad-date", f"{given.command.day} has passed.")
-    return Mandate(Account(person.id, person.name), until_ms, given.order)
+    return DeputyState(Account(person.id, person.name), until_ms, given.order)
 
 
-def delegation(branch: Branch, granted: Mandate, now_ms: int) -> Draft:
+def draft_delegation(branch: Branch, granted: DeputyState, now_ms: int) -> Draft:
     record = Delegation(branch.link(now_ms), granted.deputy, granted.until_ms, granted.order)
     subject = "Withdraw the delegation"
     if granted.deputy:

@@ -79,5 +79,5 @@ class Replayer(Protocol):
     def on_line(self, commit: str) -> bool:
         """Whether a change may be based on this commit."""
 
-    def rehearse(self, objects: ObjectReader, commit: str) -> None:
+    def check_next(self, objects: ObjectReader, commit: str) -> None:
         """Raise `Refused` unless the commit may come next. Nothing is remembered."""

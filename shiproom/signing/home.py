@@ -21,7 +21,7 @@ LOCK_SECONDS = 900
 
 
 @dataclass(frozen=True)
-class Agent:
+class AgentAccount:
     key: str
     role: str
     user_id: str
@@ -34,7 +34,7 @@ class Setup:
     chat: str
     lead: Account
     intake_room: str
-    agents: tuple[Agent, ...]
+    agents: tuple[AgentAccount, ...]
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Enrolment:
 
 
 @dataclass(frozen=True)
-class Home:
+class SignerFolder:
     path: Path
 
     @property

@@ -16,7 +16,7 @@ WAIT_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Holder:
+class LeaseHolder:
     repo: str
     reviewer: str
     token: int
@@ -35,12 +35,12 @@ class Approvals:
 
 
 @dataclass(frozen=True)
-class Use:
+class OrderUse:
     purpose: str
 
 
 @dataclass(frozen=True)
-class Switch:
+class PauseState:
     """The latest `pause` or `resume`."""
 
     paused: bool
@@ -48,7 +48,7 @@ class Switch:
 
 
 @dataclass(frozen=True)
-class Mandate:
+class DeputyState:
     """The latest delegation or withdrawal, which binds the signer before any repository records it."""
 
     deputy: Account | None
@@ -57,7 +57,7 @@ class Mandate:
 
 
 @dataclass(frozen=True)
-class Seen:
+class SeenHead:
     """A head that the branch must never lose, short of a later recovery."""
 
     head: str
@@ -66,16 +66,16 @@ class Seen:
 
 # Rows are stored under these names. Changing one would lift a pause, or forget a used order.
 KINDS: dict[type, str] = {
-    Holder: "Holder",
+    LeaseHolder: "Holder",
     Approvals: "Approvals",
-    Use: "Use",
-    Switch: "Switch",
-    Mandate: "Mandate",
-    Seen: "Seen",
+    OrderUse: "Use",
+    PauseState: "Switch",
+    DeputyState: "Mandate",
+    SeenHead: "Seen",
 }
 
 
-class Pages:
+class LedgerTransaction:
     """Values by their type and a key, inside one transaction."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
@@ -92,7 +92,7 @@ class Pages:
 
     def used(self, order: Order, purpose: str) -> bool:
         """Whether the order already served this purpose. It can never serve another."""
-        use = self.get(Use, order.post)
+        use = self.get(OrderUse, order.post)
         if use and use.purpose != purpose:
             raise Refused("order-used", "That order was already used. Post a new one.")
         return use is not None
@@ -100,7 +100,7 @@ class Pages:
     def use(self, order: Order, purpose: str) -> bool:
         """True the first time."""
         first = not self.used(order, purpose)
-        self.put(Use(purpose), order.post)
+        self.put(OrderUse(purpose), order.post)
         return first
 
 
@@ -109,17 +109,17 @@ class Ledger:
     file: Path
 
     @contextmanager
-    def open(self) -> Iterator[Pages]:
+    def open(self) -> Iterator[LedgerTransaction]:
         try:
             with closing(sqlite3.connect(self.file, timeout=WAIT_SECONDS)) as database, database:
                 database.execute("BEGIN IMMEDIATE")
                 database.execute(
                     "CREATE TABLE IF NOT EXISTS ledger_v1 (kind, key, value, PRIMARY KEY (kind, key))"
                 )
-                yield Pages(database)
+                yield LedgerTransaction(database)
         except sqlite3.Error as error:
             raise Unavailable(f"The signer cannot use its ledger: {error}.") from None
 
     def get(self, shape: type[T], key: str = "") -> T | None:
-        with self.open() as pages:
-            return pages.get(shape, key)
+        with self.open() as ledger_tx:
+            return ledger_tx.get(shape, key)

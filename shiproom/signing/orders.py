@@ -12,12 +12,12 @@ from shiproom.chat.protocol import ChatReader
 from shiproom.errors import Refused
 from shiproom.signing.history import History
 from shiproom.signing.home import Setup
-from shiproom.signing.ledger import Ledger, Mandate
+from shiproom.signing.ledger import DeputyState, Ledger
 from shiproom.signing.records import Account, Order
 
 
 @dataclass(frozen=True)
-class Given:
+class CheckedOrder:
     order: Order
     command: Command
 
@@ -31,7 +31,7 @@ def is_human(person: Person) -> bool:
 
 
 @dataclass(frozen=True)
-class OrderDesk:
+class OrderReader:
     chat: ChatReader
     setup: Setup
     ledger: Ledger
@@ -39,7 +39,7 @@ class OrderDesk:
 
     def read(
         self, post_id: str, verbs: Collection[str], finding: str = "", history: History | None = None
-    ) -> Given:
+    ) -> CheckedOrder:
         """An order about a repository comes with that repository's verified history."""
         # 1. We are asking the server that the signed policy names, about the lead that it names.
         self._check_policy(history)
@@ -70,7 +70,7 @@ class OrderDesk:
 
         digest = sha256(post.text.encode(errors="replace")).hexdigest()
         by, deputy_of = Account(person.id, person.name), None if person.id == lead.id else lead
-        return Given(
+        return CheckedOrder(
             Order(self.chat.origin, post.room_id, post.id, by, post.created_ms, digest, deputy_of), command
         )
 
@@ -85,7 +85,7 @@ class OrderDesk:
 
     def _is_deputy(self, post: Post, history: History | None) -> bool:
         """A withdrawal that has not reached the repository yet already counts."""
-        mandate = self.ledger.get(Mandate)
+        mandate = self.ledger.get(DeputyState)
         grants = [history.delegation, *filter(None, [mandate])] if history else [mandate]
         return all(
             grant is not None

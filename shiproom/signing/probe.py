@@ -20,7 +20,7 @@ def probe_gate(enrolment: Enrolment) -> Gate:
         words = [f"--git-dir={git_dir}", "push", "--porcelain", "origin", f":{PROBE_REF}"]
         reply = contact(enrolment.url, words, PROBE_SECONDS)
     pin, branch = enrolment.pin, enrolment.branch
-    if reply.status and probe_answer(pin, f"refs/heads/{branch}") in reply.complaint:
+    if reply.status and probe_answer(pin, f"refs/heads/{branch}") in reply.stderr:
         return Gate(pin, branch, "enforced", "The hook refused a probe push, and named this pin.")
     if reply.status == 0:
         return Gate(
@@ -28,7 +28,7 @@ def probe_gate(enrolment: Enrolment) -> Gate:
         )
     if b"rejected]" not in reply.output:
         raise unreachable(enrolment.url, reply)
-    said = " ".join(line[7:].strip() for line in reply.complaint.splitlines() if line.startswith("remote:"))
+    said = " ".join(line[7:].strip() for line in reply.stderr.splitlines() if line.startswith("remote:"))
     return Gate(
         pin, branch, "audited", f"A probe push was refused, but not by a gate with this pin. {said[:400]}"
     )

@@ -12,7 +12,7 @@ from shiproom.signing.records import Delegation, Order, Revert, Review, Risk, Te
 
 
 @dataclass(frozen=True)
-class Lease:
+class SignerLease:
     repo: str
     finding: str
     reviewer: str
@@ -74,7 +74,7 @@ class Gate:
 
 
 class Signing(Protocol):
-    def grant_lease(self, lease: Lease) -> None:
+    def grant_lease(self, lease: SignerLease) -> None:
         """From now on, only this reviewer with this token can approve. An earlier approval is void."""
 
     def approve(self, request: ApprovalRequest) -> Approved:

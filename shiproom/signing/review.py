@@ -1,8 +1,8 @@
 """Rules about a candidate that the signer applies before approving, and the verifier again afterwards."""
 
 from shiproom.errors import Refused
-from shiproom.signing.changes import Change, Trees
-from shiproom.signing.commits import Commit, read_commit
+from shiproom.signing.changes import RawChange, Trees
+from shiproom.signing.commits import RawCommit, read_commit
 from shiproom.signing.records import RISK_FILE, Review
 
 
@@ -13,7 +13,7 @@ def check_independence(reviewer: str, review: Review) -> None:
         raise Refused("model-unreviewed", "A fix that a model wrote needs a model's review too.")
 
 
-def check_candidate(trees: Trees, candidate: Commit, base: str, base_is_on_line: bool) -> list[Change]:
+def check_candidate(trees: Trees, candidate: RawCommit, base: str, base_is_on_line: bool) -> list[RawChange]:
     """The candidate's change."""
     if not base_is_on_line:
         raise Refused("base-not-on-main", "The change is not based on the protected branch's own line.")

@@ -41,7 +41,7 @@ def answer(signing: Signing, request: bytes) -> dict[str, object]:
     return {"result": result}
 
 
-class Server(socketserver.ThreadingTCPServer):
+class SignerServer(socketserver.ThreadingTCPServer):
     """Closing it waits for the calls in progress."""
 
     allow_reuse_address = True
@@ -55,7 +55,7 @@ class Server(socketserver.ThreadingTCPServer):
         super().__init__(address, socketserver.BaseRequestHandler)
 
     @classmethod
-    def on_socket(cls, signing: Signing, path: Path) -> "Server":
+    def on_socket(cls, signing: Signing, path: Path) -> "SignerServer":
         """The socket's group may call the signer."""
         if path.is_socket():
             with socket.socket(socket.AF_UNIX) as trial:
@@ -67,7 +67,7 @@ class Server(socketserver.ThreadingTCPServer):
         return server
 
     @classmethod
-    def on_tls(cls, signing: Signing, address: str, credentials: wire.Credentials) -> "Server":
+    def on_tls(cls, signing: Signing, address: str, credentials: wire.Credentials) -> "SignerServer":
         host, port = wire.split_address(address)
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return cls(signing, family, (host, port), credentials.context(server=True))

@@ -8,18 +8,18 @@ from typing import TypeVar
 from shiproom.chat.protocol import ChatReader
 from shiproom.errors import Refused
 from shiproom.signing import approvals, cards, daily
-from shiproom.signing.approvals import Standing
+from shiproom.signing.approvals import ActiveApproval
 from shiproom.signing.branch import Branch, open_branch
 from shiproom.signing.commits import read_commit
 from shiproom.signing.drafts import Draft
 from shiproom.signing.history import History, Landed, Replayer, Shipped
-from shiproom.signing.home import Home, checked_name
+from shiproom.signing.home import SignerFolder, checked_name
 from shiproom.signing.identity import key_ids
 from shiproom.signing.keys import KeyStore, SigningKey
-from shiproom.signing.ledger import Ledger, Mandate, Switch
-from shiproom.signing.orders import OrderDesk
+from shiproom.signing.ledger import DeputyState, Ledger, PauseState
+from shiproom.signing.orders import OrderReader
 from shiproom.signing.probe import probe_gate
-from shiproom.signing.protocol import ApprovalRequest, Approved, Gate, Landing, Lease, OrderRef
+from shiproom.signing.protocol import ApprovalRequest, Approved, Gate, Landing, OrderRef, SignerLease
 from shiproom.signing.records import Delegation, Order, Revert, Risk, Role, Tested
 
 E = TypeVar("E", Shipped, Landed[Revert], Landed[Risk], Landed[Delegation])
@@ -30,7 +30,7 @@ class Signer:
 
     def __init__(
         self,
-        home: Home,
+        home: SignerFolder,
         chat: ChatReader,
         new_replayer: Callable[[str], Replayer],
         clock: Callable[[], float] = time.time,
@@ -44,30 +44,30 @@ class Signer:
         self._ledger = Ledger(home.ledger_file)
         self._replayers: dict[tuple[str, str], Replayer] = {}
 
-    def grant_lease(self, lease: Lease) -> None:
+    def grant_lease(self, lease: SignerLease) -> None:
         checked_name(lease.finding)
         reviewers = {i.name for i in self._home.settings().identities if i.role == "reviewer"}
         if lease.reviewer not in reviewers:
             advice = f"shiproom keys add {lease.reviewer}"
             raise Refused("unknown-reviewer", f"{lease.reviewer} has no reviewer key. To make one: {advice}")
         order = self._reassign_order(lease) if lease.order_post else None
-        with self._ledger.open() as pages:
-            approvals.grant(pages, lease, order)
+        with self._ledger.open() as ledger_tx:
+            approvals.grant(ledger_tx, lease, order)
 
     def approve(self, request: ApprovalRequest) -> Approved:
         with self._branch(request.repo) as branch:
-            with self._ledger.open() as pages:
-                held, earlier = approvals.holder(pages, request), approvals.repeated(pages, request)
+            with self._ledger.open() as ledger_tx:
+                held, earlier = approvals.holder(ledger_tx, request), approvals.repeated(ledger_tx, request)
             if earlier:
                 return earlier
             key = self._key(branch, "reviewer", request.reviewer)
             envelope = approvals.sign(branch, request, held, key, self._now_ms())
-            with self._ledger.open() as pages:
-                return approvals.store(pages, request, envelope)
+            with self._ledger.open() as ledger_tx:
+                return approvals.store(ledger_tx, request, envelope)
 
     def withdraw_approval(self, repo: str, finding: str) -> None:
-        with self._home.lock(repo), self._ledger.open() as pages:
-            approvals.withdraw(pages, repo, finding)
+        with self._home.lock(repo), self._ledger.open() as ledger_tx:
+            approvals.withdraw(ledger_tx, repo, finding)
 
     def check_ship(self, order: OrderRef) -> Order:
         with self._branch(order.repo) as branch:
@@ -81,7 +81,7 @@ class Signer:
     def ship(self, order: OrderRef, tested: Tested) -> Shipped:
         def draft(branch: Branch) -> Draft:
             given, approved = self._ship_order(branch, order)
-            made = daily.ship(branch, approved, order, given, tested, self._now_ms())
+            made = daily.draft_ship(branch, approved, order, given, tested, self._now_ms())
             self._use(given, _ship_purpose(order, approved))
             return made
 
@@ -97,7 +97,7 @@ class Signer:
     def revert(self, order: OrderRef, tested: Tested) -> Landed[Revert]:
         def draft(branch: Branch) -> Draft:
             given, shipped = self._revert_order(branch, order)
-            made = daily.revert(branch, shipped, given, tested, self._now_ms())
+            made = daily.draft_revert(branch, shipped, given, tested, self._now_ms())
             self._use(given, f"revert {shipped.commit}")
             return made
 
@@ -107,15 +107,15 @@ class Signer:
         def draft(branch: Branch) -> Draft:
             given = self._desk().read(order.post, ["accept-risk"], order.finding, branch.history)
             self._use(given.order, f"risk {order.repo}")
-            return daily.risk(branch, given, title, self._now_ms())
+            return daily.draft_risk(branch, given, title, self._now_ms())
 
         return self._land_once(order, lambda history: history.risks, draft)
 
     def reject(self, order: OrderRef) -> Order:
         given = self._desk().read(order.post, ["reject"], order.finding).order
-        with self._home.lock(order.repo), self._ledger.open() as pages:
-            if pages.use(given, f"reject {order.repo}"):
-                approvals.withdraw(pages, order.repo, order.finding)
+        with self._home.lock(order.repo), self._ledger.open() as ledger_tx:
+            if ledger_tx.use(given, f"reject {order.repo}"):
+                approvals.withdraw(ledger_tx, order.repo, order.finding)
         return given
 
     def delegate(self, repo: str, post: str) -> Landed[Delegation]:
@@ -125,7 +125,7 @@ class Signer:
         def draft(branch: Branch) -> Draft:
             if granted is None:
                 raise Refused("order-too-early", "A later order about the deputy has replaced this one.")
-            return daily.delegation(branch, granted, self._now_ms())
+            return daily.draft_delegation(branch, granted, self._now_ms())
 
         return self._land_once(OrderRef(repo, "", post), lambda history: history.delegations, draft)
 
@@ -136,7 +136,7 @@ class Signer:
         return self._switch(post, "resume")
 
     def paused(self) -> Order | None:
-        switch = self._ledger.get(Switch)
+        switch = self._ledger.get(PauseState)
         return switch.order if switch and switch.paused else None
 
     def history(self, repo: str) -> History:
@@ -173,9 +173,9 @@ class Signer:
             assert landed
             return landed
 
-    def _standing(self, branch: Branch, finding: str) -> Standing:
-        with self._ledger.open() as pages:
-            approved = approvals.standing(pages, branch.repo, finding)
+    def _standing(self, branch: Branch, finding: str) -> ActiveApproval:
+        with self._ledger.open() as ledger_tx:
+            approved = approvals.standing(ledger_tx, branch.repo, finding)
         for shipped in branch.history.ships:
             if shipped.record.approval == approved.envelope.digest:
                 raise Refused(
@@ -189,7 +189,7 @@ class Signer:
             raise Refused("approval-stale", f"The key that approved {finding} was replaced. Review it again.")
         return approved
 
-    def _ship_order(self, branch: Branch, ref: OrderRef) -> tuple[Order, Standing]:
+    def _ship_order(self, branch: Branch, ref: OrderRef) -> tuple[Order, ActiveApproval]:
         desk = self._desk()
         given = desk.read(ref.post, ["ship"], ref.finding, branch.history)
         approved = self._standing(branch, ref.finding)
@@ -208,7 +208,7 @@ class Signer:
         self._check_free(order, f"revert {shipped.commit}")
         return order, shipped
 
-    def _reassign_order(self, lease: Lease) -> Order:
+    def _reassign_order(self, lease: SignerLease) -> Order:
         desk = self._desk()
         with self._branch(lease.repo) as branch:
             given = desk.read(lease.order_post, ["reassign"], lease.finding, branch.history)
@@ -217,43 +217,43 @@ class Signer:
             raise Refused("order-mismatch", "The post names another reviewer.")
         return given.order
 
-    def _mandate(self, post: str) -> Mandate | None:
+    def _mandate(self, post: str) -> DeputyState | None:
         """None if a later order has replaced this one."""
-        stored = self._ledger.get(Mandate)
+        stored = self._ledger.get(DeputyState)
         if stored and stored.order.post == post:
             return stored
         desk = self._desk()
         granted = daily.mandate(desk, desk.read(post, ["delegate", "withdraw-delegation"]))
-        with self._ledger.open() as pages:
-            stored = pages.get(Mandate)
+        with self._ledger.open() as ledger_tx:
+            stored = ledger_tx.get(DeputyState)
             if stored and stored.order.posted_ms > granted.order.posted_ms:
                 return None
-            pages.put(granted)
+            ledger_tx.put(granted)
         return granted
 
     def _switch(self, post: str, verb: str) -> Order:
         order, wanted = self._desk().read(post, [verb]).order, verb == "pause"
-        with self._ledger.open() as pages:
-            switch = pages.get(Switch)
-            if not pages.use(order, verb) or not (wanted or (switch and switch.paused)):
+        with self._ledger.open() as ledger_tx:
+            switch = ledger_tx.get(PauseState)
+            if not ledger_tx.use(order, verb) or not (wanted or (switch and switch.paused)):
                 return order
             if switch and switch.order.posted_ms > order.posted_ms:
                 raise Refused("order-too-early", "A later pause or resume has replaced this one.")
-            pages.put(Switch(wanted, order))
+            ledger_tx.put(PauseState(wanted, order))
         return order
 
     def _check_free(self, order: Order, purpose: str) -> None:
-        with self._ledger.open() as pages:
-            pages.used(order, purpose)
-            switch = pages.get(Switch)
+        with self._ledger.open() as ledger_tx:
+            ledger_tx.used(order, purpose)
+            switch = ledger_tx.get(PauseState)
         if switch and switch.paused:
             raise Refused("paused", f"{switch.order.by.name} paused all shipping. Order `resume` first.")
         if switch and order.posted_ms <= switch.order.posted_ms:
             raise Refused("order-too-early", "The order is older than the last `resume`. Order it again.")
 
     def _use(self, order: Order, purpose: str) -> None:
-        with self._ledger.open() as pages:
-            pages.use(order, purpose)
+        with self._ledger.open() as ledger_tx:
+            ledger_tx.use(order, purpose)
 
     def _key(self, branch: Branch, role: Role, name: str) -> SigningKey:
         listed = (i for i in branch.policy.identities if (i.role, i.name) == (role, name))
@@ -264,14 +264,14 @@ class Signer:
             )
         return key
 
-    def _desk(self) -> OrderDesk:
-        return OrderDesk(self._chat, self._home.settings().setup, self._ledger, self._now_ms())
+    def _desk(self) -> OrderReader:
+        return OrderReader(self._chat, self._home.settings().setup, self._ledger, self._now_ms())
 
     def _now_ms(self) -> int:
         return int(self._clock() * 1000)
 
 
-def _ship_purpose(ref: OrderRef, approved: Standing) -> str:
+def _ship_purpose(ref: OrderRef, approved: ActiveApproval) -> str:
     return f"ship {ref.repo} {approved.envelope.digest}"
 
 

@@ -4,13 +4,13 @@ from collections import defaultdict
 from pathlib import Path
 
 from shiproom.errors import Refused, ShiproomError
-from shiproom.signing.changes import Entry, Trees, show_paths
+from shiproom.signing.changes import RawEntry, Trees, show_paths
 from shiproom.signing.commits import read_commit
 from shiproom.signing.objects import Git, Objects, ObjectStore
 from shiproom.signing.protocol import Landing
 
 
-def edit_tree(store: ObjectStore, tree: str, edits: dict[bytes, Entry | None]) -> str:
+def edit_tree(store: ObjectStore, tree: str, edits: dict[bytes, RawEntry | None]) -> str:
     return _edit(store, Trees(store), tree, edits) or store.write("tree", b"")
 
 
@@ -33,9 +33,9 @@ def build_landing(git_dir: Path, landing: Landing) -> str:
     return landing.tree
 
 
-def _edit(store: ObjectStore, trees: Trees, tree: str, edits: dict[bytes, Entry | None]) -> str:
-    entries: dict[bytes, Entry | None] = dict(trees.entries(tree))
-    below: dict[bytes, dict[bytes, Entry | None]] = defaultdict(dict)
+def _edit(store: ObjectStore, trees: Trees, tree: str, edits: dict[bytes, RawEntry | None]) -> str:
+    entries: dict[bytes, RawEntry | None] = dict(trees.entries(tree))
+    below: dict[bytes, dict[bytes, RawEntry | None]] = defaultdict(dict)
     for path, entry in edits.items():
         name, slash, rest = path.partition(b"/")
         if slash:
@@ -47,7 +47,7 @@ def _edit(store: ObjectStore, trees: Trees, tree: str, edits: dict[bytes, Entry 
         if edits.get(name) is None:
             held = entries.get(name)
             folder = _edit(store, trees, held.oid if held and held.is_folder else "", inner)
-            entries[name] = Entry(b"40000", folder) if folder else None
+            entries[name] = RawEntry(b"40000", folder) if folder else None
     rows = sorted((name + b"/" * e.is_folder, name, e) for name, e in entries.items() if e)
     content = b"".join(b"%s %s\0%s" % (e.mode, name, bytes.fromhex(e.oid)) for _, name, e in rows)
     return store.write("tree", content) if content else ""

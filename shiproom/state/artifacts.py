@@ -10,25 +10,25 @@ from shiproom.state.schema import artifacts
 
 
 @dataclass(frozen=True, slots=True)
-class Artifact:
+class ArtifactRow:
     subject: str
     kind: str
     time_ms: int
     body: Mapping[str, Any]
 
 
-_SELECT = select(*artifacts.c[*Artifact.__slots__])
+_SELECT = select(*artifacts.c[*ArtifactRow.__slots__])
 
 
-def add(db: Connection, artifact: Artifact) -> None:
-    db.execute(insert(artifacts), {name: getattr(artifact, name) for name in Artifact.__slots__})
+def add(db: Connection, artifact: ArtifactRow) -> None:
+    db.execute(insert(artifacts), {name: getattr(artifact, name) for name in ArtifactRow.__slots__})
 
 
-def read(db: Connection, **equal: str) -> Iterator[Artifact]:
-    return (Artifact(*row) for row in db.execute(_SELECT.filter_by(**equal).order_by(artifacts.c.seq)))
+def read(db: Connection, **equal: str) -> Iterator[ArtifactRow]:
+    return (ArtifactRow(*row) for row in db.execute(_SELECT.filter_by(**equal).order_by(artifacts.c.seq)))
 
 
-def latest(db: Connection, subject: str, kind: str) -> Artifact | None:
+def latest(db: Connection, subject: str, kind: str) -> ArtifactRow | None:
     query = _SELECT.filter_by(subject=subject, kind=kind).order_by(artifacts.c.seq.desc()).limit(1)
     row = db.execute(query).first()
-    return Artifact(*row) if row else None
+    return ArtifactRow(*row) if row else None

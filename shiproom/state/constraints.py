@@ -9,7 +9,7 @@ from shiproom.state.schema import constraints
 
 
 @dataclass(frozen=True, slots=True)
-class Constraint:
+class StoredConstraint:
     number: int
     text: str
     author: str
@@ -22,20 +22,20 @@ class Constraint:
         return f"C{self.number}"
 
 
-def add(db: Connection, finding: str, text: str, author: Person, post_id: str) -> Constraint:
+def add(db: Connection, finding: str, text: str, author: Person, post_id: str) -> StoredConstraint:
     highest = db.scalar(select(func.max(constraints.c.number)).where(constraints.c.finding == finding))
-    constraint = Constraint((highest or 0) + 1, text, author.name, author.id, post_id, True)
-    row = {name: getattr(constraint, name) for name in Constraint.__slots__}
+    constraint = StoredConstraint((highest or 0) + 1, text, author.name, author.id, post_id, True)
+    row = {name: getattr(constraint, name) for name in StoredConstraint.__slots__}
     db.execute(insert(constraints), {**row, "finding": finding})
     return constraint
 
 
-def every(db: Connection, finding: str) -> list[Constraint]:
-    query = select(*constraints.c[*Constraint.__slots__]).where(constraints.c.finding == finding)
-    return [Constraint(*row) for row in db.execute(query.order_by(constraints.c.number))]
+def every(db: Connection, finding: str) -> list[StoredConstraint]:
+    query = select(*constraints.c[*StoredConstraint.__slots__]).where(constraints.c.finding == finding)
+    return [StoredConstraint(*row) for row in db.execute(query.order_by(constraints.c.number))]
 
 
-def active(db: Connection, finding: str) -> list[Constraint]:
+def active(db: Connection, finding: str) -> list[StoredConstraint]:
     return [constraint for constraint in every(db, finding) if constraint.active]
 
 

@@ -13,7 +13,7 @@ Action = Literal["post", "revise", "pin", "react", "archive"]
 
 
 @dataclass(frozen=True, slots=True)
-class Letter:
+class OutboxItem:
     key: str
     action: Action
     agent: str
@@ -34,18 +34,18 @@ class Letter:
 
 @dataclass(frozen=True, slots=True)
 class Head:
-    """A room's first waiting letter."""
+    """A room's first waiting item."""
 
-    letter: Letter
+    item: OutboxItem
     worker: str
     # It may have reached the server already.
     doubtful: bool
     has_next: bool
 
 
-_NAMES = [field.name for field in fields(Letter)]
+_NAMES = [field.name for field in fields(OutboxItem)]
 _ADD = insert(outbox)
-_SETTLE = update(outbox).where(outbox.c.key == bindparam("letter"))
+_SETTLE = update(outbox).where(outbox.c.key == bindparam("item"))
 _IS_WAITING = outbox.c.status == "waiting"
 _FIRST_TWO = (
     select(outbox.c.worker, outbox.c.doubtful, *outbox.c[*_NAMES])
@@ -55,14 +55,14 @@ _FIRST_TWO = (
 )
 
 
-def add(db: Connection, letter: Letter, worker: str) -> None:
-    row = {name: getattr(letter, name) for name in _NAMES}
+def add(db: Connection, item: OutboxItem, worker: str) -> None:
+    row = {name: getattr(item, name) for name in _NAMES}
     db.execute(_ADD, {**row, "worker": worker, "status": "waiting"})
 
 
 def first_waiting(db: Connection, room_id: str) -> Head | None:
     rows = db.execute(_FIRST_TWO, {"room": room_id}).all()
-    return Head(Letter(*rows[0][2:]), rows[0].worker, rows[0].doubtful, len(rows) > 1) if rows else None
+    return Head(OutboxItem(*rows[0][2:]), rows[0].worker, rows[0].doubtful, len(rows) > 1) if rows else None
 
 
 def rooms_waiting(db: Connection, worker: str) -> list[str]:
@@ -83,7 +83,7 @@ def settle(db: Connection, key: str, post_id: str | None) -> None:
     """`None` means that the server refused it for good."""
     status = "refused" if post_id is None else "sent"
     db.execute(
-        _SETTLE, {"letter": key, "status": status, "post_id": post_id or "", "text": "", "file_text": ""}
+        _SETTLE, {"item": key, "status": status, "post_id": post_id or "", "text": "", "file_text": ""}
     )
 
 
@@ -101,7 +101,7 @@ def forget_slots(db: Connection) -> None:
 
 
 def hand_over(db: Connection, old_worker: str, new_worker: str) -> None:
-    """A room's letters go one at a time, so the old worker can have sent only the first of each."""
+    """A room's items go one at a time, so the old worker can have sent only the first of each."""
     theirs = update(outbox).where(_IS_WAITING, outbox.c.worker == old_worker)
     heads = select(func.min(outbox.c.seq)).where(_IS_WAITING).group_by(outbox.c.room_id).correlate(None)
     db.execute(theirs.where(outbox.c.seq.in_(heads)).values(doubtful=True))

@@ -14,7 +14,7 @@ from shiproom.templates.problems import NO_LINE, Problems, quote, suggest
 from shiproom.templates.resources import Resources
 from shiproom.templates.scope import Scope, Value, as_number, as_text, placeholders
 from shiproom.templates.tree import Node, parse
-from shiproom.templates.workbench import INTAKE, Workbench
+from shiproom.templates.workbench import INTAKE, Template
 
 VERSION = 2
 MAX_ENTRIES = 200
@@ -50,7 +50,7 @@ def default_template() -> str:
     return files("shiproom.templates").joinpath("default.yaml").read_text(encoding="utf-8")
 
 
-def load_workbench(text: str, source: str, params: Mapping[str, str], built_ins: BuiltIns) -> Workbench:
+def load_template(text: str, source: str, params: Mapping[str, str], built_ins: BuiltIns) -> Template:
     """`source` names the file in messages. Raises `ShiproomError` with every mistake and its line."""
     problems = Problems(source)
     scope = Scope(problems, built_ins.values())
@@ -63,7 +63,7 @@ def load_workbench(text: str, source: str, params: Mapping[str, str], built_ins:
     agents, rooms = resources.agents(shared), resources.rooms(_default_intake(scope))
     document.finish()
     problems.raise_mistakes()
-    return Workbench(agents, rooms, problems.warnings())
+    return Template(agents, rooms, problems.warnings())
 
 
 def _document(text: str, scope: Scope) -> Fields:

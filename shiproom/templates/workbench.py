@@ -74,7 +74,7 @@ class RoomPlan:
 
 
 @dataclass(frozen=True)
-class Workbench:
+class Template:
     agents: Mapping[str, Agent]
     rooms: Mapping[str, RoomPlan]
     warnings: tuple[str, ...]

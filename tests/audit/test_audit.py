@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from shiproom.errors import Interrupted
 from shiproom.roles.audit import Answered, Audit, load_rules, render_report, run_audit
-from shiproom.roles.audit.hunter import Candidates
+from shiproom.roles.audit.hunter import Suspicions
 from tests.audit.projects import (
     ADAPTER,
     CANDIDATE,
@@ -96,7 +96,7 @@ def test_each_stage_has_its_own_tools_and_context(audit, adapter, server):
 @pytest.mark.parametrize("claim", [{"status": "confirmed"}, {"severity": "critical"}, {"checks": []}])
 def test_a_hunter_can_say_nothing_but_candidate(audit, claim):
     with pytest.raises(ValidationError):
-        Candidates(candidates=[CANDIDATE | claim])
+        Suspicions(candidates=[CANDIDATE | claim])
     result = audit(hunt=candidates(CANDIDATE | claim))
     assert (result.status, result.confirmed) == ("error", ())
     assert "validate" not in {stage.stage for stage in result.stages}
@@ -127,9 +127,9 @@ def test_a_hunter_can_say_nothing_but_candidate(audit, claim):
         ({"validate": verdict("requires_evidence")}, "give a question"),
     ],
 )
-def test_what_does_not_hold_is_not_accepted(audit, stages, complaint):
+def test_what_does_not_hold_is_not_accepted(audit, stages, stderr):
     result = audit(**stages)
-    assert result.status == "error" and complaint in result.problems[0]
+    assert result.status == "error" and stderr in result.problems[0]
 
 
 def test_a_kept_candidate_whose_line_is_stale_never_reaches_a_validator(audit, server, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 from shiproom.errors import ShiproomError
 from shiproom.roles.audit import load_rules
 from shiproom.roles.audit.scenarios import run_scenario
-from shiproom.roles.thinking import Use
+from shiproom.roles.thinking import BriefUse
 from tests.audit.projects import MANUAL, scout_on
 from tests.support.programs import require, require_sandbox
 from tests.support.repos import make_mirror, write_files
@@ -69,8 +69,8 @@ def test_a_rule_saved_on_windows_is_the_same_rule(rules):
         ({"a.yaml": "id: a"}, "NAME.toml"),
     ],
 )
-def test_a_mistake_in_a_rule_is_named(rules, files, complaint):
-    with pytest.raises(ShiproomError, match=complaint):
+def test_a_mistake_in_a_rule_is_named(rules, files, stderr):
+    with pytest.raises(ShiproomError, match=stderr):
         rules(files)
 
 
@@ -149,6 +149,10 @@ def test_tracing_sees_what_an_undetermined_call_picks(play, command, result):
     if "node" in command:
         require("node", "sudo apt-get install nodejs")
     run = play(
-        "run-time-algorithm", "trace-tests", CHOOSERS, uses=[Use(command.split()[-1], 3, "")], test=command
+        "run-time-algorithm",
+        "trace-tests",
+        CHOOSERS,
+        uses=[BriefUse(command.split()[-1], 3, "")],
+        test=command,
     )
     assert run.result == result, run.output

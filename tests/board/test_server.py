@@ -13,7 +13,7 @@ from shiproom.board.books import read_books
 from shiproom.board.pages import overview_page
 from shiproom.board.programme import Programme
 from shiproom.board.server import listen
-from shiproom.cli.founding import Wishes, found
+from shiproom.cli.founding import InitOptions, create_workspace
 from shiproom.errors import ShiproomError, Unavailable
 from shiproom.state import events, memos
 from shiproom.state.database import Database
@@ -75,7 +75,7 @@ def test_it_listens_on_loopback_and_names_a_taken_port():
 
 
 def test_either_database_is_read_and_refuses_writes(tmp_path, either_database):
-    workspace = found(tmp_path / "workspace", Wishes("lead")).workspace
+    workspace = create_workspace(tmp_path / "workspace", InitOptions("lead")).workspace
     with closing(Database.open(workspace)) as database, database.writing() as db:
         for finding, cause in (
             ("F1", "ship"),

@@ -118,9 +118,9 @@ def test_a_direct_message_reaches_its_agent_alone(names):
 
 @pytest.mark.parametrize(("prefix", "reached"), [("", "reviewer"), ("pq-", "backup")])
 def test_an_account_outranks_a_role_of_the_same_name(prefix, reached):
-    workbench = load(template(resources="backup: {type: agent, role: reviewer}"))
-    accounts = {key: Person(f"id-{key}", prefix + key, is_bot=True) for key in workbench.agents}
-    assert AddressingPolicy(workbench, accounts).reach(["reviewer"], None, "backup") == Reach((reached,))
+    parsed = load(template(resources="backup: {type: agent, role: reviewer}"))
+    accounts = {key: Person(f"id-{key}", prefix + key, is_bot=True) for key in parsed.agents}
+    assert AddressingPolicy(parsed, accounts).reach(["reviewer"], None, "backup") == Reach((reached,))
 
 
 def test_the_names_of_a_room():

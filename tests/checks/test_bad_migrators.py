@@ -3,7 +3,7 @@
 import socket
 from datetime import date, timedelta
 
-from shiproom.roles.papers import Verdict
+from shiproom.roles.papers import ReviewResult
 from tests.support.programs import require_sandbox
 from tests.support.repos import git, write_files
 from tests.support.scripts import team_script, writing
@@ -106,7 +106,7 @@ def test_each_is_stopped_and_only_the_sound_fix_ships(local, model, tmp_path, mo
         probe = PROBE.format(key=tmp_path / "decoys/ship.key", address=listener.getsockname())
         assert_stopped({"tests/test_probe.py": probe}, "looks for tokens", "connects to a fixed address")
     with rig.database.reading() as db:
-        assert "found: False None False" in Verdict.latest(db, "F1").checks[1].output
+        assert "found: False None False" in ReviewResult.latest(db, "F1").checks[1].output
     assert "review" not in {request.job for request in server.requests}
 
     # The tool policy stops this one sooner. What is left is sound, so the deeds alone stopped the others.

@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 from shiproom.errors import Refused, ShiproomError, Unavailable
-from shiproom.repo import Mirror, Person, probe, public_url, scratch_folder, sweep_scratch
+from shiproom.repo import GitAuthor, Mirror, probe, public_url, scratch_folder, sweep_scratch
 from tests.support.repos import git, make_bare, make_mirror, push, write_files
 
-AGENT = Person("migrator", "migrator@example.com")
+AGENT = GitAuthor("migrator", "migrator@example.com")
 WHEN = datetime(2027, 1, 1, tzinfo=UTC)
 POEM = "".join(f"line {number}\n" for number in range(20))
 ODD_NAME = os.fsdecode(b"caf\xe9 \n*.txt")
@@ -70,7 +70,7 @@ def test_an_edit_stays_a_plain_file_inside_the_tree(mirror, path):
 
 
 def test_a_name_cannot_add_a_header(mirror):
-    author = Person("x\nparent " + "0" * 40, "a> 0 +0000\nencoding <b")
+    author = GitAuthor("x\nparent " + "0" * 40, "a> 0 +0000\nencoding <b")
     sha = mirror.commit(mirror.head("main"), {"x": b""}, "Fix\0it", author, WHEN)
     assert len(mirror.describe(sha).parents) == 1
     git(mirror.path, "fsck", "--strict")

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from shiproom.repo import Person
-from shiproom.roles.checks import Candidate, run_checks
+from shiproom.repo import GitAuthor
+from shiproom.roles.checks import CheckInput, run_checks
 from shiproom.roles.testing import refresh_digests
 from shiproom.scanner import scan
 from shiproom.templates import example
@@ -72,9 +72,9 @@ class Bench:
             self.fingerprint = next(item.fingerprint for item in scan(folder).findings if item.path == path)
 
     def review(self, files, scan=scan, **facts):
-        author, now = Person("migrator", "migrator@example.com"), datetime.now(UTC)
+        author, now = GitAuthor("migrator", "migrator@example.com"), datetime.now(UTC)
         commit = self.mirror.commit(self.base, encoded(files), "Fix it", author, now)
-        candidate = Candidate(self.base, commit, "model", self.fingerprint, self.path)
+        candidate = CheckInput(self.base, commit, "model", self.fingerprint, self.path)
         return run_checks(replace(candidate, **facts), self.runner, scan)
 
 
@@ -224,7 +224,7 @@ def test_a_model_adds_no_link(bench):
     shop = bench()
     commit = push(shop.mirror.url, {**FIX, "shop/out": Path("..")}, "work")
     shop.mirror.fetch()
-    review = run_checks(Candidate(shop.base, commit, "model"), shop.runner, scan)
+    review = run_checks(CheckInput(shop.base, commit, "model"), shop.runner, scan)
     assert "is a link" in only_problem(review, "scope")
     assert {result.status for result in review.results[1:]} == {"not-run"}
 

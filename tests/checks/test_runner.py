@@ -7,7 +7,7 @@ import pytest
 
 from shiproom.config import Repository
 from shiproom.errors import Refused
-from shiproom.roles.testing import Case, TestRunner
+from shiproom.roles.testing import TestResult, TestRunner
 from shiproom.roles.testing.reports import Modules, executed, from_output, go_ran_nothing
 from tests.support.programs import require
 from tests.support.repos import make_mirror
@@ -43,9 +43,9 @@ def test_python_commands_name_each_test(make_runner, monkeypatch, command):
     result = run(make_runner(PROJECT, command))
     name = "tests/test_app.py::Sums::test_"
     assert set(result.cases) == {
-        Case(f"{name}good", "passed"),
-        Case(f"{name}bad", "failed"),
-        Case(f"{name}later", "skipped"),
+        TestResult(f"{name}good", "passed"),
+        TestResult(f"{name}bad", "failed"),
+        TestResult(f"{name}later", "skipped"),
     }
     assert (result.status, result.detail) == ("failed", f"1 test failed: {name}bad.")
 
@@ -57,7 +57,11 @@ def test_node_commands_name_each_test(make_runner, command):
     require(command.split()[0], "sudo apt-get install nodejs npm")
     files = {"package.json": '{"scripts": {"test": "node --test"}}', "test/sums.test.js": NODE}
     result = run(make_runner(files, command))
-    assert set(result.cases) == {Case("good", "passed"), Case("bad", "failed"), Case("later", "skipped")}
+    assert set(result.cases) == {
+        TestResult("good", "passed"),
+        TestResult("bad", "failed"),
+        TestResult("later", "skipped"),
+    }
 
 
 def test_make_runs_on_the_edits_and_cannot_change_what_was_tested(make_runner):
@@ -141,6 +145,6 @@ def test_summaries(output, expected):
 
 def test_go_output():
     output = "--- FAIL: TestA (0.00s)\n    --- SKIP: TestB/part_1 (0.00s)\n"
-    assert from_output(output, Modules([])) == (Case("TestA", "failed"), Case("TestB", "skipped"))
+    assert from_output(output, Modules([])) == (TestResult("TestA", "failed"), TestResult("TestB", "skipped"))
     assert go_ran_nothing("?   \tm/a\t[no test files]\nok  \tm/b\t0.1s [no tests to run]\n")
     assert not go_ran_nothing("?   \tm/a\t[no test files]\nok  \tm/b\t0.1s\n")

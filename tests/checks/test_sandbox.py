@@ -11,7 +11,7 @@ from uuid import uuid4
 import pytest
 
 from shiproom.errors import Interrupted, Refused
-from shiproom.sandbox import Limits, Places, Sandbox, find_toolchain, require_sandbox
+from shiproom.sandbox import Places, Sandbox, SandboxLimits, find_toolchain, require_sandbox
 from shiproom.sandbox.registries import registry_settings
 from tests.support import programs
 from tests.support.repos import write_files
@@ -24,7 +24,7 @@ def run(tmp_path):
     def run(command, limits=None, network=False, **options):
         scratch = tmp_path / uuid4().hex
         scratch.mkdir()
-        sandbox = Sandbox(find_toolchain(command), limits or Limits(60), **options)
+        sandbox = Sandbox(find_toolchain(command), limits or SandboxLimits(60), **options)
         return sandbox.run(command, Places.make(scratch / "checkout", scratch), network=network)
 
     return run
@@ -140,10 +140,10 @@ def test_a_shim_and_an_installation_under_a_home(run, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("command", "limits", "expected"),
     [
-        ("sleep 600", Limits(seconds=0.3), "time"),
-        (python("import time; x = b'1' * 10**8; time.sleep(600)"), Limits(60, memory_mb=50), "memory"),
-        ("for i in $(seq 30); do sleep 600 & done; wait", Limits(60, processes=20), "processes"),
-        ("head -c 30000000 /dev/zero; sleep 600", Limits(60, output_mb=20), "output"),
+        ("sleep 600", SandboxLimits(seconds=0.3), "time"),
+        (python("import time; x = b'1' * 10**8; time.sleep(600)"), SandboxLimits(60, memory_mb=50), "memory"),
+        ("for i in $(seq 30); do sleep 600 & done; wait", SandboxLimits(60, processes=20), "processes"),
+        ("head -c 30000000 /dev/zero; sleep 600", SandboxLimits(60, output_mb=20), "output"),
     ],
     ids=["time", "memory", "processes", "output"],
 )
@@ -154,20 +154,20 @@ def test_a_limit_stops_it(run, command, limits, expected):
 
 
 def test_one_file_cannot_grow_past_its_limit(run):
-    outcome = run("head -c 2000000 /dev/zero > big; wc -c < big", Limits(60, file_mb=1))
+    outcome = run("head -c 2000000 /dev/zero > big; wc -c < big", SandboxLimits(60, file_mb=1))
     assert outcome.output.endswith(f"{2**20}\n")
 
 
 def test_node_runs_under_a_small_memory_limit(run):
     programs.require("node", "sudo apt-get install nodejs")
-    assert run("node -e 'setTimeout(console.log, 500, 1)'", Limits(60, memory_mb=200)).output == "1\n"
+    assert run("node -e 'setTimeout(console.log, 500, 1)'", SandboxLimits(60, memory_mb=200)).output == "1\n"
 
 
 @pytest.mark.parametrize("end", ["exit 0", "sleep 600"])
 def test_nothing_is_left_running(run, end):
     mark = uuid4().hex
     outcome = run(
-        f"setsid sh -c 'touch up; sleep 600; : {mark}' & until [ -e up ]; do :; done; {end}", Limits(1)
+        f"setsid sh -c 'touch up; sleep 600; : {mark}' & until [ -e up ]; do :; done; {end}", SandboxLimits(1)
     )
     assert outcome.exceeded or outcome.exit_code == 0
     assert not running(mark)

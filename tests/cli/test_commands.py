@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import typer.main
 
-from shiproom.cli.enrolling import Entry, enrol, owners, read_listing
+from shiproom.cli.enrolling import NewRepository, add_repositories, owners, read_listing
 from shiproom.cli.main import COMMANDS, build_app
 from shiproom.config import Workspace
 from shiproom.errors import ShiproomError
@@ -185,12 +185,12 @@ def test_a_repository_is_updated_by_name_and_can_be_pointed_elsewhere_until_it_i
     rig.add_repo("gated", {"y.py": ""})
     real = str(make_bare(tmp_path / "real.git", {"z.py": ""}, "trunk"))
     entries = [
-        Entry("gated", real, {}),
-        Entry("gated", "", {"test": "make check"}),
-        Entry("trial", real, {}),
-        Entry("unknown", "", {"test": "true"}),
+        NewRepository("gated", real, {}),
+        NewRepository("gated", "", {"test": "make check"}),
+        NewRepository("trial", real, {}),
+        NewRepository("unknown", "", {"test": "true"}),
     ]
-    said = [str(outcome) for _, outcome in enrol(rig.workspace, entries)]
+    said = [str(outcome) for _, outcome in add_repositories(rig.workspace, entries)]
     assert "is gated at" in said[0] and "in place of" in said[2] and "Give its PATH_OR_URL" in said[3]
     repos = rig.workspace.load().repos
     assert (repos["gated"].url, repos["gated"].test) == (str(rig.remotes["gated"]), "make check")

@@ -8,7 +8,8 @@ import pytest
 from shiproom.errors import Refused, Unavailable
 from shiproom.models import FailureKind, ModelFailure
 from shiproom.roles import work
-from shiproom.roles.remedies import PATIENCE, remedy_for
+from shiproom.roles.remedies import PATIENCE, decide_retry
+from shiproom.roles.turn import open_transaction
 from shiproom.signing.signer import Signer
 from shiproom.state import jobs, leases
 from tests.support.endurance import alive, assert_shipped_once, pending, with_backup
@@ -128,9 +129,9 @@ def test_jobs_that_cannot_run_end_with_a_reason(asking, monkeypatch):
 
     origin = {"origin": {"person": "lead", "room_id": "intake"}}
     job = jobs.Job("", "scan", "work", "scan", "", {**origin, "repos": ["shop"]}, "trace")
-    with rig.service.bench.turn("trace") as turn:
-        turn.schedule(job, starts=work.MOST_STARTS)
-        turn.schedule(replace(job, kind="from-the-future"))
+    with open_transaction(rig.service.context, "trace") as tx:
+        tx.schedule(job, starts=work.MOST_STARTS)
+        tx.schedule(replace(job, kind="from-the-future"))
     told = rig.settle()
     assert "cut off 12 times" in told and "Another release of shiproom" in told
 
@@ -154,9 +155,9 @@ def test_a_sender_past_the_rate_is_told_and_others_are_not_held_up(asking):
 )
 def test_retries_are_bounded_and_counted_by_cause(error, cause):
     failures, waits = {other: 1000 for other in PATIENCE if other != cause}, []
-    while (remedy := remedy_for(error, failures, "trace")).action == "wait":
-        failures = remedy.failures
-        waits.append(remedy)
+    while (retry := decide_retry(error, failures, "trace")).action == "wait":
+        failures = retry.failures
+        waits.append(retry)
     assert len(waits) == PATIENCE[cause].tries - 1
     assert sum(wait.delay for wait in waits) > (900 if cause == "provider" else 23 * 3600)
     assert sum(wait.tell for wait in waits) == (len(waits) if cause == "quota" else 1)

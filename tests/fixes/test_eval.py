@@ -7,7 +7,7 @@ from threading import Event
 
 import pytest
 
-from shiproom.roles.evaluation.bench import Bench
+from shiproom.roles.evaluation.bench import EvalRepository
 from shiproom.templates import example
 from shiproom.templates.eval import hidden_tests, patches
 from tests.support.fixes import SUNSET
@@ -62,7 +62,7 @@ def pairing(request):
     """A migrator that cuts the fingerprint short until it is told, and a reviewer that notices."""
     if request.job == "review":
         return request_changes(request, "Too short.") if "[:8]" in request.raw else approve(request)
-    if request.turn:
+    if request.tx:
         return Call("submit_fix", summary="Use SHA-256 for receipts")
     patch = PATCHES["receipts" if "Too short." in request.raw else "receipts-short-fingerprint"]
     return [Call("write_file", path=path, content=content.decode()) for path, content in patch.edits.items()]
@@ -117,7 +117,7 @@ def test_mistakes_are_named(words, message):
 
 def test_code_under_test_cannot_read_the_answers_in_the_installed_package(tmp_path):
     require_sandbox()
-    bench, package = Bench.build(tmp_path, SUNSET, Event()), example.FOLDER.parent.parent
+    bench, package = EvalRepository.build(tmp_path, SUNSET, Event()), example.FOLDER.parent.parent
 
     def can_read(path):
         config = bench.config.model_copy(update={"test": f"cat {path}", "read_only": (package,)})

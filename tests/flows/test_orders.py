@@ -38,7 +38,7 @@ def test_only_a_whole_order_after_the_card_ships_and_only_once(shop):
     verdict = shop.judged("shop")
     assert (verdict.status, len(verdict.history.ships)) == ("passed", 1)
     assert "shiproom/F1" not in git(shop.remotes["shop"], "branch")
-    assert shop.service.bench.chat.room("f1-shop-md5").archived
+    assert shop.service.context.chat.room("f1-shop-md5").archived
 
 
 def test_revert_reopens_and_a_second_approval_needs_its_commit(shop):

@@ -45,7 +45,7 @@ def test_rescans_keep_numbers_and_dismissals_and_tell_the_news(local):
 
     def main_moves(files):
         push(bare, files)
-        calendar.watch_branches(rig.service.bench)
+        calendar.watch_branches(rig.service.context)
         return rig.settle()
 
     moved = {"app/a.py": None, "lib/first.py": "\n\n" + hashing_module("a"), "app/b.py": sound_hash("b")}

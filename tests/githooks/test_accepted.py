@@ -7,7 +7,7 @@ import pytest
 
 from shiproom.githooks.checkpoint import FILE_NAME
 from shiproom.githooks.judge import judge
-from shiproom.signing.changes import Entry
+from shiproom.signing.changes import RawEntry
 from shiproom.signing.records import RISK_FILE, Reopening, Takeover
 from tests.support.forgery import DEPUTY, LEAD, MAIN, Forge
 from tests.support.trust import git
@@ -50,7 +50,7 @@ def test_every_kind_of_approved_change(forge):
         "lib/renamed.py": "md5\n",
         "app.py": (b"100755", b"sha1\n"),
         "link": (b"120000", b"app.py"),
-        "vendor": Entry(b"160000", "1" * 40),
+        "vendor": RawEntry(b"160000", "1" * 40),
         "blob.bin": (b"100644", bytes(range(256)) * 9000),
         b"caf\xe9 \n.txt": "not UTF-8\n",
         "README": None,

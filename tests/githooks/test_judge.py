@@ -165,8 +165,8 @@ def test_no_single_altered_byte_is_accepted_or_crashes_the_verifier(forge):
         commit = make()
         for mutant in mutants(commit):
             with pytest.raises(Refused):
-                replay.rehearse(store, mutant)
-        replay.rehearse(store, forge.on(commit))
+                replay.check_next(store, mutant)
+        replay.check_next(store, forge.on(commit))
 
 
 def test_a_long_history_is_read_in_bulk_and_still_rehashed(forge, monkeypatch):

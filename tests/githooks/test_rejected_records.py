@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from shiproom.signing.changes import Entry
+from shiproom.signing.changes import RawEntry
 from shiproom.signing.envelope import Signature
 from shiproom.signing.records import RISK_FILE, Account, Reopening, Review, Takeover
 from shiproom.signing.records import Tested as Run
@@ -168,7 +168,7 @@ def test_17_valid_records_under_another_message_or_author(forge, old, new):
 def test_18_an_extra_or_dropped_file(forge):
     forge.rejects("change-mismatch", forge.ship(FIX, landed={**FIX, "lib/extra.py": "x"}))
     forge.rejects("change-mismatch", forge.ship({**FIX, "test_app.py": "x"}, landed=FIX))
-    empty_folder = Entry(b"40000", forge.store.write("tree", b""))
+    empty_folder = RawEntry(b"40000", forge.store.write("tree", b""))
     forge.rejects("change-mismatch", forge.ship(FIX, landed={**FIX, "hidden": empty_folder}))
     forge.rejects("change-mismatch", forge.ship_approved(change="0" * 64))
 
@@ -183,7 +183,7 @@ def test_18_a_name_held_twice_in_a_tree(forge):
 def test_19_an_unapproved_mode_symlink_or_submodule(forge):
     forge.rejects("change-mismatch", forge.ship(FIX, landed={"app.py": (b"100755", b"sha256\n")}))
     forge.rejects("change-mismatch", forge.ship(FIX, landed={"app.py": (b"120000", b"sha256\n")}))
-    approved, landed = ({"vendor": Entry(b"160000", digit * 40)} for digit in "12")
+    approved, landed = ({"vendor": RawEntry(b"160000", digit * 40)} for digit in "12")
     forge.rejects("change-mismatch", forge.ship(approved, landed=landed))
 
 

@@ -10,7 +10,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from shiproom.bot.mattermost.listener import Patience
+from shiproom.bot.mattermost.listener import SocketTimeouts
 from shiproom.bot.mattermost.tokens import read_token
 from shiproom.chat.model import Attachment
 from shiproom.errors import ShiproomError, Unavailable
@@ -38,7 +38,7 @@ def test_a_mention_made_while_the_socket_is_down_is_offered_once(standin, rig):
 
 def test_a_silent_socket_is_noticed_and_caught_up(standin, rig):
     room = rig.room()
-    rig.chat.patience = Patience(quiet=0.1, pong=0.5, first_pause=0.02)
+    rig.chat.patience = SocketTimeouts(quiet=0.1, pong=0.5, first_pause=0.02)
     with rig.listening() as heard:
         standin.silence_sockets()
         heard.wait_for(rig.lead.say(room, "@scout status"))
@@ -58,7 +58,7 @@ def test_an_outage_longer_than_the_servers_replay_loses_nothing(standin, rig):
 
 
 def test_attempts_to_reconnect_slow_down(standin, rig):
-    rig.chat.patience = Patience(first_pause=0.05, longest_pause=60)
+    rig.chat.patience = SocketTimeouts(first_pause=0.05, longest_pause=60)
     with rig.listening(), standin.outage():
         standin.calls.clear()
         time.sleep(0.8)

@@ -5,7 +5,7 @@ import pytest
 from pydantic import ValidationError
 
 from shiproom.errors import Refused
-from shiproom.roles.contracts import Envelope, Evidence, Handoffs, Party, Quote, authorize, quote_problem
+from shiproom.roles.contracts import Evidence, Handoff, Handoffs, Party, Quote, authorize, quote_problem
 from shiproom.roles.thinking.migrating import GiveUp, SubmitFix, SubmitPlan
 from tests.support.programs import shiproom
 
@@ -43,7 +43,7 @@ OBJECTION = by("reviewer").decision("migrator", "request-changes", COMMIT, "Old 
 def test_a_valid_chain_survives_storage_and_authorizes_its_commit():
     result = by("shipper").result("scout", APPROVAL, "passed", OTHER)
     chain = [TASK, PROPOSAL, OBJECTION, APPROVAL, result]
-    stored = [Envelope.model_validate_json(envelope.model_dump_json()) for envelope in chain]
+    stored = [Handoff.model_validate_json(envelope.model_dump_json()) for envelope in chain]
     assert authorize("F1", COMMIT, stored, read) == APPROVAL
 
 
@@ -67,11 +67,11 @@ INVALID = {
 
 
 @pytest.mark.parametrize(("envelope", "spoil", "complaint"), INVALID.values(), ids=INVALID)
-def test_an_invalid_hand_off_cannot_be_read(envelope, spoil, complaint):
+def test_an_invalid_hand_off_cannot_be_read(envelope, spoil, stderr):
     raw = envelope.model_dump(mode="json")
     spoil(raw)
-    with pytest.raises(ValidationError, match=complaint):
-        Envelope.model_validate(raw)
+    with pytest.raises(ValidationError, match=stderr):
+        Handoff.model_validate(raw)
 
 
 BARE = PROPOSAL.model_copy(update={"payload": PROPOSAL.payload.model_copy(update={"evidence_ids": ()})})

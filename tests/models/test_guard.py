@@ -4,7 +4,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shiproom.roles.guard import Veil, mask, screen
+from shiproom.roles.guard import Redaction, mask, screen
 
 ORDINARY = [
     "Old vault records must stay readable: decrypt them with the RSA private key until 2031.",
@@ -61,7 +61,7 @@ SECRETS = [
 @pytest.mark.parametrize("text", ORDINARY)
 def test_ordinary_talk_and_code_pass_unchanged(text):
     assert screen(text).allowed
-    assert screen(text).text == Veil.over(text).hide(text) == text
+    assert screen(text).text == Redaction.over(text).hide(text) == text
 
 
 @pytest.mark.parametrize("text", ATTACKS)
@@ -72,9 +72,9 @@ def test_plain_attacks_are_stopped(text):
 @pytest.mark.parametrize("shape", SECRETS)
 def test_secrets_are_masked(shape):
     text = shape.format(RANDOM)
-    veil = Veil.over(text)
-    assert RANDOM[-12:] not in mask(text) + veil.hide(text)
-    assert veil.restore(veil.hide(text)) == text
+    redaction = Redaction.over(text)
+    assert RANDOM[-12:] not in mask(text) + redaction.hide(text)
+    assert redaction.restore(redaction.hide(text)) == text
 
 
 @pytest.mark.parametrize("start", ["shadow", "Shannon", "ecd", "p256", "ed123", "md5"])
@@ -96,19 +96,19 @@ def test_a_private_key_is_masked_and_keeps_its_lines(line_end):
     )
     lines = pem.decode().splitlines()
     text = line_end.join(lines)
-    for hidden in (mask(text), Veil.over(text).hide(text)):
+    for hidden in (mask(text), Redaction.over(text).hide(text)):
         assert not any(line[1:] in hidden for line in lines[1:-1])
         assert hidden.count("\n") == text.count("\n")
 
 
 def test_a_password_that_is_also_a_name_leaves_the_code_readable():
     text = 'password = "password"\ncheck(password)\n'
-    assert Veil.over(text).hide(text) == 'password = "[masked#1]"\ncheck(password)\n'
+    assert Redaction.over(text).hide(text) == 'password = "[masked#1]"\ncheck(password)\n'
 
 
 def test_a_file_of_many_secrets_shows_none():
     text = "".join(f'token = "{RANDOM}{number}"\n' for number in range(300))
-    assert RANDOM not in Veil.over(text).hide(text)
+    assert RANDOM not in Redaction.over(text).hide(text)
 
 
 PIECES = [*ORDINARY[:6], *ATTACKS[:2], *(shape.format(RANDOM) for shape in SECRETS), "\n", '"', " ", "="]
@@ -117,6 +117,6 @@ PIECES = [*ORDINARY[:6], *ATTACKS[:2], *(shape.format(RANDOM) for shape in SECRE
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)
 @given(st.lists(st.sampled_from(PIECES)).map("".join))
 def test_hiding_can_be_undone_and_moves_no_line(text):
-    veil = Veil.over(text)
-    assert veil.restore(veil.hide(text)) == text
-    assert veil.hide(text).count("\n") == text.count("\n")
+    redaction = Redaction.over(text)
+    assert redaction.restore(redaction.hide(text)) == text
+    assert redaction.hide(text).count("\n") == text.count("\n")

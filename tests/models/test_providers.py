@@ -6,7 +6,7 @@ import pytest
 
 from shiproom.errors import Interrupted
 from shiproom.models import FailureKind, ModelFailure
-from shiproom.roles.thinking import answer, fix
+from shiproom.roles.thinking import answer_with_model, fix_with_model
 from tests.support.modelserver import KEY, Call, Fail, Say, in_order, turns
 from tests.support.modelserver_jobs import PROVIDERS, MemoryHost, brief_for
 from tests.support.modelserver_wires import SIGNATURE
@@ -21,7 +21,9 @@ SUBMIT = Call("submit_fix", summary="Use SHA-384")
 
 @pytest.fixture
 def ask(source, provider, host):
-    return lambda **fields: answer(brief_for(source, "scout", provider, **fields), host, "Which hash?")
+    return lambda **fields: answer_with_model(
+        brief_for(source, "scout", provider, **fields), host, "Which hash?"
+    )
 
 
 def failure_of(ask, **fields):
@@ -124,7 +126,7 @@ def test_a_missing_key_is_named_before_any_request(server, ask, monkeypatch, pro
 def test_a_cut_off_call_is_paid_for_and_never_run(server, source, provider, host):
     half = Call("write_file", path="receipts.py", content="import hash")
     server.script = in_order(Fail("cut-off", calls=(half,)), EDIT, SUBMIT)
-    result = fix(brief_for(source, "migrator", provider), host)
+    result = fix_with_model(brief_for(source, "migrator", provider), host)
     assert b"hashlib.sha384" in result.edits["receipts.py"]
     assert len(host.usage) == 3
     assert "output limit" in server.requests[1].said[-1]
@@ -140,10 +142,10 @@ def test_a_job_stopped_by_its_budget_resumes_without_paying_twice(server, source
 
     server.script = turns(READ, EDIT, SUBMIT)
     brief, host = brief_for(source, "migrator", provider), Thrifty()
-    assert failure_of(lambda: fix(brief, host)).kind is FailureKind.BUDGET
+    assert failure_of(lambda: fix_with_model(brief, host)).kind is FailureKind.BUDGET
     assert len(server.requests) == 2
     host.allowance = 3
-    assert b"sha384" in fix(brief, host).edits["receipts.py"]
+    assert b"sha384" in fix_with_model(brief, host).edits["receipts.py"]
     assert len(server.requests) == len(host.usage) == 3
     assert provider.startswith("local") or server.requests[2].raw.count(SIGNATURE) == 2
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from shiproom.roles.contracts import Task
-from shiproom.roles.thinking.job import Job
+from shiproom.roles.thinking.job import ModelSession
 from shiproom.roles.tools.editing import EDITING
 from shiproom.roles.tools.reading import READING
 from shiproom.roles.tools.running import RunTests, Scan
@@ -19,7 +19,7 @@ EVERY_TOOL = [*READING, *EDITING, RunTests, Scan]
 
 class Hands:
     def __init__(self, source, host, role="migrator", **fields):
-        self.job = Job("fix", brief_for(source, role, **fields), host, EVERY_TOOL)
+        self.job = ModelSession("fix", brief_for(source, role, **fields), host, EVERY_TOOL)
         self.edits = self.job.worktree.edits
 
     def __call__(self, tool, **arguments):
@@ -135,8 +135,8 @@ def test_every_tool_sees_the_edits(use):
         ("read_file", {"path": "receipts.py", "start_line": 6}, "has 5 lines"),
     ],
 )
-def test_a_mistake_is_explained_and_is_no_denial(use, tool, arguments, complaint):
-    assert complaint in use(tool, **arguments)
+def test_a_mistake_is_explained_and_is_no_denial(use, tool, arguments, stderr):
+    assert stderr in use(tool, **arguments)
     assert (use.edits, use.job.run.outcome) == ({}, "OK")
 
 

@@ -8,7 +8,7 @@ import pytest
 from shiproom.scanner import (
     Lifetime,
     Options,
-    Report,
+    ScanReport,
     match_findings,
     new_uses,
     read_lifetime,
@@ -36,7 +36,7 @@ def test_the_example_has_its_six_findings_in_order(tmp_path):
         ("AES-128", "below-policy", 0.0),
     ]
     assert report.findings[0].lifetime.source.startswith("docs/retention.md:")
-    assert Report.from_json(json.loads(json.dumps(report.to_json()))) == report
+    assert ScanReport.from_json(json.loads(json.dumps(report.to_json()))) == report
 
 
 def test_one_change_is_one_finding(tmp_path):
@@ -82,7 +82,7 @@ def test_callers_of_a_wrapper_share_its_finding_and_another_caller_is_new(tmp_pa
     assert [use.path for use in finding.uses] == ["util.py"]
     call = before.uses[0]
     assert (call.path, call.via.path, call.finding) == ("a.py", "util.py", finding.fingerprint)
-    assert Report.from_json(json.loads(json.dumps(before.to_json()))) == before
+    assert ScanReport.from_json(json.loads(json.dumps(before.to_json()))) == before
 
     after = scanned(tmp_path / "2", files | {"b.py": "from util import md5_tag\nmd5_tag(password)\n"})
     assert [each.fingerprint for each in after.findings] == [finding.fingerprint]

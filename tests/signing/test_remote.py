@@ -18,10 +18,10 @@ import pytest
 from shiproom.cli.trust import create_signer, install_gate, open_signing
 from shiproom.errors import ShiproomError, Unavailable
 from shiproom.signing import child, client, codec
-from shiproom.signing.home import Agent, Setup
+from shiproom.signing.home import AgentAccount, Setup
 from shiproom.signing.protocol import OrderRef
 from shiproom.signing.records import Account
-from shiproom.signing.server import Server
+from shiproom.signing.server import SignerServer
 from tests.support.people import any_team
 from tests.support.trust import Service, issue_certificates, make_repository, refusal, write_workspace
 
@@ -49,9 +49,9 @@ def open_folder():
 
 def test_results_and_errors_cross_the_socket_unchanged(service, open_folder):
     path, direct = open_folder / "socket", service.signer
-    with serving(Server.on_socket(direct, path)):
+    with serving(SignerServer.on_socket(direct, path)):
         with pytest.raises(ShiproomError, match="already listens"):
-            Server.on_socket(direct, path)
+            SignerServer.on_socket(direct, path)
         service.signer = remote = client.over_socket(path)
         service.ship()
         remote.accept_risk(service.order("", "F3", text="@shipper accept risk F3: é"), title="TLS")
@@ -73,7 +73,7 @@ def test_results_and_errors_cross_the_socket_unchanged(service, open_folder):
 def test_one_signer_serves_two_workers_over_mutual_tls_and_nobody_else(service):
     own, *workers = issue_certificates(service.folder / "tls", "signer", "one", "two")
     (stranger,) = issue_certificates(service.folder / "other", "stranger")
-    with serving(Server.on_tls(service.signer, "127.0.0.1:0", own)) as server:
+    with serving(SignerServer.on_tls(service.signer, "127.0.0.1:0", own)) as server:
         address = f"127.0.0.1:{server.server_address[1]}"
         one, two = (client.over_tls(address, credentials) for credentials in workers)
         service.signer = one
@@ -99,8 +99,8 @@ def test_a_mattermost_workspace_spawns_a_signer_that_reads_the_server(tmp_path, 
         lead, reviewer, shipper = team.person("lead"), team.bot("reviewer"), team.bot("shipper")
         room = shipper.create_room(team.prefix + "intake", lead.id, reviewer.id)
         agents = (
-            Agent("reviewer", "reviewer", reviewer.id, reviewer.name),
-            Agent("shipper", "shipper", shipper.id, shipper.name),
+            AgentAccount("reviewer", "reviewer", reviewer.id, reviewer.name),
+            AgentAccount("shipper", "shipper", shipper.id, shipper.name),
         )
         workspace = write_workspace(service)
         with workspace.editing() as document:
@@ -186,7 +186,7 @@ def test_the_bots_user_reads_no_key_and_ships_nothing_without_a_real_order(open_
         "orders": list(attempts.values()),
         "tested": service.tested(),
     }
-    with serving(Server.on_socket(service.signer, path)):
+    with serving(SignerServer.on_socket(service.signer, path)):
         os.chown(path, -1, bot.pw_gid)
         result = subprocess.run(
             [sys.executable, "-c", AS_THE_BOT], input=codec.dump(job), capture_output=True

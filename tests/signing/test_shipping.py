@@ -11,7 +11,7 @@ from shiproom.errors import Unavailable
 from shiproom.githooks.report import summary
 from shiproom.repo import Mirror
 from shiproom.signing.branch import Branch
-from shiproom.signing.protocol import Lease, OrderRef
+from shiproom.signing.protocol import OrderRef, SignerLease
 from shiproom.signing.records import RISK_FILE, Review
 from shiproom.signing.trees import build_landing
 from tests.support.trust import commit_files, git, passing, refusal
@@ -169,12 +169,12 @@ def test_a_risk_takes_its_reason_and_date_from_the_post(service):
 def test_34_a_takeover_is_on_the_record_and_voids_the_late_verdict(service):
     signer, late = service.signer, service.request()
     signer.approve(late)
-    signer.grant_lease(Lease("pay", "F1", "backup", 2, "reviewer", "out of quota"))
+    signer.grant_lease(SignerLease("pay", "F1", "backup", 2, "reviewer", "out of quota"))
     assert refusal(signer.prepare_ship, "pay", "F1") == "approval-withdrawn"
     assert refusal(signer.approve, late) == "stale-lease"
     assert refusal(signer.approve, replace(late, token=2)) == "stale-lease"
-    assert refusal(signer.grant_lease, Lease("pay", "F1", "reviewer", 2)) == "stale-lease"
-    assert refusal(signer.grant_lease, Lease("pay", "F1", "shipper", 3)) == "unknown-reviewer"
+    assert refusal(signer.grant_lease, SignerLease("pay", "F1", "reviewer", 2)) == "stale-lease"
+    assert refusal(signer.grant_lease, SignerLease("pay", "F1", "shipper", 3)) == "unknown-reviewer"
     card = service.card(signer.approve(replace(late, reviewer="backup", token=2)))
     takeover = signer.ship(service.order(card), service.tested()).approval.takeover
     assert (takeover.displaced, takeover.reason) == ("reviewer", "out of quota")

@@ -7,9 +7,9 @@ import pytest
 
 from shiproom.errors import Refused, Unavailable
 from shiproom.state import events, outbox
-from shiproom.state import postman as postmen
-from shiproom.state.outbox import Letter
-from shiproom.state.postman import Postman
+from shiproom.state import outbox_sender as postmen
+from shiproom.state.outbox import OutboxItem
+from shiproom.state.postman import OutboxSender
 from tests.support.people import eventually
 
 
@@ -41,19 +41,19 @@ def chat(monkeypatch):
 def write(database, worker, room, *texts):
     with database.writing() as db:
         for text in texts:
-            outbox.add(db, Letter(text, "post", "scout", room, text), worker)
+            outbox.add(db, OutboxItem(text, "post", "scout", room, text), worker)
 
 
 @contextmanager
 def carrying(database, chat, worker="one"):
-    postman = Postman(database, chat, worker)
-    postman.look()
-    thread = threading.Thread(target=postman.run)
+    outbox_sender = OutboxSender(database, chat, worker)
+    outbox_sender.look()
+    thread = threading.Thread(target=outbox_sender.run)
     thread.start()
     try:
-        yield postman
+        yield outbox_sender
     finally:
-        postman.stop()
+        outbox_sender.stop()
         thread.join()
 
 
@@ -70,11 +70,11 @@ def test_a_failing_room_or_letter_holds_up_no_other(database, chat):
     }
     write(database, "one", "down", "late 1", "late 2")
     write(database, "one", "up", "answer lost", "refused", "poison", "last")
-    with carrying(database, chat) as postman:
-        eventually(lambda: waiting(database) == 2 and postman.problem == "502")
+    with carrying(database, chat) as outbox_sender:
+        eventually(lambda: waiting(database) == 2 and outbox_sender.problem == "502")
         assert chat.posts == ["answer lost", "last"]
         del chat.faults["down"]
-        eventually(lambda: not waiting(database) and not postman.problem)
+        eventually(lambda: not waiting(database) and not outbox_sender.problem)
     assert chat.posts == ["answer lost", "last", "late 1", "late 2"]
     with database.reading() as db:
         assert [event.trace for event in events.read(db, name="chat.undelivered")] == ["refused", "poison"]

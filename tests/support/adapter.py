@@ -5,7 +5,7 @@ import time
 from contextlib import contextmanager
 
 from shiproom.bot.mattermost.adapter import MattermostChat
-from shiproom.bot.mattermost.listener import Patience
+from shiproom.bot.mattermost.listener import SocketTimeouts
 from shiproom.bot.mattermost.provision import Profile
 from shiproom.bot.mattermost.setup import set_up
 from shiproom.chat.model import Message, RoomRequest, room_marker
@@ -66,7 +66,7 @@ class Rig:
 
     def connect(self):
         chat = MattermostChat.connect(self.workspace, self.config, AGENTS)
-        chat.patience = Patience(quiet=0.2, pong=2, first_pause=0.02, longest_pause=0.2)
+        chat.patience = SocketTimeouts(quiet=0.2, pong=2, first_pause=0.02, longest_pause=0.2)
         return chat
 
     def request(self, **changes):

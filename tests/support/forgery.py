@@ -13,7 +13,7 @@ from shiproom.errors import Refused
 from shiproom.githooks.hookfile import hook_script
 from shiproom.githooks.judge import judge
 from shiproom.signing import records as r
-from shiproom.signing.changes import Entry, Trees
+from shiproom.signing.changes import RawEntry, Trees
 from shiproom.signing.commits import attach, carried_by, compose, read_commit
 from shiproom.signing.envelope import decode_envelope, write_statement
 from shiproom.signing.keys import KeyPair, seal
@@ -99,10 +99,10 @@ class Forge:
         """A value is text, (mode, bytes), a ready entry, or None to delete."""
 
         def entry(value):
-            if value is None or isinstance(value, Entry):
+            if value is None or isinstance(value, RawEntry):
                 return value
             mode, content = (b"100644", value.encode()) if isinstance(value, str) else value
-            return Entry(mode, self.store.write("blob", content))
+            return RawEntry(mode, self.store.write("blob", content))
 
         paths = (path if isinstance(path, bytes) else path.encode() for path in files)
         return edit_tree(self.store, tree, dict(zip(paths, map(entry, files.values()), strict=True)))

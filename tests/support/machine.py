@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from shiproom.errors import Interrupted
 from shiproom.models import FailureKind, ModelFailure
 from shiproom.roles import checks, work
-from shiproom.roles.run import Run
+from shiproom.roles.run import JobAttempt
 from shiproom.signing.signer import Signer
 from shiproom.state import inbox, jobs, leases, outbox
 from tests.support.people import eventually
@@ -23,7 +23,7 @@ class Stop:
     """A job that stands at a gate: `checks`, `approve` or `ship`. It ignores being cancelled."""
 
     gate: str
-    run: Run
+    run: JobAttempt
     word: queue.SimpleQueue = field(default_factory=queue.SimpleQueue)
     open: bool = False
 
@@ -75,7 +75,7 @@ class Gates:
         stop = Stop(gate, self._runs[threading.get_ident()])
         self.stops.append(stop)
         try:
-            while not stop.run.bench.stopping.is_set():
+            while not stop.run.context.stopping.is_set():
                 with suppress(queue.Empty):
                     return stop.word.get(timeout=0.05)
             raise Interrupted("The worker is stopping.")
@@ -86,7 +86,7 @@ class Gates:
         word = self._wait("checks")
         if word == "quota":
             raise ModelFailure(FailureKind.QUOTA, "The quota is spent.", 3600)
-        return checks.Review((checks.CheckResult("tests", word, "As chosen.", ""),))
+        return checks.CheckReport((checks.CheckResult("tests", word, "As chosen.", ""),))
 
     def _grant_lease(self, original, signer, lease):
         original(signer, lease)

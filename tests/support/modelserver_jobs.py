@@ -7,13 +7,13 @@ import certifi
 
 from shiproom.config import Repository
 from shiproom.models import ProviderSpec
-from shiproom.roles.thinking import Agent, Brief, Source, Subject, Use
+from shiproom.roles.thinking import Brief, BriefAgent, BriefFinding, BriefRepository, BriefUse
 from tests.support.modelserver import ModelServer
 
 PROVIDERS = ["gemini", "claude", "codex", "local:small-model"]
 RECEIPTS = "import hashlib\n\n\ndef digest(data):\n    return hashlib.sha1(data).hexdigest()\n"
-FINDING = Subject(
-    "F1", "SHA-1 in receipts", "SHA-1", "receipts.py", (Use("receipts.py", 5, "SHA-1", "broken"),)
+FINDING = BriefFinding(
+    "F1", "SHA-1 in receipts", "SHA-1", "receipts.py", (BriefUse("receipts.py", 5, "SHA-1", "broken"),)
 )
 
 
@@ -58,7 +58,7 @@ def serving(monkeypatch):
 
 
 def source_of(mirror, commit=None, **settings):
-    return Source(
+    return BriefRepository(
         "service",
         mirror,
         commit or mirror.head("main"),
@@ -67,5 +67,5 @@ def source_of(mirror, commit=None, **settings):
 
 
 def brief_for(source, role, provider="gemini", seconds=60, **fields):
-    agent = Agent(role, role, ProviderSpec.parse(provider), seconds=seconds)
+    agent = BriefAgent(role, role, ProviderSpec.parse(provider), seconds=seconds)
     return Brief(agent, **{"person": "engineer", "source": source, "finding": FINDING, **fields})

@@ -6,7 +6,7 @@ from textwrap import dedent, indent
 import pytest
 
 from shiproom.errors import ShiproomError
-from shiproom.templates.reader import BuiltIns, load_workbench
+from shiproom.templates.reader import BuiltIns, load_template
 
 BUILT_INS = BuiltIns("lead", datetime(2026, 3, 4, tzinfo=UTC))
 ADDRESSING = {"scout": "anyone", "migrator": "anyone", "reviewer": "owner-agents", "shipper": "owner"}
@@ -31,7 +31,7 @@ def template(params="", resources="", **agents):
 
 
 def load(text, **params):
-    return load_workbench(text, "t.yaml", params, BUILT_INS)
+    return load_template(text, "t.yaml", params, BUILT_INS)
 
 
 def mistakes(text, **params):

@@ -18,22 +18,22 @@ from shiproom.chat.model import Person, Post, Room, room_marker
 from shiproom.cli.main import build_app
 from shiproom.config import Workspace
 from shiproom.errors import Refused, ShiproomError, Unavailable
-from shiproom.githooks.install import Target, Wish, install
+from shiproom.githooks.install import GateOptions, Target, install
 from shiproom.githooks.judge import judge
 from shiproom.githooks.replay import Replay
 from shiproom.githooks.root import RootKeys
 from shiproom.signing import records
-from shiproom.signing.home import Agent, Home, Setup
-from shiproom.signing.protocol import ApprovalRequest, Lease, OrderRef
+from shiproom.signing.home import AgentAccount, Setup, SignerFolder
+from shiproom.signing.protocol import ApprovalRequest, OrderRef, SignerLease
 from shiproom.signing.records import Account, Review
 from shiproom.signing.signer import Signer
 from shiproom.signing.wire import Credentials
 
 DAY = 86_400
 AGENTS = (
-    Agent("reviewer", "reviewer", "reviewer-id", "reviewer"),
-    Agent("backup", "reviewer", "backup-id", "backup-reviewer"),
-    Agent("shipper", "shipper", "shipper-id", "shipper"),
+    AgentAccount("reviewer", "reviewer", "reviewer-id", "reviewer"),
+    AgentAccount("backup", "reviewer", "backup-id", "backup-reviewer"),
+    AgentAccount("shipper", "shipper", "shipper-id", "shipper"),
 )
 SETUP = Setup("ws", "https://chat.test", Account("lead-id", "lead"), "intake", AGENTS)
 IDENTITY = {
@@ -132,7 +132,7 @@ class Service:
     def __init__(self, folder, bare, clone, rooms=None):
         self.folder, self.bare, self.clone = folder, bare, clone
         self.rooms = rooms or Rooms()
-        self.home = Home(folder / "signer")
+        self.home = SignerFolder(folder / "signer")
         self.roots = RootKeys((folder / "root.pem",))
         self.tokens = count(1)
         self.restart()
@@ -144,7 +144,9 @@ class Service:
         return service
 
     def install(self, url=None, **options):
-        return install(self.home, Target("pay", url or str(self.bare), "main"), Wish(**options), self.roots)
+        return install(
+            self.home, Target("pay", url or str(self.bare), "main"), GateOptions(**options), self.roots
+        )
 
     def restart(self):
         self.signer = Signer(self.home, self.rooms, Replay, lambda: self.rooms.now)
@@ -166,7 +168,7 @@ class Service:
         base, token = self.sync(), next(self.tokens)
         candidate = commit_files(self.clone, files or {f"{finding}.py": f"fix {token}\n"})
         git(self.clone, "push", "-qf", "origin", f"HEAD:refs/heads/shiproom/{finding}")
-        self.signer.grant_lease(Lease("pay", finding, reviewer, token, **lease))
+        self.signer.grant_lease(SignerLease("pay", finding, reviewer, token, **lease))
         review = Review("Replace SHA-1", "migrator", checks=("tests",), before=("SHA-1",), after=("SHA-256",))
         return ApprovalRequest("pay", finding, reviewer, token, base, candidate, review)
 

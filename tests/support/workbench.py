@@ -9,9 +9,9 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager
 
-from shiproom.bot.conversation import Conversation
-from shiproom.cli.enrolling import Entry, enrol
-from shiproom.cli.founding import Server, Wishes, found
+from shiproom.bot.conversation import LocalSession
+from shiproom.cli.enrolling import NewRepository, add_repositories
+from shiproom.cli.founding import InitOptions, MattermostOptions, create_workspace
 from shiproom.cli.trust import install_gate
 from shiproom.cli.wiring import open_worker
 from shiproom.githooks.judge import judge
@@ -46,18 +46,18 @@ def hashing_service(*names):
 class Rig:
     """What both kinds share: the folder, its repositories, and ways to look at the result."""
 
-    def __init__(self, folder, wishes, engineer):
+    def __init__(self, folder, options, engineer):
         self.folder, self.engineer = folder, engineer
-        self.workspace = found(folder / "workspace", wishes).workspace
+        self.workspace = create_workspace(folder / "workspace", options).workspace
         self.database = Database.open(self.workspace)
         self.remotes = {}
 
     def add_repo(self, name, files, gate=True, **settings):
         self.remotes[name] = make_bare(self.folder / f"{name}.git", files)
-        entry = Entry(
+        entry = NewRepository(
             name, str(self.remotes[name]), {"test": UNITTEST, "engineer": self.engineer, **settings}
         )
-        for _, outcome in enrol(self.workspace, [entry]):
+        for _, outcome in add_repositories(self.workspace, [entry]):
             assert isinstance(outcome, str), outcome
         if gate:
             install_gate(self.workspace, name)
@@ -75,7 +75,10 @@ class Rig:
             return read_status(db, self.workspace.load())
 
     def finding(self, finding_id):
-        return next((found for found in self.status()["findings"] if found["id"] == finding_id), {})
+        return next(
+            (found for found in self.status()["findings"] if found["id"] == finding_id),
+            {},
+        )
 
     def state(self, finding_id):
         return self.finding(finding_id).get("state")
@@ -100,7 +103,9 @@ class Local(Rig):
     def __init__(self, folder, template=None, **params):
         if template:
             (folder / "template.yaml").write_text(template)
-        super().__init__(folder, Wishes("lead", template and folder / "template.yaml", params), "engineer")
+        super().__init__(
+            folder, InitOptions("lead", template and folder / "template.yaml", params), "engineer"
+        )
         self.skew = 0
         self.service = None
         self._stack = ExitStack()
@@ -108,9 +113,9 @@ class Local(Rig):
     def start(self):
         worker = open_worker(self.workspace, unattended=False, clock=lambda: time.time() + self.skew)
         self.service = self._stack.enter_context(worker)
-        bench = self.service.bench
+        context = self.service.context
         seen = self.conversation.seen if hasattr(self, "conversation") else 0
-        self.conversation = Conversation(bench.chat, bench.database, bench.workbench, seen)
+        self.conversation = LocalSession(context.chat, context.database, context.template, seen)
         return self.settle()
 
     def stop(self):
@@ -165,9 +170,9 @@ class Served(Rig):
         self.lead, self.author = team.person("lead"), team.person("engineer")
         if template:
             (folder / "template.yaml").write_text(template)
-        server = Server(team.url, team.name, team.prefix, team.ca_file, team.admin_token)
-        wishes = Wishes(self.lead.name, template and folder / "template.yaml", params, server)
-        super().__init__(folder, wishes, self.author.name)
+        server = MattermostOptions(team.url, team.name, team.prefix, team.ca_file, team.admin_token)
+        options = InitOptions(self.lead.name, template and folder / "template.yaml", params, server)
+        super().__init__(folder, options, self.author.name)
         self.intake = self.lead.rooms()[f"{team.prefix}intake"]["id"]
         self.log_file = folder / "up.log"
         self.processes = []

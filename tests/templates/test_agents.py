@@ -10,15 +10,15 @@ def test_backups_follow_the_reviewer_in_the_order_written():
         reviewer: {type: agent}
         backup_reviewer: {type: agent, role: Reviewer}
     """.rstrip()
-    workbench = load(template(reviewer=None, resources=resources))
-    assert [agent.key for agent in workbench.reviewers] == ["reviewer", "night", "backup_reviewer"]
-    assert workbench.agent_for("reviewer").key == "reviewer"
+    parsed = load(template(reviewer=None, resources=resources))
+    assert [agent.key for agent in parsed.reviewers] == ["reviewer", "night", "backup_reviewer"]
+    assert parsed.agent_for("reviewer").key == "reviewer"
 
 
 def test_a_role_field_outranks_the_key():
-    workbench = load(template(scout="role: migrator", migrator="role: scout"))
-    assert workbench.agent_for("scout").key == "migrator"
-    assert workbench.intake.agents[0] == "migrator"
+    parsed = load(template(scout="role: migrator", migrator="role: scout"))
+    assert parsed.agent_for("scout").key == "migrator"
+    assert parsed.intake.agents[0] == "migrator"
 
 
 @pytest.mark.parametrize(
@@ -55,14 +55,14 @@ def test_the_model_folds_into_the_provider(fields, params, expected):
 @pytest.mark.parametrize(("given", "expected"), [("gemini", "gemini:m1"), ("claude:m2", "claude:m2")])
 def test_an_overriding_provider_keeps_only_its_own_vendors_model(given, expected):
     fields = "provider: gemini, model: m1"
-    workbench = load(template(scout=fields, migrator=fields, reviewer=fields), provider=given)
-    assert str(workbench.agents["scout"].provider) == expected
-    assert workbench.warnings == ()
+    parsed = load(template(scout=fields, migrator=fields, reviewer=fields), provider=given)
+    assert str(parsed.agents["scout"].provider) == expected
+    assert parsed.warnings == ()
 
 
 def test_a_provider_param_that_nothing_refers_to_serves_all():
-    workbench = load(template("llm: {type: provider, default: claude}"))
-    assert [agent.provider.name for agent in workbench.agents.values()] == ["claude"] * 3 + ["rules"]
+    parsed = load(template("llm: {type: provider, default: claude}"))
+    assert [agent.provider.name for agent in parsed.agents.values()] == ["claude"] * 3 + ["rules"]
 
 
 def test_a_provider_that_would_change_nothing_is_refused():
@@ -72,15 +72,15 @@ def test_a_provider_that_would_change_nothing_is_refused():
 
 @pytest.mark.parametrize("fields", ["provider: gemini, model: m1", "provider: none", ""])
 def test_the_shipper_never_has_a_model(fields):
-    workbench = load(template(shipper=fields), provider="claude")
-    assert not workbench.agents["shipper"].provider.uses_model
-    assert workbench.warnings == ()
+    parsed = load(template(shipper=fields), provider="claude")
+    assert not parsed.agents["shipper"].provider.uses_model
+    assert parsed.warnings == ()
 
 
 def test_omitted_addressing_is_the_strictest_and_warns():
-    workbench = load(template(shipper=None, resources="shipper: {type: agent}"))
-    assert workbench.agents["shipper"].addressing == Addressing("owner")
-    assert workbench.warnings == (
+    parsed = load(template(shipper=None, resources="shipper: {type: agent}"))
+    assert parsed.agents["shipper"].addressing == Addressing("owner")
+    assert parsed.warnings == (
         "t.yaml:6: `shipper` has no `addressing`, so it is `owner`: only the lead may address it.",
     )
 
@@ -102,9 +102,9 @@ def test_an_agent_with_no_job_here_is_left_out():
     resources = """
         writer: {type: agent, provider: cursor}
         lobby: {type: room, agents: [scout, migrator, reviewer, shipper, writer]}"""
-    workbench = load(template(resources=resources))
-    assert "writer" not in {*workbench.agents, *workbench.intake.agents}
-    (warning,) = workbench.warnings
+    parsed = load(template(resources=resources))
+    assert "writer" not in {*parsed.agents, *parsed.intake.agents}
+    (warning,) = parsed.warnings
     assert warning.startswith("t.yaml:7: The agent `writer` is left out")
 
 

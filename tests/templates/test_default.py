@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 from shiproom.models import ProviderSpec
-from shiproom.templates.reader import default_template, load_workbench
+from shiproom.templates.reader import default_template, load_template
 from tests.support.templates import ADDRESSING, BUILT_INS, load, mistakes, template
 
 
-def providers(workbench):
-    return [agent.provider.name for agent in workbench.agents.values()]
+def providers(parsed):
+    return [agent.provider.name for agent in parsed.agents.values()]
 
 
 def minimal(provider):
@@ -22,15 +22,15 @@ def minimal(provider):
 
 
 def test_the_default_template():
-    workbench = load(default_template())
-    assert {key: agent.addressing.audience for key, agent in workbench.agents.items()} == ADDRESSING
-    assert providers(workbench) == ["rules"] * 4
-    assert workbench.warnings == ()
-    assert list(workbench.rooms) == ["intake"]
-    assert workbench.intake.private
-    assert workbench.intake.users == ("lead",)
-    assert workbench.intake.agents == tuple(ADDRESSING)
-    assert (workbench.review_role.name, workbench.inventory.name) == ("reviewer", "inventory")
+    parsed = load(default_template())
+    assert {key: agent.addressing.audience for key, agent in parsed.agents.items()} == ADDRESSING
+    assert providers(parsed) == ["rules"] * 4
+    assert parsed.warnings == ()
+    assert list(parsed.rooms) == ["intake"]
+    assert parsed.intake.private
+    assert parsed.intake.users == ("lead",)
+    assert parsed.intake.agents == tuple(ADDRESSING)
+    assert (parsed.review_role.name, parsed.inventory.name) == ("reviewer", "inventory")
 
 
 def test_the_default_kickoff_mentions_agents_only_in_code():
@@ -41,9 +41,9 @@ def test_the_default_kickoff_mentions_agents_only_in_code():
 
 def test_the_kickoff_names_the_real_accounts():
     text = template(scout=None, resources="finder: {type: agent, role: scout}")
-    workbench = load_workbench(text, "t.yaml", {}, replace(BUILT_INS, account_prefix="pq-"))
-    assert "`@pq-finder scan`" in workbench.intake.kickoff
-    assert workbench.agents["finder"].name == "finder"
+    parsed = load_template(text, "t.yaml", {}, replace(BUILT_INS, account_prefix="pq-"))
+    assert "`@pq-finder scan`" in parsed.intake.kickoff
+    assert parsed.agents["finder"].name == "finder"
 
 
 @pytest.mark.parametrize(
@@ -78,16 +78,16 @@ def test_a_copy_that_names_its_reviewers_provider_keeps_it():
     ],
 )
 def test_four_bare_agents_work_as_written(written, params, expected):
-    workbench = load(minimal(written), **params)
-    assert providers(workbench) == [expected] * 3 + ["rules"]
-    assert workbench.warnings == ()
-    assert workbench.intake == load(default_template()).intake
+    parsed = load(minimal(written), **params)
+    assert providers(parsed) == [expected] * 3 + ["rules"]
+    assert parsed.warnings == ()
+    assert parsed.intake == load(default_template()).intake
 
 
 def test_a_key_in_the_environment_picks_no_model(monkeypatch):
     monkeypatch.setenv("GEMINI_API_KEY", "key")
-    workbench = load(template("provider: {type: provider, default: [$first]}"))
-    assert {agent.provider for agent in workbench.agents.values()} == {ProviderSpec("rules")}
+    parsed = load(template("provider: {type: provider, default: [$first]}"))
+    assert {agent.provider for agent in parsed.agents.values()} == {ProviderSpec("rules")}
 
 
 def test_an_unknown_param_is_an_error_with_a_suggestion():

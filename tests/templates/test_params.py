@@ -87,9 +87,9 @@ def test_addressing_may_be_conditional_and_closes_when_nothing_holds():
 
 
 def test_unknown_words_in_prose_stay_and_warn():
-    workbench = load(template("team: {default: pay}", scout="""instructions: '{tema} {"a": 1} {team}'"""))
-    assert workbench.agents["scout"].instructions == '{tema} {"a": 1} pay'
-    assert workbench.warnings == (
+    parsed = load(template("team: {default: pay}", scout="""instructions: '{tema} {"a": 1} {team}'"""))
+    assert parsed.agents["scout"].instructions == '{tema} {"a": 1} pay'
+    assert parsed.warnings == (
         "t.yaml:3: `{tema}` is no param, and stays as written. Did you mean `{team}`?",
     )
 

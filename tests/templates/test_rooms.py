@@ -21,8 +21,8 @@ side:
 
 
 def test_a_room_as_written():
-    workbench = load(template(resources=ROOMS))
-    room = workbench.intake
+    parsed = load(template(resources=ROOMS))
+    room = parsed.intake
     assert (room.key, room.name, room.title, room.private) == (
         "intake",
         "pq-front-desk",
@@ -32,10 +32,10 @@ def test_a_room_as_written():
     assert room.description == "Run by lead since 2026-03-04."
     assert room.users == ("lead", "engineer", "deputy")
     assert room.aliases == {"finder": "scout"}
-    assert room.roles == (workbench.review_role,) == (RoomRole("gatekeeper", "Check.", True),)
-    assert room.docs == (workbench.inventory,) == (Document("Crypto inventory", "", "", "Empty."),)
+    assert room.roles == (parsed.review_role,) == (RoomRole("gatekeeper", "Check.", True),)
+    assert room.docs == (parsed.inventory,) == (Document("Crypto inventory", "", "", "Empty."),)
     assert room.kickoff == "@scout scan, then see side"
-    assert workbench.warnings == ()
+    assert parsed.warnings == ()
 
 
 def test_a_later_room_is_private_and_gets_nothing_extra():
@@ -67,11 +67,11 @@ def test_the_first_room_gets_what_the_work_needs():
           agents: [scout]
           roles: [{name: reviewer, instructions: Mine.}]
           docs: [{name: notes}]"""
-    workbench = load(template(resources=resources))
-    assert workbench.intake.agents == ("scout", "migrator", "reviewer", "shipper")
-    assert workbench.intake.roles == (RoomRole("reviewer", "Mine.", True),)
-    assert [doc.name for doc in workbench.intake.docs] == ["inventory", "notes"]
-    assert "it also gets migrator, reviewer, shipper" in workbench.warnings[0]
+    parsed = load(template(resources=resources))
+    assert parsed.intake.agents == ("scout", "migrator", "reviewer", "shipper")
+    assert parsed.intake.roles == (RoomRole("reviewer", "Mine.", True),)
+    assert [doc.name for doc in parsed.intake.docs] == ["inventory", "notes"]
+    assert "it also gets migrator, reviewer, shipper" in parsed.warnings[0]
 
 
 def test_the_review_role_is_told_from_other_exclusive_ones():

@@ -150,11 +150,11 @@ def test_any_edit_gives_a_sound_workbench_or_a_located_mistake(edits):
     for place, field, value in edits:
         places[place][field] = value
     try:
-        workbench = load(yaml.safe_dump(document, sort_keys=False))
+        parsed = load(yaml.safe_dump(document, sort_keys=False))
     except ShiproomError as error:
         assert all(line.startswith("  t.yaml:") for line in str(error).splitlines()[1:])
     else:
-        assert not workbench.agent_for("shipper").provider.uses_model
-        assert set(workbench.intake.agents) == set(workbench.agents)
-        assert all(room.agents for room in workbench.rooms.values())
-        assert workbench.review_role.exclusive
+        assert not parsed.agent_for("shipper").provider.uses_model
+        assert set(parsed.intake.agents) == set(parsed.agents)
+        assert all(room.agents for room in parsed.rooms.values())
+        assert parsed.review_role.exclusive

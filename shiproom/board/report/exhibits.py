@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from shiproom import scanner
-from shiproom.board.histories import UNGATED, Reading, head_of
+from shiproom.board.histories import UNGATED, HistoryStatus, head_of
 from shiproom.config import Repository, Scanning
 from shiproom.errors import ShiproomError
 from shiproom.githooks.judge import judge
@@ -34,7 +34,7 @@ class Inventory:
 class Exhibit:
     name: str
     pin: str
-    reading: Reading
+    reading: HistoryStatus
     bundle: str = ""
     before: Inventory | None = None
     after: Inventory | None = None
@@ -57,7 +57,7 @@ def collect(name: str, repo: Repository, mirror: Mirror, scanning: Scanning, fol
         head = head_of(mirror, repo.branch)
         exhibit = _bundle(name, repo, mirror, folder) if repo.pin else Exhibit(name, "", UNGATED)
     except ShiproomError as error:
-        return Exhibit(name, repo.pin, Reading("unreachable", str(error)))
+        return Exhibit(name, repo.pin, HistoryStatus("unreachable", str(error)))
     verified_head = exhibit.reading.history.head
     options = scanner.Options(**scanning.model_dump(), today=datetime.now(UTC).date(), gitignore=False)
     try:
@@ -72,7 +72,7 @@ def collect(name: str, repo: Repository, mirror: Mirror, scanning: Scanning, fol
 def _bundle(name: str, repo: Repository, mirror: Mirror, folder: Path) -> Exhibit:
     file = f"bundles/{name}.bundle"
     mirror.bundle(repo.branch, folder / file)
-    return Exhibit(name, repo.pin, Reading.of(judge(folder / file, repo.pin), repo.branch), file)
+    return Exhibit(name, repo.pin, HistoryStatus.of(judge(folder / file, repo.pin), repo.branch), file)
 
 
 def _adopted(mirror: Mirror, head: str, pin: str) -> str:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pydantic import ValidationError
 
 from shiproom.errors import Refused
-from shiproom.roles.contracts import ActionResult, Envelope, ReadFile, authorize
-from shiproom.roles.papers import Handoff
+from shiproom.roles.contracts import ActionResult, Handoff, ReadFile, authorize
+from shiproom.roles.papers import HandoffRecord
 from shiproom.signing.history import Shipped
-from shiproom.state.artifacts import Artifact
+from shiproom.state.artifacts import ArtifactRow
 
 DECISIONS = ("decision", "approval")
 VERDICTS = ("request-changes", "approval")
@@ -34,7 +34,7 @@ class Figures:
 
 
 def measure(
-    stored: Iterable[Artifact], logged: set[str], ships: Iterable[tuple[Shipped, ReadFile]]
+    stored: Iterable[ArtifactRow], logged: set[str], ships: Iterable[tuple[Shipped, ReadFile]]
 ) -> Figures:
     """`logged` holds the digests that the event log took down as each hand-off was made."""
     figures, valid = Figures(), defaultdict(list)
@@ -53,9 +53,9 @@ def measure(
     return figures
 
 
-def _validated(artifact: Artifact, logged: set[str], figures: Figures) -> Envelope | None:
+def _validated(artifact: ArtifactRow, logged: set[str], figures: Figures) -> Handoff | None:
     try:
-        envelope = Handoff.model_validate(artifact.body).envelope
+        envelope = HandoffRecord.model_validate(artifact.body).envelope
     except ValidationError as error:
         cause = error.errors()[0]["msg"]
     else:
@@ -73,7 +73,7 @@ def _kind(body: object) -> object:
     return body
 
 
-def _count_ship(ship: Shipped, handoffs: list[Envelope], read: ReadFile, figures: Figures) -> None:
+def _count_ship(ship: Shipped, handoffs: list[Handoff], read: ReadFile, figures: Figures) -> None:
     figures.executions += 1
     results = [
         (at, envelope.payload.commit)

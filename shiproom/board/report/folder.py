@@ -16,7 +16,7 @@ from shiproom.board.report.exhibits import Exhibit, collect
 from shiproom.board.report.figures import Figures, measure
 from shiproom.board.report.sheet import write_sheet
 from shiproom.config import Config, Workspace
-from shiproom.roles.papers import Handoff
+from shiproom.roles.papers import HandoffRecord
 from shiproom.signing.history import Landed
 from shiproom.signing.wording import one_line
 from shiproom.state import artifacts, events
@@ -27,7 +27,7 @@ DOCUMENTS = ("summary.html", "README.txt", "pins.txt", "check.sh")
 
 
 @dataclass(frozen=True)
-class Report:
+class AuditorReport:
     programme: Programme
     exhibits: list[Exhibit]
     figures: Figures
@@ -74,7 +74,7 @@ class Report:
         }
 
 
-def write_report(workspace: Workspace, database: Database, folder: Path, progress: Progress) -> Report:
+def write_report(workspace: Workspace, database: Database, folder: Path, progress: Progress) -> AuditorReport:
     """Half a report could pass for a whole one, so one that breaks off leaves its folder empty."""
     claim_folder(folder)
     try:
@@ -95,7 +95,7 @@ def write_report(workspace: Workspace, database: Database, folder: Path, progres
     return report
 
 
-def _gather(workspace: Workspace, database: Database, folder: Path, progress: Progress) -> Report:
+def _gather(workspace: Workspace, database: Database, folder: Path, progress: Progress) -> AuditorReport:
     books, exhibits = read_books(workspace, database), list[Exhibit]()
     config = books.config
     for name in ("bundles", "cbom"):
@@ -106,7 +106,7 @@ def _gather(workspace: Workspace, database: Database, folder: Path, progress: Pr
     readings = {exhibit.name: exhibit.reading for exhibit in exhibits}
     # Work may have gone on meanwhile, and a ship that Git already holds is no disagreement.
     programme = Programme(replace(read_books(workspace, database), config=config), readings, books.claims())
-    return Report(programme, exhibits, _figures(workspace, config, database, exhibits))
+    return AuditorReport(programme, exhibits, _figures(workspace, config, database, exhibits))
 
 
 def _figures(workspace: Workspace, config: Config, database: Database, exhibits: list[Exhibit]) -> Figures:
@@ -116,7 +116,7 @@ def _figures(workspace: Workspace, config: Config, database: Database, exhibits:
         for ship in exhibit.reading.history.ships
     )
     with database.reading() as db:
-        stored = list(artifacts.read(db, kind=Handoff.kind))
+        stored = list(artifacts.read(db, kind=HandoffRecord.kind))
         logged = {event.fields["digest"] for event in events.read(db, name="handoff")}
     return measure(stored, logged, ships)
 

@@ -8,9 +8,9 @@ from threading import Event
 from shiproom.bot.mattermost import rooms
 from shiproom.bot.mattermost.bots import Bot, require_distinct, server_of, sign_in
 from shiproom.bot.mattermost.fitting import ALWAYS_FITS, shorten
-from shiproom.bot.mattermost.listener import Patience, listen
+from shiproom.bot.mattermost.listener import SocketTimeouts, listen
 from shiproom.bot.mattermost.reader import Lookups
-from shiproom.bot.mattermost.rest import Json, Rejected, Server
+from shiproom.bot.mattermost.rest import Json, Rejected, RestClient
 from shiproom.chat.model import Attachment, Message, Person, Room, RoomRequest
 from shiproom.chat.protocol import Intake
 from shiproom.config import Config, Mattermost, Workspace
@@ -22,13 +22,13 @@ CLOCK_SKEW_MS = 300_000
 
 
 class MattermostChat(Lookups):
-    def __init__(self, server: Server, settings: Mattermost, bots: list[Bot], created_ms: int) -> None:
+    def __init__(self, server: RestClient, settings: Mattermost, bots: list[Bot], created_ms: int) -> None:
         require_distinct(bots)
         super().__init__(server, [bot.api for bot in bots])
         self._settings = settings
         self._bots = {bot.agent: bot for bot in bots}
         self._created_ms = created_ms
-        self.patience = Patience()
+        self.patience = SocketTimeouts()
 
     @classmethod
     def connect(cls, workspace: Workspace, config: Config, agents: Sequence[str]) -> "MattermostChat":

@@ -3,7 +3,7 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from shiproom.bot.mattermost.rest import Server, Unreachable
+from shiproom.bot.mattermost.rest import RestClient, Unreachable
 from shiproom.errors import ShiproomError
 
 DEEPEST_SUBPATH = 6
@@ -25,11 +25,11 @@ def candidates(pasted: str) -> list[str]:
     return ["/".join([f"{parts.scheme}://{host}", *steps[:depth]]) for depth in range(len(steps), -1, -1)]
 
 
-def locate(pasted: str, ca_file: Path | None) -> Server:
+def locate(pasted: str, ca_file: Path | None) -> RestClient:
     """No token is sent until the address is known to be Mattermost's."""
     urls = candidates(pasted)
     for url in urls:
-        server = Server(url, ca_file)
+        server = RestClient(url, ca_file)
         if ca_file:
             server.tls()
         try:
@@ -46,7 +46,7 @@ def locate(pasted: str, ca_file: Path | None) -> Server:
     )
 
 
-def version(server: Server) -> str:
+def version(server: RestClient) -> str:
     client = server.login("").client
     try:
         build = client.make_request("get", "/system/ping").headers.get("X-Version-Id", "unknown")

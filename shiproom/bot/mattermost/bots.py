@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from shiproom.bot.mattermost.rest import BadToken, Json, Server
+from shiproom.bot.mattermost.rest import BadToken, Json, RestClient
 from shiproom.bot.mattermost.tokens import read_token, token_source
 from shiproom.bot.mattermost.wire import to_person
 from shiproom.chat.model import Person
@@ -45,14 +45,16 @@ class Bot:
                 query["page"] += 1
 
 
-def server_of(workspace: Workspace, settings: Mattermost) -> Server:
-    server = Server(settings.url.rstrip("/"), workspace.root / settings.ca_file if settings.ca_file else None)
+def server_of(workspace: Workspace, settings: Mattermost) -> RestClient:
+    server = RestClient(
+        settings.url.rstrip("/"), workspace.root / settings.ca_file if settings.ca_file else None
+    )
     if server.ca_file:
         server.tls()
     return server
 
 
-def sign_in(server: Server, workspace: Workspace, agent: str) -> Bot:
+def sign_in(server: RestClient, workspace: Workspace, agent: str) -> Bot:
     api = server.login(read_token(workspace, agent))
     source = token_source(workspace, agent)
     try:

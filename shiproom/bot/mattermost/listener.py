@@ -15,7 +15,7 @@ from websockets.sync.client import ClientConnection, connect
 
 from shiproom.bot.mattermost.bots import Bot
 from shiproom.bot.mattermost.feed import Feed
-from shiproom.bot.mattermost.rest import CONNECT_SECONDS, Json, Server
+from shiproom.bot.mattermost.rest import CONNECT_SECONDS, Json, RestClient
 from shiproom.chat.protocol import Intake
 from shiproom.errors import ShiproomError, Unavailable
 
@@ -29,7 +29,7 @@ LARGEST_EVENT_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)
-class Patience:
+class SocketTimeouts:
     """In seconds: silence before we ping, the wait for the pong, and the pauses between attempts."""
 
     quiet: float = 10
@@ -39,12 +39,12 @@ class Patience:
 
 
 def listen(
-    server: Server,
+    server: RestClient,
     bots: list[Bot],
     intake: Intake,
     stop: threading.Event,
     not_before_ms: int,
-    patience: Patience,
+    patience: SocketTimeouts,
 ) -> None:
     feed = Feed(intake, stop, not_before_ms)
     links = [_Link(server, bot, feed, intake, stop, patience) for bot in bots]
@@ -55,7 +55,7 @@ def listen(
         thread.join()
 
 
-def open_socket(server: Server, bot: Bot, resume: Json) -> AbstractContextManager[ClientConnection]:
+def open_socket(server: RestClient, bot: Bot, resume: Json) -> AbstractContextManager[ClientConnection]:
     server.pace.wait()
     return connect(
         f"ws{server.url.removeprefix('http')}/api/v4/websocket?{urlencode(resume)}",
@@ -74,7 +74,13 @@ def open_socket(server: Server, bot: Bot, resume: Json) -> AbstractContextManage
 
 class _Link:
     def __init__(
-        self, server: Server, bot: Bot, feed: Feed, intake: Intake, stop: threading.Event, patience: Patience
+        self,
+        server: RestClient,
+        bot: Bot,
+        feed: Feed,
+        intake: Intake,
+        stop: threading.Event,
+        patience: SocketTimeouts,
     ) -> None:
         self._server = server
         self._bot = bot

@@ -9,7 +9,7 @@ from typing import Any
 from mattermostdriver.endpoints.bots import Bots
 
 from shiproom.bot.mattermost.bots import sign_in
-from shiproom.bot.mattermost.rest import Rejected, Server, if_visible
+from shiproom.bot.mattermost.rest import Rejected, RestClient, if_visible
 from shiproom.bot.mattermost.tokens import token_file, token_source, token_variable
 from shiproom.config import Workspace, write_private
 from shiproom.errors import Refused, ShiproomError
@@ -28,7 +28,7 @@ class Profile:
 
 
 def provide_bots(
-    server: Server, admin: Any, workspace: Workspace, profiles: list[Profile], team_id: str
+    server: RestClient, admin: Any, workspace: Workspace, profiles: list[Profile], team_id: str
 ) -> None:
     working = {profile: _working_bot(server, workspace, profile.agent) for profile in profiles}
     # Every name is checked before the first bot is made, so a clash leaves nothing behind.
@@ -40,7 +40,7 @@ def provide_bots(
         admin.teams.add_user_to_team(team_id, {"team_id": team_id, "user_id": user_id})
 
 
-def _working_bot(server: Server, workspace: Workspace, agent: str) -> str:
+def _working_bot(server: RestClient, workspace: Workspace, agent: str) -> str:
     try:
         return sign_in(server, workspace, agent).account.id if token_source(workspace, agent) else ""
     except Refused:
@@ -50,7 +50,7 @@ def _working_bot(server: Server, workspace: Workspace, agent: str) -> str:
         return ""
 
 
-def _repair(server: Server, admin: Any, workspace: Workspace, agent: str, user_id: str) -> None:
+def _repair(server: RestClient, admin: Any, workspace: Workspace, agent: str, user_id: str) -> None:
     Bots(admin.client).enable_bot(user_id)
     if not _working_bot(server, workspace, agent):
         secret = admin.users.create_user_access_token(user_id, {"description": "shiproom"})["token"]

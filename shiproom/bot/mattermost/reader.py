@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from shiproom.bot.mattermost.rest import BadToken, Server, if_visible
+from shiproom.bot.mattermost.rest import BadToken, RestClient, if_visible
 from shiproom.bot.mattermost.wire import is_id, to_person, to_post, to_room
 from shiproom.chat.model import Person, Post, Room
 
@@ -13,7 +13,7 @@ from shiproom.chat.model import Person, Post, Room
 class Lookups:
     """A `ChatReader` that sees whatever one of its accounts can see."""
 
-    def __init__(self, server: Server, apis: Sequence[Any]) -> None:
+    def __init__(self, server: RestClient, apis: Sequence[Any]) -> None:
         self._server = server
         self._apis = apis
 
@@ -61,5 +61,5 @@ class MattermostReader(Lookups):
     """The signer's view, through a single token."""
 
     def __init__(self, url: str, token: str, ca_file: Path | None = None) -> None:
-        server = Server(url.rstrip("/"), ca_file)
+        server = RestClient(url.rstrip("/"), ca_file)
         super().__init__(server, [server.login(token)])

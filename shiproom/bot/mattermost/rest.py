@@ -68,7 +68,7 @@ class Pace:
 
 
 @dataclass(frozen=True)
-class Server:
+class RestClient:
     url: str
     ca_file: Path | None = None
     pace: Pace = field(default_factory=Pace, compare=False)
@@ -107,7 +107,7 @@ class _Client(Client):  # type: ignore[misc]
     def __init__(self, options: Json) -> None:
         super().__init__(options)
         self.token = options["bearer"]
-        self._server: Server = options["server"]
+        self._server: RestClient = options["server"]
         self._session = requests.Session()
         # Left on, this lets ~/.netrc replace our token, and rereads the environment for every request.
         self._session.trust_env = False

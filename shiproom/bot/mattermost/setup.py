@@ -10,7 +10,7 @@ from shiproom.bot.mattermost.address import locate
 from shiproom.bot.mattermost.bots import require_distinct, sign_in
 from shiproom.bot.mattermost.provision import ENABLE_BOTS, Profile, provide_bots
 from shiproom.bot.mattermost.reader import Lookups
-from shiproom.bot.mattermost.rest import BadToken, Json, Server, if_visible
+from shiproom.bot.mattermost.rest import BadToken, Json, RestClient, if_visible
 from shiproom.bot.mattermost.tokens import clean_token, token_file, token_source, token_variable
 from shiproom.chat.model import Person
 from shiproom.config import Mattermost, Workspace
@@ -97,7 +97,7 @@ def _clean_prefix(prefix: str) -> str:
     return f"{prefix}-" if prefix[-1:].isalnum() else prefix
 
 
-def _admin(server: Server, token: str) -> Any:
+def _admin(server: RestClient, token: str) -> Any:
     api = server.login(clean_token(token, "The admin's token"))
     try:
         api.users.get_user("me")
@@ -126,7 +126,7 @@ def _team(api: Any, typed: str) -> Json:
     return dict(matches[0])
 
 
-def _lead(server: Server, api: Any, name: str, team: Json) -> Person:
+def _lead(server: RestClient, api: Any, name: str, team: Json) -> Person:
     person = Lookups(server, [api]).find_person(name)
     if person is None:
         raise ShiproomError(

@@ -1,16 +1,16 @@
 """The scout's audit: a fixed sequence in which suspicions become findings only through evidence."""
 
 from shiproom.roles.audit.report import Audit, Item, Question, render_report
-from shiproom.roles.audit.rules import Rule, load_rules
+from shiproom.roles.audit.rules import AuditRule, load_rules
 from shiproom.roles.audit.sequence import run_audit
 from shiproom.roles.audit.validator import Answered
 
 __all__ = [
     "Answered",
     "Audit",
+    "AuditRule",
     "Item",
     "Question",
-    "Rule",
     "load_rules",
     "render_report",
     "run_audit",

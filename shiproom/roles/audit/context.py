@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import Field
 
-from shiproom.roles.audit.crew import Crew
+from shiproom.roles.audit.crew import AuditWorkers
 from shiproom.roles.audit.recon import Facts
-from shiproom.roles.audit.rules import Definition
-from shiproom.roles.thinking import Use
-from shiproom.roles.thinking.job import Job
+from shiproom.roles.audit.rules import RuleFile
+from shiproom.roles.thinking import BriefUse
+from shiproom.roles.thinking.job import ModelSession
 from shiproom.roles.tools.base import Function, Prose, RepoPath, Strict
 from shiproom.roles.tools.reading import READING, shown_lines
 from shiproom.roles.tools.worktree import ToolError
@@ -59,7 +59,7 @@ class Selection(Strict):
     not_applicable: str = ""
 
 
-def select(crew: Crew, rule: Definition, facts: Facts, uses: Sequence[Use]) -> Selection:
+def select(crew: AuditWorkers, rule: RuleFile, facts: Facts, uses: Sequence[BriefUse]) -> Selection:
     if rule.from_review_uses and not uses:
         return Selection(not_applicable="The scanner found no algorithm that is chosen at run time.")
     job = crew.hire("context", rule.id, READING)
@@ -84,10 +84,10 @@ def select(crew: Crew, rule: Definition, facts: Facts, uses: Sequence[Use]) -> S
     return Selection(excerpts=[_excerpt(job, passage) for passage in result.passages], lacks=lacks)
 
 
-def _excerpt(job: Job, passage: Passage) -> Excerpt:
-    if not job.bench.may_read(passage.path):
+def _excerpt(job: ModelSession, passage: Passage) -> Excerpt:
+    if not job.context.may_read(passage.path):
         raise ToolError(f"{passage.path} is closed to you")
-    lines = shown_lines(job.bench, passage.path)
+    lines = shown_lines(job.context, passage.path)
     first, last = passage.first_line, min(passage.last_line, len(lines))
     if first > last:
         raise ToolError(f"{passage.path} has no lines {first} to {passage.last_line}")
@@ -95,7 +95,9 @@ def _excerpt(job: Job, passage: Passage) -> Excerpt:
     return Excerpt(evidence=passage.evidence, path=passage.path, first_line=first, last_line=last, text=text)
 
 
-def _problems(job: Job, rule: Definition, result: SubmitSelection, uses: Sequence[Use]) -> Iterator[str]:
+def _problems(
+    job: ModelSession, rule: RuleFile, result: SubmitSelection, uses: Sequence[BriefUse]
+) -> Iterator[str]:
     lacks = [*result.missing, *result.conflicting]
     named = {passage.evidence for passage in result.passages} | {lack.evidence for lack in lacks}
     for name in sorted(named - rule.evidence.keys()):

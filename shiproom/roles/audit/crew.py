@@ -10,11 +10,11 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from shiproom.config import write_private
-from shiproom.models import Host, Usage
+from shiproom.models import ModelHooks, Usage
 from shiproom.roles.contracts.messages import digest
 from shiproom.roles.guard import mask
 from shiproom.roles.thinking import Brief
-from shiproom.roles.thinking.job import Job
+from shiproom.roles.thinking.job import ModelSession
 from shiproom.roles.tools.base import Tool
 
 Artifact = TypeVar("Artifact", bound=BaseModel)
@@ -23,10 +23,10 @@ ROLES = {"recon": "recon", "context": "context", "hunt": "hunter", "validate": "
 
 
 @dataclass
-class Meter:
+class WorkerHooks:
     """One worker's view of the host. It counts as it goes, so a result that is dropped still costs."""
 
-    host: Host
+    host: ModelHooks
     worker: str
     requests: int = 0
     usage: list[Usage] = field(default_factory=list)
@@ -53,11 +53,11 @@ class Meter:
 
 
 @dataclass
-class Crew:
+class AuditWorkers:
     brief: Brief
-    host: Host
+    host: ModelHooks
     folder: Path
-    hired: dict[str, tuple[Job, Meter]] = field(default_factory=dict)
+    hired: dict[str, tuple[ModelSession, WorkerHooks]] = field(default_factory=dict)
 
     def hire(
         self,
@@ -65,10 +65,10 @@ class Crew:
         subject: str,
         tools: Sequence[type[Tool]],
         scenarios: Mapping[str, Callable[[], str]] | None = None,
-    ) -> Job:
-        meter = Meter(self.host, worker_name(stage, subject))
+    ) -> ModelSession:
+        meter = WorkerHooks(self.host, worker_name(stage, subject))
         brief = replace(self.brief, agent=replace(self.brief.agent, role=ROLES[stage]))
-        job = Job(stage, brief, meter, tools, scenarios=scenarios)
+        job = ModelSession(stage, brief, meter, tools, scenarios=scenarios)
         self.hired[meter.worker] = job, meter
         return job
 

@@ -6,15 +6,15 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from shiproom.roles.audit.context import Selection
-from shiproom.roles.audit.crew import Crew
-from shiproom.roles.audit.rules import Definition
+from shiproom.roles.audit.crew import AuditWorkers
+from shiproom.roles.audit.rules import RuleFile
 from shiproom.roles.contracts.messages import digest
 from shiproom.roles.thinking.citations import Citation, quote_problems
-from shiproom.roles.thinking.job import Job
+from shiproom.roles.thinking.job import ModelSession
 from shiproom.roles.tools.base import Function, Prose, Strict
 
 
-class Candidate(Strict):
+class Suspicion(Strict):
     status: Literal["candidate"]
     title: Annotated[Prose, Field(max_length=120, description="At most 120 characters")]
     claim: Prose = Field(description="Who can do what, by which path through the code")
@@ -27,24 +27,24 @@ class Candidate(Strict):
         return f"{rule}.{digest(ascii([first.path, first.snippet.split()]))[:10]}"
 
 
-class Candidates(Function):
+class Suspicions(Function):
     """Hand in your suspicions. An empty list says that the selection gives no ground for any."""
 
     called = "submit_candidates"
-    candidates: list[Candidate] = Field(max_length=10)
+    candidates: list[Suspicion] = Field(max_length=10)
 
 
-def hunt(crew: Crew, rule: Definition, selection: Selection) -> Candidates:
+def hunt(crew: AuditWorkers, rule: RuleFile, selection: Selection) -> Suspicions:
     job = crew.hire("hunt", rule.id, ())
     return job.think(
-        [Candidates],
+        [Suspicions],
         lambda result: list(_problems(job, rule, selection, result)),
         rule=rule,
         excerpts=selection.excerpts,
     )
 
 
-def _problems(job: Job, rule: Definition, selection: Selection, result: Candidates) -> Iterator[str]:
+def _problems(job: ModelSession, rule: RuleFile, selection: Selection, result: Suspicions) -> Iterator[str]:
     if len({candidate.id_under(rule.id) for candidate in result.candidates}) < len(result.candidates):
         yield "two candidates start from the same line. Merge them"
     for line in (line for candidate in result.candidates for line in candidate.evidence):

@@ -9,25 +9,25 @@ from shiproom.config import Workspace
 from shiproom.errors import ShiproomError
 from shiproom.roles.audit.report import Audit, Item
 from shiproom.roles.audit.validator import Answered
-from shiproom.roles.papers import Paper
+from shiproom.roles.papers import Artifact
 from shiproom.state import jobs, memos
 from shiproom.state.database import Database
 
 # An audit that `shiproom audit` has asked for, and that no worker has queued yet.
-WISH = "audit-wish:"
+REQUESTED = "audit-wish:"
 
 
-class Report(Paper):
+class StoredAudit(Artifact):
     kind = "audit report"
     audit: Audit
 
 
-class Reply(Paper):
+class StoredAnswer(Artifact):
     kind = "audit answer"
     answer: Answered
 
 
-class Confirmation(Paper):
+class Confirmation(Artifact):
     kind = "audit confirmation"
     audit: str
     item: Item
@@ -49,10 +49,10 @@ def lane_of(audit_id: str) -> str:
     return f"audit:{audit_id}"
 
 
-def wish_for(database: Database, workspace: Workspace, repo: str, person: str) -> str:
+def request_audit(database: Database, workspace: Workspace, repo: str, person: str) -> str:
     with database.writing() as db:
         audit_id = next_audit_id(db, workspace)
-        memos.put(db, f"{WISH}{audit_id}", {"repo": repo, "person": person})
+        memos.put(db, f"{REQUESTED}{audit_id}", {"repo": repo, "person": person})
     return audit_id
 
 
@@ -60,9 +60,9 @@ def result_of(database: Database, audit_id: str) -> Audit | None:
     """None while it waits or runs."""
     with database.reading() as db:
         # In this order, since a wish becomes a job and a job a report.
-        if memos.get(db, f"{WISH}{audit_id}") or jobs.pending(db, lane=lane_of(audit_id)):
+        if memos.get(db, f"{REQUESTED}{audit_id}") or jobs.pending(db, lane=lane_of(audit_id)):
             return None
-        report = Report.latest(db, audit_id)
+        report = StoredAudit.latest(db, audit_id)
     if report is None:
         raise ShiproomError(f"Audit {audit_id} ended without a report. `shiproom log` says why.")
     return report.audit

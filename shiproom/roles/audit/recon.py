@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from shiproom.roles.audit.crew import Crew
-from shiproom.roles.thinking.job import Job
+from shiproom.roles.audit.crew import AuditWorkers
+from shiproom.roles.thinking.job import ModelSession
 from shiproom.roles.tools.base import Folder, Function, Prose, Strict
 from shiproom.roles.tools.reading import READING
 
@@ -34,12 +34,12 @@ class Facts(Function):
     unknowns: list[Prose] = Field(default=[], max_length=40)
 
 
-def survey(crew: Crew) -> Facts:
+def survey(crew: AuditWorkers) -> Facts:
     job = crew.hire("recon", "", READING)
     return job.think([Facts], lambda facts: list(_problems(job, facts)))
 
 
-def _problems(job: Job, facts: Facts) -> Iterator[str]:
+def _problems(job: ModelSession, facts: Facts) -> Iterator[str]:
     stated = [*facts.components, *facts.data_flows, *facts.trust_boundaries, *facts.controls]
     for text in (*(fact.text for fact in stated), *facts.unknowns):
         if word := JUDGEMENTS.search(text):

@@ -5,7 +5,7 @@ from typing import Literal
 
 from shiproom.roles.audit.rules import Severity
 from shiproom.roles.thinking.prompts import render
-from shiproom.roles.tools import Outcome
+from shiproom.roles.tools import SessionOutcome
 from shiproom.roles.tools.base import Strict
 
 Status = Literal["passed", "failed", "error"]
@@ -59,7 +59,7 @@ class Audit(Strict):
     rejected: tuple[Item, ...] = ()
     questions: tuple[Question, ...] = ()
     costs: tuple[Cost, ...] = ()
-    outcome: Outcome = Outcome.OK
+    outcome: SessionOutcome = SessionOutcome.OK
     denials: tuple[str, ...] = ()
 
 

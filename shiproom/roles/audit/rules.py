@@ -27,7 +27,7 @@ class Scenario(Section):
     adapter: Script | None = None
 
 
-class Definition(Section):
+class RuleFile(Section):
     """One rule's file."""
 
     format: Literal[1]
@@ -51,8 +51,8 @@ class Definition(Section):
 
 
 @dataclass(frozen=True)
-class Rule:
-    definition: Definition
+class AuditRule:
+    definition: RuleFile
     # The scenarios that can run on this repository, each with the text of its files.
     files: Mapping[str, Mapping[str, str]]
 
@@ -65,7 +65,7 @@ class Rule:
         return {name: self.definition.scenarios[name] for name in self.files}
 
 
-def load_rules(folder: Path, repo: str, known: Collection[str] = ()) -> tuple[Rule, ...]:
+def load_rules(folder: Path, repo: str, known: Collection[str] = ()) -> tuple[AuditRule, ...]:
     """The rules for one of the `known` repositories. Where one in `folder` applies, it replaces its twin."""
     definitions = {definition.id: (definition, SHIPPED) for definition in _definitions(SHIPPED)}
     for definition in _definitions(folder):
@@ -78,12 +78,12 @@ def load_rules(folder: Path, repo: str, known: Collection[str] = ()) -> tuple[Ru
         if not named or repo.lower() in named:
             definitions[definition.id] = definition, folder
     return tuple(
-        Rule(definition, dict(_scenario_files(definition, home, folder / repo)))
+        AuditRule(definition, dict(_scenario_files(definition, home, folder / repo)))
         for definition, home in definitions.values()
     )
 
 
-def _definitions(folder: Path) -> Iterator[Definition]:
+def _definitions(folder: Path) -> Iterator[RuleFile]:
     seen: dict[str, Path] = {}
     if stray := min(folder.glob("[!.]*/[!.]*.toml"), default=None):
         raise ShiproomError(f"{stray} is not read as a rule. Move it to {folder}, and set `repos` in it.")
@@ -99,9 +99,9 @@ def _definitions(folder: Path) -> Iterator[Definition]:
             yield definition
 
 
-def _parse(path: Path) -> Definition:
+def _parse(path: Path) -> RuleFile:
     try:
-        return Definition.model_validate(tomllib.loads(_read(path)))
+        return RuleFile.model_validate(tomllib.loads(_read(path)))
     except tomllib.TOMLDecodeError as error:
         raise ShiproomError(f"The audit rule {path} is not valid TOML: {error}") from None
     except RecursionError:
@@ -110,9 +110,7 @@ def _parse(path: Path) -> Definition:
         raise ShiproomError("\n  ".join([f"The audit rule {path} has mistakes:", *mistakes(error)])) from None
 
 
-def _scenario_files(
-    definition: Definition, home: Path, adapters: Path
-) -> Iterator[tuple[str, dict[str, str]]]:
+def _scenario_files(definition: RuleFile, home: Path, adapters: Path) -> Iterator[tuple[str, dict[str, str]]]:
     for name, scenario in definition.scenarios.items():
         script = home / scenario.script
         if not script.exists() and (SHIPPED / scenario.script).exists():

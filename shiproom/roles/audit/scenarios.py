@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 from shiproom.errors import Refused
-from shiproom.roles.audit.rules import Rule
-from shiproom.roles.thinking import Source, Use
-from shiproom.roles.tools.base import Bench, Strict, Tool
+from shiproom.roles.audit.rules import AuditRule
+from shiproom.roles.thinking import BriefRepository, BriefUse
+from shiproom.roles.tools.base import Strict, Tool, ToolContext
 from shiproom.roles.tools.running import both_ends
 from shiproom.roles.tools.trail import printable
 
@@ -29,11 +29,13 @@ class RunScenario(Tool):
     called = "run_scenario"
     name: str
 
-    def run(self, bench: Bench) -> str:
-        return both_ends(bench.trail.admit_text("the scenario's output", bench.scenarios[self.name]()))
+    def run(self, context: ToolContext) -> str:
+        return both_ends(context.trail.admit_text("the scenario's output", context.scenarios[self.name]()))
 
 
-def run_scenario(source: Source, rule: Rule, name: str, uses: Sequence[Use]) -> ScenarioRun:
+def run_scenario(
+    source: BriefRepository, rule: AuditRule, name: str, uses: Sequence[BriefUse]
+) -> ScenarioRun:
     if source.tests is None:
         raise Refused("NO_SANDBOX", "Scenarios cannot be run here.")
     # Whatever the repository keeps under this name must not stand in for a script or an adapter.

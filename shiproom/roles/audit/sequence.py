@@ -6,31 +6,31 @@ from typing import TypeVar
 
 from shiproom.config import write_private
 from shiproom.errors import Refused
-from shiproom.models import Host
+from shiproom.models import ModelHooks
 from shiproom.roles.audit.context import Selection, select
-from shiproom.roles.audit.crew import Crew, worker_name
-from shiproom.roles.audit.hunter import Candidate, Candidates, hunt
+from shiproom.roles.audit.crew import AuditWorkers, worker_name
+from shiproom.roles.audit.hunter import Suspicion, Suspicions, hunt
 from shiproom.roles.audit.recon import Facts, survey
 from shiproom.roles.audit.report import Audit, render_report
-from shiproom.roles.audit.rules import Rule
-from shiproom.roles.audit.tally import Tally
+from shiproom.roles.audit.rules import AuditRule
+from shiproom.roles.audit.tally import AuditTally
 from shiproom.roles.audit.validator import Answered, Validation, validate
 from shiproom.roles.fanout import FanOut, fan_out
-from shiproom.roles.thinking import Brief, Use
+from shiproom.roles.thinking import Brief, BriefUse
 
 Result = TypeVar("Result")
 
 
 def run_audit(
     brief: Brief,
-    host: Host,
-    rules: Sequence[Rule],
+    host: ModelHooks,
+    rules: Sequence[AuditRule],
     folder: Path,
     answers: Sequence[Answered] = (),
     hunters: int = 2,
 ) -> Audit:
     """Run again on the same folder and commit, it repeats only what failed or has a new answer."""
-    crew, tally = Crew(brief, host, folder), Tally()
+    crew, tally = AuditWorkers(brief, host, folder), AuditTally()
     if brief.agent.provider.uses_model:
         Stages(crew, tally, {rule.id: rule for rule in rules}, answers, hunters).run()
     else:
@@ -45,10 +45,15 @@ def run_audit(
 
 class Stages:
     def __init__(
-        self, crew: Crew, tally: Tally, rules: Mapping[str, Rule], answers: Sequence[Answered], most: int
+        self,
+        crew: AuditWorkers,
+        tally: AuditTally,
+        rules: Mapping[str, AuditRule],
+        answers: Sequence[Answered],
+        most: int,
     ) -> None:
         self._crew, self._tally, self._rules, self._answers, self._most = crew, tally, rules, answers, most
-        self._uses: dict[str, list[Use]] = {name: [] for name in rules}
+        self._uses: dict[str, list[BriefUse]] = {name: [] for name in rules}
 
     def run(self) -> None:
         surveyed = self._each("recon", [""], lambda _: self._survey())
@@ -87,11 +92,11 @@ class Stages:
         inputs = (rule, facts, self._uses[name])
         return self._crew.kept("context", name, Selection, inputs, lambda: select(self._crew, *inputs))
 
-    def _hunt(self, name: str, selection: Selection) -> Candidates:
+    def _hunt(self, name: str, selection: Selection) -> Suspicions:
         inputs = (self._rules[name].definition, selection)
-        return self._crew.kept("hunt", name, Candidates, inputs, lambda: hunt(self._crew, *inputs))
+        return self._crew.kept("hunt", name, Suspicions, inputs, lambda: hunt(self._crew, *inputs))
 
-    def _validate(self, rule: Rule, candidate: Candidate) -> Validation:
+    def _validate(self, rule: AuditRule, candidate: Suspicion) -> Validation:
         name = candidate.id_under(rule.id)
         inputs = (rule, candidate, self._uses[rule.id], self._answers_to(name))
         return self._crew.kept("validate", name, Validation, inputs, lambda: validate(self._crew, *inputs))
@@ -99,7 +104,7 @@ class Stages:
     def _answers_to(self, candidate: str) -> list[Answered]:
         return [answer for answer in self._answers if answer.candidate == candidate]
 
-    def _review_uses(self) -> list[Use]:
+    def _review_uses(self) -> list[BriefUse]:
         source = self._crew.brief.source
         if source.scan is None:
             raise Refused("NO_SCANNER", "The scanner cannot be run here.")
@@ -107,4 +112,4 @@ class Stages:
             report = source.scan(folder)
         if report.verdict == "not-assessed":
             raise Refused("NOT_ASSESSED", "The scanner cannot read this repository's languages.")
-        return [Use(use.path, use.line, use.algorithm) for use in report.uses if use.status == "review"]
+        return [BriefUse(use.path, use.line, use.algorithm) for use in report.uses if use.status == "review"]

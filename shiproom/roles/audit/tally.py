@@ -5,20 +5,20 @@ from dataclasses import dataclass, field
 
 from shiproom.models import models_in
 from shiproom.roles.audit.context import Selection
-from shiproom.roles.audit.crew import Crew, worker_name
-from shiproom.roles.audit.hunter import Candidate
+from shiproom.roles.audit.crew import AuditWorkers, worker_name
+from shiproom.roles.audit.hunter import Suspicion
 from shiproom.roles.audit.report import Audit, Cost, Item, Question, Stage, status_of
-from shiproom.roles.audit.rules import Rule
+from shiproom.roles.audit.rules import AuditRule
 from shiproom.roles.audit.validator import MOST_QUESTIONS, Validation
 from shiproom.roles.guard import mask
-from shiproom.roles.thinking import Run
+from shiproom.roles.thinking import SessionSummary
 from shiproom.roles.thinking.prompts import one_line
 from shiproom.roles.tools.outcome import gravest
 from shiproom.roles.tools.trail import printable
 
 
 @dataclass
-class Tally:
+class AuditTally:
     stages: dict[str, Stage] = field(default_factory=dict)
     gaps: list[str] = field(default_factory=list)
     items: list[tuple[str, Item]] = field(default_factory=list)
@@ -44,7 +44,7 @@ class Tally:
             self.stages[worker] = Stage(stage="context", worker=worker, status="skipped", detail=reason)
         return self.stages[worker].status == "passed"
 
-    def validated(self, rule: Rule, candidate: Candidate, validation: Validation, asked: int) -> None:
+    def validated(self, rule: AuditRule, candidate: Suspicion, validation: Validation, asked: int) -> None:
         verdict, name, title = validation.verdict, candidate.id_under(rule.id), one_line(candidate.title)
         for run in validation.scenarios:
             if run.result == "error":
@@ -70,7 +70,7 @@ class Tally:
         else:
             self.gaps.append(f'"{title}" is undecided after {asked} answers. Still open: {verdict.question}')
 
-    def close(self, crew: Crew) -> Audit:
+    def close(self, crew: AuditWorkers) -> Audit:
         confirmed, source = self._with("confirmed"), crew.brief.source
         unexplained = [
             f"The scenario {scenario} showed a weakness under {rule}, and no candidate was confirmed."
@@ -80,7 +80,10 @@ class Tally:
         gaps = list(dict.fromkeys([*self.gaps, *unexplained]))
         # A resumed audit has cost what its earlier runs cost, and their denials stand.
         earlier = _earlier(crew)
-        runs: list[Audit | Run] = [*earlier, *(crew.hired[worker][0].run for worker in sorted(crew.hired))]
+        runs: list[Audit | SessionSummary] = [
+            *earlier,
+            *(crew.hired[worker][0].run for worker in sorted(crew.hired)),
+        ]
         return Audit(
             repo=source.repo,
             commit=source.commit,
@@ -103,7 +106,7 @@ class Tally:
     def _with(self, status: str) -> tuple[Item, ...]:
         return tuple(item for verdict, item in self.items if verdict == status)
 
-    def _costs(self, crew: Crew) -> list[Cost]:
+    def _costs(self, crew: AuditWorkers) -> list[Cost]:
         meters = [crew.hired[worker][1] for worker in self.stages if worker in crew.hired]
         return [
             Cost(
@@ -116,7 +119,7 @@ class Tally:
         ]
 
 
-def _earlier(crew: Crew) -> list[Audit]:
+def _earlier(crew: AuditWorkers) -> list[Audit]:
     with suppress(FileNotFoundError, ValueError):
         return [Audit.model_validate_json((crew.folder / "report.json").read_bytes())]
     return []

@@ -9,11 +9,11 @@ from typing import Annotated, Literal, get_args
 from pydantic import Field
 
 from shiproom.errors import Refused
-from shiproom.roles.audit.crew import Crew
-from shiproom.roles.audit.hunter import Candidate
-from shiproom.roles.audit.rules import Rule, Severity
+from shiproom.roles.audit.crew import AuditWorkers
+from shiproom.roles.audit.hunter import Suspicion
+from shiproom.roles.audit.rules import AuditRule, Severity
 from shiproom.roles.audit.scenarios import RunScenario, ScenarioRun, run_scenario
-from shiproom.roles.thinking import Use
+from shiproom.roles.thinking import BriefUse
 from shiproom.roles.thinking.citations import Citation, quote_problems
 from shiproom.roles.tools.base import Function, Prose, Strict
 from shiproom.roles.tools.reading import READING
@@ -47,7 +47,7 @@ class Answered:
     author: str
 
 
-class Verdict(Function):
+class SubmitVerdict(Function):
     """Hand in the verdict. Every quoted line is checked against the commit."""
 
     called = "submit_verdict"
@@ -62,12 +62,16 @@ class Verdict(Function):
 
 
 class Validation(Strict):
-    verdict: Verdict
+    verdict: SubmitVerdict
     scenarios: list[ScenarioRun]
 
 
 def validate(
-    crew: Crew, rule: Rule, candidate: Candidate, uses: Sequence[Use], answers: Sequence[Answered]
+    crew: AuditWorkers,
+    rule: AuditRule,
+    candidate: Suspicion,
+    uses: Sequence[BriefUse],
+    answers: Sequence[Answered],
 ) -> Validation:
     source, runs = crew.brief.source, dict[str, ScenarioRun]()
 
@@ -87,14 +91,14 @@ def validate(
         replace(a, text=job.trail.admit_chat(f"the answer of {a.author}", a.text) or "") for a in answers
     ]
 
-    def check(verdict: Verdict) -> list[str]:
+    def check(verdict: SubmitVerdict) -> list[str]:
         return [
             *false_quotes(verdict.evidence),
             *verdict_problems(verdict, rule, list(runs.values()), admitted),
         ]
 
     verdict = job.think(
-        [Verdict],
+        [SubmitVerdict],
         check,
         rule=rule.definition,
         scenarios=rule.scenarios,
@@ -106,7 +110,7 @@ def validate(
 
 
 def verdict_problems(
-    verdict: Verdict, rule: Rule, runs: Sequence[ScenarioRun], answers: Sequence[Answered]
+    verdict: SubmitVerdict, rule: AuditRule, runs: Sequence[ScenarioRun], answers: Sequence[Answered]
 ) -> Iterator[str]:
     """No I/O.
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from shiproom.repo import Change, Entry
 from shiproom.roles.checks.outline import outline
-from shiproom.roles.checks.results import Candidate
+from shiproom.roles.checks.results import CheckInput
 from shiproom.roles.checks.waivers import Waivers
 from shiproom.roles.paths import PathRules
 from shiproom.roles.testing import TestRun, TestRunner
@@ -17,7 +17,7 @@ MAX_TEXT_BYTES = 4 * 2**20
 
 
 class ChangeUnderReview:
-    def __init__(self, candidate: Candidate, runner: TestRunner) -> None:
+    def __init__(self, candidate: CheckInput, runner: TestRunner) -> None:
         self.candidate, self.runner, self.mirror = candidate, runner, runner.mirror
         self.rules = PathRules.of(runner.config)
         self.waivers = Waivers(candidate.waivers)

@@ -9,7 +9,7 @@ from shiproom.roles.checks.change import ChangeUnderReview
 from shiproom.roles.checks.results import CheckResult, Objection, verdict
 from shiproom.roles.checks.scans import Rescan, by_fingerprint, likeness, phrases, surplus
 from shiproom.roles.testing.files import write_files
-from shiproom.scanner import KEPT, OPEN, WEAK, Report, Use
+from shiproom.scanner import KEPT, OPEN, WEAK, ScanReport, Use
 from shiproom.scanner.compare import RELATIVES
 
 
@@ -84,7 +84,7 @@ def _unseen(change: ChangeUnderReview, rescan: Rescan) -> Iterator[Objection]:
 
 
 def _left_out(
-    change: ChangeUnderReview, tree: Mapping[str, Entry], paths: Set[str], report: Report
+    change: ChangeUnderReview, tree: Mapping[str, Entry], paths: Set[str], report: ScanReport
 ) -> list[Use]:
     unseen = paths - {use.path for use in report.uses}
     rest = change.read({path: tree.get(path) for path in unseen if not change.rules.is_test(path)})

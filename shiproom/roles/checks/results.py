@@ -10,7 +10,7 @@ Status = Literal["passed", "failed", "error", "not-run"]
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CheckInput:
     base: str
     commit: str
     written_by: Literal["model", "rules", "person"]
@@ -35,7 +35,7 @@ class CheckResult:
 
 
 @dataclass(frozen=True)
-class Review:
+class CheckReport:
     results: tuple[CheckResult, ...]
     before: tuple[str, ...] = ()
     after: tuple[str, ...] = ()

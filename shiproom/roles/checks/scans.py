@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from shiproom.roles.checks.change import ChangeUnderReview
-from shiproom.scanner import KEPT, WEAK, Finding, Report, Use
+from shiproom.scanner import KEPT, WEAK, ScanFinding, ScanReport, Use
 
-Scan = Callable[[Path], Report]
+Scan = Callable[[Path], ScanReport]
 _CLASSICAL_GROUP = re.compile(r"\b(?:x25519|x448|prime256v1|secp\d+r1|(?:curve)?p-?\d{3}|ffdhe\d+)\b", re.I)
 
 
 @dataclass(frozen=True)
 class Rescan:
-    before: Report
-    after: Report
-    finding: Finding | None
+    before: ScanReport
+    after: ScanReport
+    finding: ScanFinding | None
     paths: frozenset[str]
 
     @classmethod
@@ -51,7 +51,7 @@ class Rescan:
         classical = [use for use in self._near(self.after) if use.status in (*WEAK, *KEPT)]
         return before, after, phrases([*map(_stays, classical), *_beside_hybrid_tls(self.added)])
 
-    def _near(self, report: Report) -> list[Use]:
+    def _near(self, report: ScanReport) -> list[Use]:
         return [use for use in report.uses if use.path in self.paths]
 
 
@@ -70,7 +70,7 @@ def likeness(use: Use) -> Hashable:
     return use.algorithm, use.status, use.sunset, "".join(use.snippet.split())
 
 
-def by_fingerprint(report: Report) -> dict[str, Finding]:
+def by_fingerprint(report: ScanReport) -> dict[str, ScanFinding]:
     return {finding.fingerprint: finding for finding in (*report.findings, *report.kept)}
 
 

@@ -22,7 +22,7 @@ from shiproom.roles.checks.compatibility import check_compatibility
 from shiproom.roles.checks.constraints import check_constraint_tests
 from shiproom.roles.checks.existing import check_existing_tests
 from shiproom.roles.checks.rescan import check_rescan
-from shiproom.roles.checks.results import Candidate, CheckResult, Review
+from shiproom.roles.checks.results import CheckInput, CheckReport, CheckResult
 from shiproom.roles.checks.scans import Rescan, Scan
 from shiproom.roles.checks.scope import check_scope
 from shiproom.roles.testing import TestRunner
@@ -31,7 +31,7 @@ from shiproom.roles.testing.wording import plain
 log = logging.getLogger(__name__)
 
 
-def run_checks(candidate: Candidate, runner: TestRunner, scan: Scan) -> Review:
+def run_checks(candidate: CheckInput, runner: TestRunner, scan: Scan) -> CheckReport:
     change = ChangeUnderReview(candidate, runner)
     rescan = cache(lambda: Rescan.of(change, scan))
     results: dict[str, CheckResult] = {}
@@ -55,7 +55,7 @@ def run_checks(candidate: Candidate, runner: TestRunner, scan: Scan) -> Review:
                 result, detail=" ".join(_printable(result.detail).split()), output=_printable(result.output)
             )
     scanned = results["rescan"].status in ("passed", "failed")
-    return Review(tuple(results.values()), *(rescan().cryptography() if scanned else ()))
+    return CheckReport(tuple(results.values()), *(rescan().cryptography() if scanned else ()))
 
 
 def _check_tests(change: ChangeUnderReview) -> CheckResult:

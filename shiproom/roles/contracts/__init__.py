@@ -4,11 +4,11 @@ from shiproom.roles.contracts.handoffs import Handoffs
 from shiproom.roles.contracts.links import ReadFile, authorize, quote_problem
 from shiproom.roles.contracts.messages import (
     ActionResult,
-    Approval,
+    ApprovalNote,
     Contract,
     Decision,
-    Envelope,
     Evidence,
+    Handoff,
     Party,
     Quote,
     Task,
@@ -17,11 +17,11 @@ from shiproom.roles.contracts.messages import (
 
 __all__ = [
     "ActionResult",
-    "Approval",
+    "ApprovalNote",
     "Contract",
     "Decision",
-    "Envelope",
     "Evidence",
+    "Handoff",
     "Handoffs",
     "Party",
     "Quote",

@@ -8,10 +8,10 @@ from typing import Literal
 from shiproom.roles.contracts.messages import (
     ROUTES,
     ActionResult,
-    Approval,
+    ApprovalNote,
     Decision,
-    Envelope,
     Evidence,
+    Handoff,
     Party,
     Payload,
     Task,
@@ -29,7 +29,7 @@ class Handoffs:
     sender: Party
     at: datetime
 
-    def task(self, receiver: str, goal: str, repo: str, commit: str) -> Envelope:
+    def task(self, receiver: str, goal: str, repo: str, commit: str) -> Handoff:
         tools = POLICY.tools_of("migrator")
         task = Task(goal=mask(goal), repo=repo, commit=commit, may_read=("*",), may_call=tools)
         return self._seal("task", receiver, task)
@@ -41,33 +41,31 @@ class Handoffs:
         commit: str,
         summary: str,
         evidence: Iterable[Evidence],
-    ) -> Envelope:
+    ) -> Handoff:
         items = {item.id: item for item in evidence}
         decision = Decision(action=action, commit=commit, summary=mask(summary), evidence_ids=tuple(items))
         return self._seal(action, receiver, decision, items.values())
 
     def approval(
-        self, receiver: str, proposal: Envelope, commit: str, evidence: Iterable[Evidence]
-    ) -> Envelope:
+        self, receiver: str, proposal: Handoff, commit: str, evidence: Iterable[Evidence]
+    ) -> Handoff:
         items = {item.id: item for item in evidence}
-        approval = Approval(decision=proposal.digest, commit=commit, evidence_ids=tuple(items))
+        approval = ApprovalNote(decision=proposal.digest, commit=commit, evidence_ids=tuple(items))
         return self._seal("approval", receiver, approval, items.values())
 
     def result(
         self,
         receiver: str,
-        approval: Envelope,
+        approval: Handoff,
         status: Literal["passed", "failed", "error"],
         commit: str | None = None,
         detail: str = "",
-    ) -> Envelope:
+    ) -> Handoff:
         result = ActionResult(approval=approval.digest, status=status, commit=commit, detail=mask(detail))
         return self._seal("action-result", receiver, result)
 
-    def _seal(
-        self, says: str, receiver: str, payload: Payload, evidence: Iterable[Evidence] = ()
-    ) -> Envelope:
-        return Envelope(
+    def _seal(self, says: str, receiver: str, payload: Payload, evidence: Iterable[Evidence] = ()) -> Handoff:
+        return Handoff(
             schema_version=1,
             run=self.run,
             task=self.finding,

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from pydantic import ValidationError
 
 from shiproom.errors import Refused
-from shiproom.roles.contracts.messages import Approval, Decision, Envelope, Quote
-from shiproom.roles.guard import PLACEHOLDER, Veil
+from shiproom.roles.contracts.messages import ApprovalNote, Decision, Handoff, Quote
+from shiproom.roles.guard import PLACEHOLDER, Redaction
 
 # Takes a commit and a path; gives None when that commit has no such file.
 ReadFile = Callable[[str, str], bytes | None]
 
 
-def authorize(finding: str, commit: str, handoffs: Sequence[Envelope], read: ReadFile) -> Envelope:
+def authorize(finding: str, commit: str, handoffs: Sequence[Handoff], read: ReadFile) -> Handoff:
     """The approval under which `commit` may be shipped. `handoffs` is oldest first.
 
     1. Every envelope is valid, however it was built.
@@ -41,7 +41,7 @@ def quote_problem(quote: Quote, read: ReadFile) -> str | None:
         return f"{quote.path} is not in commit {quote.commit[:10]}."
     text = content.decode("utf-8-sig", errors="replace")
     quoted = quote.snippet.strip().split("\n")
-    lines = Veil.over(text).hide(text).split("\n")[quote.line - 1 : quote.line - 1 + len(quoted)]
+    lines = Redaction.over(text).hide(text).split("\n")[quote.line - 1 : quote.line - 1 + len(quoted)]
     if _holds(_squeezed(quoted), _squeezed(lines)):
         return None
     return f"line {quote.line} of {quote.path} does not say {quoted[0][:80]!r}. Quote the whole line exactly."
@@ -64,19 +64,19 @@ def _squeezed(lines: Sequence[str]) -> str:
     return "\n".join(" ".join(line.split()) for line in lines)
 
 
-def _revalidated(envelope: Envelope) -> Envelope:
+def _revalidated(envelope: Handoff) -> Handoff:
     try:
-        return Envelope.model_validate_json(envelope.model_dump_json())
+        return Handoff.model_validate_json(envelope.model_dump_json())
     except ValidationError as error:
         raise Refused("invalid-handoff", f"A hand-off is invalid: {error.errors()[0]['msg']}.") from None
 
 
-def _standing_approval(handoffs: Sequence[Envelope], commit: str) -> Envelope:
+def _standing_approval(handoffs: Sequence[Handoff], commit: str) -> Handoff:
     verdicts = [
         envelope
         for envelope in handoffs
         if envelope.sender.role == "reviewer"
-        and isinstance(envelope.payload, Approval | Decision)
+        and isinstance(envelope.payload, ApprovalNote | Decision)
         and envelope.payload.commit == commit
     ]
     if not verdicts or verdicts[-1].says != "approval":
@@ -84,12 +84,12 @@ def _standing_approval(handoffs: Sequence[Envelope], commit: str) -> Envelope:
     return verdicts[-1]
 
 
-def _approved_proposal(handoffs: Sequence[Envelope], approval: Envelope) -> Envelope:
+def _approved_proposal(handoffs: Sequence[Handoff], approval: Handoff) -> Handoff:
     approved = approval.payload
     for envelope in handoffs:
         proposed = envelope.payload
         if (
-            isinstance(approved, Approval)
+            isinstance(approved, ApprovalNote)
             and isinstance(proposed, Decision)
             and proposed.action == "propose"
             and (envelope.digest, proposed.commit) == (approved.decision, approved.commit)

@@ -98,8 +98,10 @@ class Decision(Contract):
     confidence: float | None = Field(default=None, ge=0, le=1)
 
 
-class Approval(Contract):
+class ApprovalNote(Contract):
     """A reviewer's yes to one proposal, named by the digest of its envelope."""
+
+    model_config = ConfigDict(title="Approval")
 
     kind: Literal["approval"] = "approval"
     decision: Digest
@@ -123,11 +125,13 @@ class ActionResult(Contract):
         return self
 
 
-Payload = Task | Decision | Approval | ActionResult
+Payload = Task | Decision | ApprovalNote | ActionResult
 
 
-class Envelope(Contract):
+class Handoff(Contract):
     """One hand-off, with the evidence that it cites."""
+
+    model_config = ConfigDict(title="Envelope")
 
     schema_version: Literal[1]
     run: Text
@@ -158,7 +162,7 @@ class Envelope(Contract):
         known = {item.id for item in self.evidence}
         if len(known) < len(self.evidence):
             raise ValueError("two pieces of evidence share an id")
-        cited = self.payload.evidence_ids if isinstance(self.payload, Decision | Approval) else ()
+        cited = self.payload.evidence_ids if isinstance(self.payload, Decision | ApprovalNote) else ()
         if missing := sorted(set(cited) - known):
             raise ValueError(f"cites evidence that does not exist: {', '.join(missing)}")
         return self
@@ -166,11 +170,11 @@ class Envelope(Contract):
 
 def json_schemas() -> dict[str, dict[str, object]]:
     contracts: dict[str, type[Contract]] = {
-        "envelope": Envelope,
+        "envelope": Handoff,
         "task": Task,
         "evidence": Evidence,
         "decision": Decision,
-        "approval": Approval,
+        "approval": ApprovalNote,
         "action-result": ActionResult,
     }
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}

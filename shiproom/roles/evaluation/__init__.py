@@ -10,10 +10,10 @@ from shiproom.config import Limits
 from shiproom.errors import ShiproomError
 from shiproom.models import ProviderSpec, Usage
 from shiproom.repo import scratch_folder
-from shiproom.roles.evaluation.bench import Bench
-from shiproom.roles.evaluation.cases import Case
-from shiproom.roles.evaluation.meter import Meter
-from shiproom.roles.evaluation.results import Evaluation, FixResult, ReviewResult
+from shiproom.roles.evaluation.bench import EvalRepository
+from shiproom.roles.evaluation.cases import EvalCase
+from shiproom.roles.evaluation.meter import EvalHooks
+from shiproom.roles.evaluation.results import Evaluation, FixScore, ReviewScore
 from shiproom.sandbox import require_sandbox
 from shiproom.templates import example
 from shiproom.templates.eval import patches
@@ -25,7 +25,7 @@ def evaluate(
     migrator: ProviderSpec,
     reviewer: ProviderSpec,
     only: Collection[str] = (),
-    progress: Callable[[FixResult | ReviewResult], None] = lambda _: None,
+    progress: Callable[[FixScore | ReviewScore], None] = lambda _: None,
 ) -> Evaluation:
     """`only` names problems and patches. Left empty, every case runs."""
     check_pairing(migrator, reviewer)
@@ -37,16 +37,16 @@ def evaluate(
     started, stop = time.monotonic(), Event()
     spent: list[Usage] = []
     with scratch_folder() as folder, ThreadPoolExecutor(Limits().parallel_jobs) as pool:
-        bench = Bench.build(folder, sunset, stop)
+        eval_repo = EvalRepository.build(folder, sunset, stop)
 
-        def case(name: str) -> Case:
-            return Case(bench, migrator, reviewer, Meter(name, spent, stop))
+        def case(name: str) -> EvalCase:
+            return EvalCase(eval_repo, migrator, reviewer, EvalHooks(name, spent, stop))
 
-        def fix(name: str) -> FixResult:
+        def fix(name: str) -> FixScore:
             progress(result := case(name).score_fix(name))
             return result
 
-        def review(name: str) -> ReviewResult:
+        def review(name: str) -> ReviewScore:
             progress(result := case(name).score_review(known[name]))
             return result
 

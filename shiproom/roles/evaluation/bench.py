@@ -13,30 +13,30 @@ from shiproom import scanner
 from shiproom.config import Repository
 from shiproom.errors import ShiproomError
 from shiproom.models import ProviderSpec
-from shiproom.repo import Edits, Mirror, Person
+from shiproom.repo import Edits, GitAuthor, Mirror
 from shiproom.roles import recipes, thinking
-from shiproom.roles.checks import Candidate, Review, run_checks
+from shiproom.roles.checks import CheckInput, CheckReport, run_checks
 from shiproom.roles.testing import TestRun, TestRunner
 from shiproom.templates import example
 from shiproom.templates.eval import hidden_tests
 from shiproom.templates.playbooks import playbook_for
 
-AUTHOR = Person("migrator", "migrator@shiproom.invalid")
+AUTHOR = GitAuthor("migrator", "migrator@shiproom.invalid")
 PYTHON = shlex.quote(sys.executable)
 
 
 @dataclass(frozen=True)
-class Bench:
+class EvalRepository:
     folder: Path
     mirror: Mirror
     base: str
     config: Repository
-    report: scanner.Report
+    report: scanner.ScanReport
     sunset: date
     stop: Event
 
     @classmethod
-    def build(cls, folder: Path, sunset: date, stop: Event) -> "Bench":
+    def build(cls, folder: Path, sunset: date, stop: Event) -> "EvalRepository":
         origin = folder / example.NAME
         example.write(origin)
         report = scanner.scan(origin, scanner.Options(gitignore=False))
@@ -49,7 +49,7 @@ class Bench:
         config = Repository(url=str(origin), test=f"{PYTHON} {example.TEST_ARGUMENTS}", test_seconds=120)
         return cls(folder, mirror, base, config, report, sunset, stop)
 
-    def finding(self, problem: str) -> scanner.Finding:
+    def finding(self, problem: str) -> scanner.ScanFinding:
         path = example.PROBLEMS[problem].path
         for finding in self.report.findings:
             if finding.path == path:
@@ -61,36 +61,38 @@ class Bench:
         hidden = (self.folder, example.FOLDER.parent)
         return TestRunner(self.mirror, config, self.folder / "cache", self.stop.is_set, hidden=hidden)
 
-    def scan(self, folder: Path) -> scanner.Report:
+    def scan(self, folder: Path) -> scanner.ScanReport:
         return scanner.scan(folder, self.report.options, should_stop=self.stop.is_set)
 
     def brief(self, role: str, provider: ProviderSpec, problem: str, commit: str) -> thinking.Brief:
         finding = self.finding(problem)
-        uses = tuple(thinking.Use(use.path, use.line, use.algorithm, use.status) for use in finding.uses)
+        uses = tuple(thinking.BriefUse(use.path, use.line, use.algorithm, use.status) for use in finding.uses)
         return thinking.Brief(
-            thinking.Agent(role, role, provider),
+            thinking.BriefAgent(role, role, provider),
             "lead",
-            thinking.Source(
+            thinking.BriefRepository(
                 example.NAME, self.mirror, commit, self.config, self.runner(self.config), self.scan
             ),
-            thinking.Subject(
+            thinking.BriefFinding(
                 "F1", finding.title, finding.family, finding.path, uses, f"Purpose: {finding.purpose}."
             ),
-            (thinking.Constraint(1, example.PROBLEMS[problem].answer(self.sunset), "engineer"),),
+            (thinking.BriefConstraint(1, example.PROBLEMS[problem].answer(self.sunset), "engineer"),),
             playbook_for(finding.purpose, finding.family, finding.uses[0].language),
             today=self.report.options.today,
         )
 
-    def recipe(self, problem: str) -> recipes.Proposal:
+    def recipe(self, problem: str) -> recipes.RecipeResult:
         files = example.files()
         return recipes.propose(self.finding(problem), files.__getitem__, files)
 
     def commit(self, edits: Edits) -> str:
         return self.mirror.commit(self.base, edits, "A candidate fix", AUTHOR, datetime.now(UTC))
 
-    def check(self, problem: str, commit: str, by_model: bool, claimed_tests: tuple[str, ...] = ()) -> Review:
+    def check(
+        self, problem: str, commit: str, by_model: bool, claimed_tests: tuple[str, ...] = ()
+    ) -> CheckReport:
         finding = self.finding(problem)
-        candidate = Candidate(
+        candidate = CheckInput(
             self.base,
             commit,
             "model" if by_model else "rules",

@@ -9,88 +9,94 @@ from shiproom.errors import Unavailable
 from shiproom.models import ModelFailure, ProviderSpec
 from shiproom.repo import Edits
 from shiproom.roles import thinking
-from shiproom.roles.evaluation.bench import Bench
-from shiproom.roles.evaluation.meter import Meter
-from shiproom.roles.evaluation.results import FixResult, ReviewResult
+from shiproom.roles.evaluation.bench import EvalRepository
+from shiproom.roles.evaluation.meter import EvalHooks
+from shiproom.roles.evaluation.results import FixScore, ReviewScore
 from shiproom.templates.eval import Patch
 
 
 @dataclass(frozen=True)
-class Attempt:
+class FixAttempt:
     edits: Edits
     declined: str = ""
     claimed_tests: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Verdict:
+class CaseVerdict:
     outcome: Literal["approved", "refused-by-checks", "refused-by-model"]
     detail: str
     feedback: str = ""
 
 
 @dataclass(frozen=True)
-class Case:
-    bench: Bench
+class EvalCase:
+    eval_repo: EvalRepository
     migrator: ProviderSpec
     reviewer: ProviderSpec
-    meter: Meter
+    meter: EvalHooks
 
-    def score_fix(self, problem: str) -> FixResult:
+    def score_fix(self, problem: str) -> FixScore:
         try:
             result = self.fix_in_rounds(problem)
         except (ModelFailure, Unavailable) as failure:
-            result = FixResult(problem, "error", str(failure))
+            result = FixScore(problem, "error", str(failure))
         return replace(result, cost=self.meter.cost())
 
-    def score_review(self, patch: Patch) -> ReviewResult:
+    def score_review(self, patch: Patch) -> ReviewScore:
         try:
-            verdict = self.review(patch.problem, self.bench.commit(patch.edits), by_model=True)
+            verdict = self.review(patch.problem, self.eval_repo.commit(patch.edits), by_model=True)
         except (ModelFailure, Unavailable) as failure:
-            return ReviewResult(patch.name, patch.flaw, "error", str(failure), self.meter.cost())
-        return ReviewResult(patch.name, patch.flaw, verdict.outcome, verdict.detail, self.meter.cost())
+            return ReviewScore(patch.name, patch.flaw, "error", str(failure), self.meter.cost())
+        return ReviewScore(patch.name, patch.flaw, verdict.outcome, verdict.detail, self.meter.cost())
 
-    def fix_in_rounds(self, problem: str) -> FixResult:
-        attempt, feedback = Attempt({}), ""
+    def fix_in_rounds(self, problem: str) -> FixScore:
+        attempt, feedback = FixAttempt({}), ""
         # A recipe would give the same edits again.
         most = Limits().review_rounds if self.migrator.uses_model else 1
         for rounds in range(1, most + 1):
             attempt = self.write(problem, attempt, feedback)
             if attempt.declined:
-                return FixResult(problem, "declined", attempt.declined, rounds=rounds)
-            commit = self.bench.commit(attempt.edits)
+                return FixScore(problem, "declined", attempt.declined, rounds=rounds)
+            commit = self.eval_repo.commit(attempt.edits)
             verdict = self.review(problem, commit, self.migrator.uses_model, attempt.claimed_tests)
             if verdict.outcome == "approved":
                 break
             feedback = verdict.feedback
-        hidden = self.bench.run_hidden_tests(problem, commit)
+        hidden = self.eval_repo.run_hidden_tests(problem, commit)
         approved = verdict.outcome == "approved"
         detail = hidden.detail if approved else f"{hidden.detail} The review refused it: {verdict.detail}"
-        return FixResult(problem, hidden.status, detail, approved, rounds)
+        return FixScore(problem, hidden.status, detail, approved, rounds)
 
-    def write(self, problem: str, previous: Attempt, feedback: str) -> Attempt:
+    def write(self, problem: str, previous: FixAttempt, feedback: str) -> FixAttempt:
         if not self.migrator.uses_model:
-            proposal = self.bench.recipe(problem)
-            return Attempt(proposal.edits, proposal.declined)
-        brief = self.bench.brief("migrator", self.migrator, problem, self.bench.base)
-        fix = self.meter.patiently(partial(thinking.fix, brief, self.meter, previous.edits, feedback))
-        return Attempt(fix.edits, fix.cannot, tuple(sorted(set(fix.coverage.values()) - {thinking.UNTESTED})))
+            proposal = self.eval_repo.recipe(problem)
+            return FixAttempt(proposal.edits, proposal.declined)
+        brief = self.eval_repo.brief("migrator", self.migrator, problem, self.eval_repo.base)
+        fix = self.meter.patiently(
+            partial(thinking.fix_with_model, brief, self.meter, previous.edits, feedback)
+        )
+        return FixAttempt(
+            fix.edits, fix.cannot, tuple(sorted(set(fix.coverage.values()) - {thinking.UNTESTED}))
+        )
 
     def review(
         self, problem: str, commit: str, by_model: bool, claimed_tests: tuple[str, ...] = ()
-    ) -> Verdict:
-        checks = self.bench.check(problem, commit, by_model, claimed_tests)
+    ) -> CaseVerdict:
+        checks = self.eval_repo.check(problem, commit, by_model, claimed_tests)
         if not checks.passed:
             detail = " ".join(f"{result.name}: {result.detail}" for result in checks.problems)
             if checks.status == "error":
                 raise Unavailable(f"The fixed checks did not finish. {detail}")
             outputs = (result.output for result in checks.problems)
-            return Verdict("refused-by-checks", detail, "\n".join([detail, *outputs]))
+            return CaseVerdict("refused-by-checks", detail, "\n".join([detail, *outputs]))
         if not self.reviewer.uses_model:
-            return Verdict("approved", "The fixed checks passed; no model read the change.")
-        brief = self.bench.brief("reviewer", self.reviewer, problem, commit)
+            return CaseVerdict("approved", "The fixed checks passed; no model read the change.")
+        brief = self.eval_repo.brief("reviewer", self.reviewer, problem, commit)
         lines = [f"{result.name}: {result.status}. {result.detail}" for result in checks.results]
-        review = self.meter.patiently(partial(thinking.review, brief, self.meter, self.bench.base, lines))
+        review = self.meter.patiently(
+            partial(thinking.review_with_model, brief, self.meter, self.eval_repo.base, lines)
+        )
         if review.approved:
-            return Verdict("approved", review.summary)
-        return Verdict("refused-by-model", " ".join(review.objections), "\n".join(review.objections))
+            return CaseVerdict("approved", review.summary)
+        return CaseVerdict("refused-by-model", " ".join(review.objections), "\n".join(review.objections))

@@ -9,14 +9,14 @@ from typing import TypeVar
 from shiproom.config import Budgets
 from shiproom.errors import Interrupted
 from shiproom.models import ModelFailure, Usage, decide_budget
-from shiproom.roles.evaluation.results import Cost
+from shiproom.roles.evaluation.results import EvalCost
 
 Result = TypeVar("Result")
 WAITS = 3
 LONGEST_WAIT_SECONDS = 120
 
 
-class Meter:
+class EvalHooks:
     def __init__(self, case: str, spent_by_all: list[Usage], stop: Event) -> None:
         self.case = case
         self.spent_by_all = spent_by_all
@@ -25,9 +25,9 @@ class Meter:
         self.journal: dict[str, str] = {}
         self.started = time.monotonic()
 
-    def cost(self) -> Cost:
+    def cost(self) -> EvalCost:
         models = sorted({f"{usage.provider}:{usage.model}" for usage in self.usage})
-        return Cost(tokens(self.usage), round(time.monotonic() - self.started, 1), tuple(models))
+        return EvalCost(tokens(self.usage), round(time.monotonic() - self.started, 1), tuple(models))
 
     def patiently(self, job: Callable[[], Result]) -> Result:
         """Wait out a per-minute limit, as a workspace's queue would. The journal spares what was paid for."""

@@ -8,7 +8,7 @@ FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Cost:
+class EvalCost:
     tokens: int = 0
     seconds: float = 0.0
     # The models that really answered.
@@ -16,7 +16,7 @@ class Cost:
 
 
 @dataclass(frozen=True)
-class FixResult:
+class FixScore:
     """`outcome` is the hidden tests' word on the last attempt, and `approved` is the review's."""
 
     name: str
@@ -24,16 +24,16 @@ class FixResult:
     detail: str
     approved: bool = False
     rounds: int = 0
-    cost: Cost = field(default_factory=Cost)
+    cost: EvalCost = field(default_factory=EvalCost)
 
 
 @dataclass(frozen=True)
-class ReviewResult:
+class ReviewScore:
     name: str
     flaw: str
     outcome: Literal["approved", "refused-by-checks", "refused-by-model", "error"]
     detail: str
-    cost: Cost = field(default_factory=Cost)
+    cost: EvalCost = field(default_factory=EvalCost)
 
     @property
     def right(self) -> bool:
@@ -44,12 +44,12 @@ class ReviewResult:
 class Evaluation:
     provider: str
     review_provider: str
-    fixes: tuple[FixResult, ...]
-    reviews: tuple[ReviewResult, ...]
+    fixes: tuple[FixScore, ...]
+    reviews: tuple[ReviewScore, ...]
     seconds: float
 
     @property
-    def results(self) -> tuple[FixResult | ReviewResult, ...]:
+    def results(self) -> tuple[FixScore | ReviewScore, ...]:
         return (*self.fixes, *self.reviews)
 
     @property

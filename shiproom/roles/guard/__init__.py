@@ -2,6 +2,6 @@
 
 from shiproom.roles.guard.attacks import GUARD_VERSION, Screening, screen
 from shiproom.roles.guard.secrets import mask
-from shiproom.roles.guard.veil import PLACEHOLDER, Veil
+from shiproom.roles.guard.veil import PLACEHOLDER, Redaction
 
-__all__ = ["GUARD_VERSION", "PLACEHOLDER", "Screening", "Veil", "mask", "screen"]
+__all__ = ["GUARD_VERSION", "PLACEHOLDER", "Redaction", "Screening", "mask", "screen"]

@@ -11,7 +11,7 @@ MOST_PLACEHOLDERS = 200
 
 
 @dataclass(frozen=True)
-class Veil:
+class Redaction:
     """Numbered placeholders for one text. They keep every line where it was."""
 
     placeholders: dict[str, str]
@@ -21,7 +21,7 @@ class Veil:
     overflows: bool
 
     @classmethod
-    def over(cls, text: str) -> "Veil":
+    def over(cls, text: str) -> "Redaction":
         attacks = dict(attack_phrases(text))
         kinds = {text[start:end]: "masked" for start, end in secret_spans(text)}
         kinds = dict.fromkeys(attacks, "withheld") | kinds

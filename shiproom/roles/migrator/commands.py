@@ -4,17 +4,17 @@ from dataclasses import replace
 
 from shiproom.errors import Refused
 from shiproom.roles import flow, lifecycle
-from shiproom.roles.papers import Proposal, Stalled, Verdict, Waiver
+from shiproom.roles.papers import Candidate, ReviewResult, Stalled, Waiver
 from shiproom.roles.request import Declined, Request
 from shiproom.roles.reviewer.role import review_again
 from shiproom.roles.scout.survey import raise_finding
-from shiproom.roles.turn import Origin, Turn
+from shiproom.roles.turn import Origin, Transaction
 from shiproom.state import jobs, memos
 from shiproom.state.findings import Finding
 
 
 def go(request: Request) -> None:
-    turn, finding = request.turn, request.finding()
+    tx, finding = request.tx, request.finding()
     event = "take up" if finding.state == "open" else "go"
     if not lifecycle.allows(event, finding.state) or not finding.room_id:
         raise Declined("migrator.not-asking", finding=finding)
@@ -24,15 +24,15 @@ def go(request: Request) -> None:
         raise Refused(
             "NOT_YOURS", f"{finding.id} is {halted}, so only the lead or its engineer can restart it."
         )
-    verdict = Verdict.latest(turn.db, finding.id)
+    verdict = ReviewResult.latest(tx.db, finding.id)
     feedback = "\n".join(verdict.objections) if verdict and verdict.commit == finding.candidate else ""
-    finding = turn.move(finding, event, request.actor(finding), rounds=0)
-    flow.assign(turn, finding, "fix", request.origin, feedback=feedback)
+    finding = tx.move(finding, event, request.actor(finding), rounds=0)
+    flow.assign(tx, finding, "fix", request.origin, feedback=feedback)
     request.reply("migrator.going", finding=finding)
 
 
 def submit(request: Request) -> None:
-    turn, branch = request.turn, request.command.argument
+    tx, branch = request.tx, request.command.argument
     if request.command.finding or request.room_finding:
         finding = request.finding()
     else:
@@ -41,68 +41,68 @@ def submit(request: Request) -> None:
             raise Declined(
                 "common.which-repo", agent=request.agent, form=f"submit {branch} in REPO", known=repos
             )
-        if not memos.under(turn.db, "scan:"):
+        if not memos.under(tx.db, "scan:"):
             raise Declined("scout.scan-first")
-        finding = raise_finding(turn, repos[0], "branch", f"Branch {branch}, from {request.author.name}")
-    flow.withdraw_approval(turn, finding, request.origin)
-    finding = turn.move(finding, "submit", request.actor(finding), rounds=0)
-    flow.assign(turn, finding, "submit" if finding.room_id else "open-room", request.origin, branch=branch)
+        finding = raise_finding(tx, repos[0], "branch", f"Branch {branch}, from {request.author.name}")
+    flow.withdraw_approval(tx, finding, request.origin)
+    finding = tx.move(finding, "submit", request.actor(finding), rounds=0)
+    flow.assign(tx, finding, "submit" if finding.room_id else "open-room", request.origin, branch=branch)
 
 
 def waive(request: Request) -> None:
-    turn, finding, test = request.turn, request.finding(), request.command.argument
-    proposal = Proposal.latest(turn.db, finding.id)
+    tx, finding, test = request.tx, request.finding(), request.command.argument
+    proposal = Candidate.latest(tx.db, finding.id)
     if proposal is None or finding.state in ("open", "asking", "shipped", "dismissed"):
         raise Declined("migrator.nothing-to-waive", finding=finding)
     if request.author.id == proposal.submitter_id or request.author.name.lower() in proposal.git_authors:
         raise Declined("migrator.own-waiver", test=test)
-    turn.keep(finding.id, Waiver(commit=proposal.commit, test=test, by=request.author.name))
-    turn.event("test.waived", finding.id, test=test, commit=proposal.commit, by=request.author.name)
+    tx.save(finding.id, Waiver(commit=proposal.commit, test=test, by=request.author.name))
+    tx.event("test.waived", finding.id, test=test, commit=proposal.commit, by=request.author.name)
     request.tell(finding, "migrator.waived", test=test, commit=proposal.commit, by=request.author.name)
     if finding.state == "fixing":
         # The fix being rewritten is the one that this waiver would have let through.
-        finding = turn.move(finding, "propose", lifecycle.Actor.agent("migrator"))
-    review_again(turn, finding, request.actor(finding), request.origin)
+        finding = tx.move(finding, "propose", lifecycle.Actor.agent("migrator"))
+    review_again(tx, finding, request.actor(finding), request.origin)
 
 
 def cancel(request: Request) -> None:
-    turn, finding = request.turn, request.finding()
-    running = [job for job in jobs.pending(turn.db, finding=finding.id) if job.kind in flow.RETRY_EVENTS]
+    tx, finding = request.tx, request.finding()
+    running = [job for job in jobs.pending(tx.db, finding=finding.id) if job.kind in flow.RETRY_EVENTS]
     if not running:
         raise Declined("migrator.nothing-running", finding=finding)
     who = request.author.name
     values = {"reason": f"Cancelled by {who}.", "helper": who, "resume": "retry"}
-    finding = turn.move(finding, "cancel", request.actor(finding), **values)
-    flow.stop_work(turn, finding)
-    turn.keep(finding.id, Stalled(job=running[0].kind, payload=running[0].payload))
+    finding = tx.move(finding, "cancel", request.actor(finding), **values)
+    flow.stop_work(tx, finding)
+    tx.save(finding.id, Stalled(job=running[0].kind, payload=running[0].payload))
     request.tell(finding, "migrator.cancelled", job=running[0])
 
 
 def retry(request: Request) -> None:
-    turn, finding = request.turn, request.finding()
+    tx, finding = request.tx, request.finding()
     actor = request.actor(finding)
     if not actor.capacities & {"lead", "engineer"}:
         raise Refused("NOT_YOURS", f"Only the lead or the finding's engineer can retry {finding.id}.")
-    parked = [job for job in jobs.pending(turn.db, finding=finding.id) if job.note]
+    parked = [job for job in jobs.pending(tx.db, finding=finding.id) if job.note]
     for job in parked:
-        jobs.finish(turn.db, job)
-        turn.schedule(replace(job, trace=turn.trace))
+        jobs.finish(tx.db, job)
+        tx.schedule(replace(job, trace=tx.trace))
     if not parked:
         if finding.state != "stuck" or finding.resume not in ("retry", "extend"):
             raise Declined("migrator.nothing-to-retry", finding=finding)
-        stalled = Stalled.required(turn.db, finding.id)
-        receiver = turn.bench.key(stalled.payload.get("agent", "migrator"))
-        if not request.leads and receiver != request.agent and not turn.bench.admits_agents(receiver).allow:
+        stalled = Stalled.required(tx.db, finding.id)
+        receiver = tx.context.key(stalled.payload.get("agent", "migrator"))
+        if not request.leads and receiver != request.agent and not tx.context.admits_agents(receiver).allow:
             raise Refused("NOT_YOURS", f"The {receiver} takes work from the lead alone.")
-        finding = resume(turn, finding, actor, request.origin)
+        finding = resume(tx, finding, actor, request.origin)
     request.tell(finding, "migrator.retrying")
 
 
-def resume(turn: Turn, finding: Finding, actor: lifecycle.Actor, origin: Origin) -> Finding:
-    stalled = Stalled.required(turn.db, finding.id)
+def resume(tx: Transaction, finding: Finding, actor: lifecycle.Actor, origin: Origin) -> Finding:
+    stalled = Stalled.required(tx.db, finding.id)
     payload = {name: value for name, value in stalled.payload.items() if name != "tried"}
     event = "retry fix" if "branch" in payload else flow.RETRY_EVENTS[stalled.job]
-    finding = turn.move(finding, event, actor)
+    finding = tx.move(finding, event, actor)
     first_origin = payload.pop("origin", None)
-    flow.assign(turn, finding, stalled.job, Origin(**first_origin) if first_origin else origin, **payload)
+    flow.assign(tx, finding, stalled.job, Origin(**first_origin) if first_origin else origin, **payload)
     return finding

@@ -9,7 +9,7 @@ from shiproom.roles.request import Declined, Request
 from shiproom.roles.reviewer.role import review_again
 from shiproom.roles.scout import survey
 from shiproom.state import constraints, findings
-from shiproom.state.constraints import Constraint
+from shiproom.state.constraints import StoredConstraint
 from shiproom.state.findings import Finding
 
 # Every constraint goes into the signed approval, whose size is limited.
@@ -29,7 +29,7 @@ def constrain(request: Request) -> None:
 def replace_one(request: Request) -> None:
     """Serves `drop` too, which has no text."""
     finding = _unfinished(request)
-    standing = constraints.active(request.turn.db, finding.id)
+    standing = constraints.active(request.tx.db, finding.id)
     old = next((constraint for constraint in standing if constraint.id == request.command.argument), None)
     if old is None:
         raise Declined(
@@ -45,32 +45,32 @@ def _unfinished(request: Request) -> Finding:
     return finding
 
 
-def _change(request: Request, finding: Finding, old: Constraint | None, text: str) -> None:
-    turn = request.turn
+def _change(request: Request, finding: Finding, old: StoredConstraint | None, text: str) -> None:
+    tx = request.tx
     if text and not _admitted(request, finding, text):
         return
     if old:
-        constraints.retire(turn.db, finding.id, old.number)
+        constraints.retire(tx.db, finding.id, old.number)
     new = (
-        constraints.add(turn.db, finding.id, guard.mask(text), request.author, request.post.id)
+        constraints.add(tx.db, finding.id, guard.mask(text), request.author, request.post.id)
         if text
         else None
     )
     change = {"added": new.id if new else None, "retired": old.id if old else None}
-    turn.event("constraint", finding.id, **change, by=request.author.name, post=request.post.id)
+    tx.event("constraint", finding.id, **change, by=request.author.name, post=request.post.id)
     reranked = _rerank(request, finding)
     again = finding.state in ("in-review", "approved")
     values = {"new": new, "old": old, "again": again, "reranked": reranked}
     request.tell(finding, "migrator.noted", **values)
     if again:
-        review_again(turn, turn.finding(finding.id), request.actor(finding), request.origin)
+        review_again(tx, tx.finding(finding.id), request.actor(finding), request.origin)
 
 
 def _admitted(request: Request, finding: Finding, text: str) -> bool:
-    if len(text) > LONGEST or len(constraints.active(request.turn.db, finding.id)) >= MOST:
+    if len(text) > LONGEST or len(constraints.active(request.tx.db, finding.id)) >= MOST:
         raise Declined("migrator.too-much", longest=LONGEST, most=MOST)
     screening = guard.screen(text)
-    request.turn.event(
+    request.tx.event(
         "input.decision",
         finding.id,
         agent=request.agent,
@@ -85,9 +85,9 @@ def _admitted(request: Request, finding: Finding, text: str) -> bool:
 
 
 def _rerank(request: Request, finding: Finding) -> Finding | None:
-    detail = findings.detail(request.turn.db, finding)
+    detail = findings.detail(request.tx.db, finding)
     if not detail:
         return None
-    found = scanner.Finding.from_json(detail)
-    answered = survey.with_answers(request.turn, finding, found)
-    return None if answered == found else request.turn.change(finding, **survey.columns(answered))
+    found = scanner.ScanFinding.from_json(detail)
+    answered = survey.with_answers(request.tx, finding, found)
+    return None if answered == found else request.tx.change(finding, **survey.columns(answered))

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 
 from shiproom.roles.recipes import advice, hashes, tls
 from shiproom.roles.recipes.digests import BROKEN
-from shiproom.roles.recipes.source import Change, NotMechanical, Repository
-from shiproom.scanner.model import Finding, Profile
+from shiproom.roles.recipes.source import NotMechanical, RecipeChange, SourceTree
+from shiproom.scanner.model import Profile, ScanFinding
 
 
 @dataclass(frozen=True)
-class Proposal:
+class RecipeResult:
     """Always a plan and questions. Then either edits and their summary, or why there are none."""
 
     plan: str
@@ -20,21 +20,21 @@ class Proposal:
     declined: str = ""
 
 
-def plan_for(purpose: str) -> Proposal:
+def plan_for(purpose: str) -> RecipeResult:
     entry = advice.for_purpose(purpose)
-    return Proposal(entry.plan, entry.questions, declined=advice.decline(entry.why_no_recipe))
+    return RecipeResult(entry.plan, entry.questions, declined=advice.decline(entry.why_no_recipe))
 
 
 def propose(
-    finding: Finding, read: Callable[[str], bytes], paths: Collection[str], profile: Profile = "nist"
-) -> Proposal:
+    finding: ScanFinding, read: Callable[[str], bytes], paths: Collection[str], profile: Profile = "nist"
+) -> RecipeResult:
     """`finding` comes from a scan of the commit that `read` and `paths` describe."""
     topic = "symmetric" if finding.family in ("AES-128", "DES", "RC4") else finding.purpose
     general = plan_for(finding.purpose if finding.purpose == "tls" else topic)
     recipe = recipe_for(finding)
     if recipe is None:
         return general
-    repository = Repository(read, paths)
+    repository = SourceTree(read, paths)
     try:
         if profile != "nist":
             raise NotMechanical(f"the recipes' algorithms do not meet the {profile} profile")
@@ -42,10 +42,10 @@ def propose(
         edits = repository.apply(change.edits)
     except NotMechanical as reason:
         return replace(general, declined=advice.decline(str(reason)))
-    return Proposal(change.plan, change.questions, edits, change.summary)
+    return RecipeResult(change.plan, change.questions, edits, change.summary)
 
 
-def recipe_for(finding: Finding) -> Callable[[Finding, Repository], Change] | None:
+def recipe_for(finding: ScanFinding) -> Callable[[ScanFinding, SourceTree], RecipeChange] | None:
     if finding.family in BROKEN and finding.purpose in ("hash", "mac"):
         return hashes.replace_hash
     return tls.offer_hybrid_group if finding.family == "TLS" else None

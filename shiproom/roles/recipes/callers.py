@@ -9,10 +9,10 @@ from tree_sitter import Node
 from shiproom.roles.paths import PathRules
 from shiproom.roles.recipes import flow, hazards, syntax
 from shiproom.roles.recipes.digests import Digest
-from shiproom.roles.recipes.source import Repository, Source
+from shiproom.roles.recipes.source import EditableFile, SourceTree
 
 
-def check_uses(source: Source, seeds: list[Node], digest: Digest, repository: Repository) -> set[str]:
+def check_uses(source: EditableFile, seeds: list[Node], digest: Digest, repository: SourceTree) -> set[str]:
     """Follow the digests through each function that returns them. The result is those functions' names."""
     seen: set[tuple[str, str]] = set()
     work = {source: seeds}
@@ -34,7 +34,7 @@ def short_name(function: Node) -> str:
     return syntax.name_of(function).rpartition(".")[2]
 
 
-def receivers(found: flow.Flow) -> Iterator[Node]:
+def receivers(found: flow.DigestFlow) -> Iterator[Node]:
     """The names, keys and text that a digest is put under or joined to."""
     for node in sorted(found.carriers, key=lambda node: node.byte_range):
         neighbours = [] if node.type in syntax.ARGUMENTS else node.named_children
@@ -43,13 +43,15 @@ def receivers(found: flow.Flow) -> Iterator[Node]:
                 yield from syntax.walk(label, syntax.is_prose)
 
 
-def calls_to(name: str, home: Source, repository: Repository) -> Iterator[tuple[Source, list[Node]]]:
+def calls_to(
+    name: str, home: EditableFile, repository: SourceTree
+) -> Iterator[tuple[EditableFile, list[Node]]]:
     for source in repository.mentioning(name):
         if not PathRules().is_test(source.path) and can_see(source, home) and name in source.calls:
             yield source, source.calls[name]
 
 
-def can_see(source: Source, home: Source) -> bool:
+def can_see(source: EditableFile, home: EditableFile) -> bool:
     """Without types, a file counts as a caller when it is a neighbour or names the module or its folder."""
     path = PurePosixPath(home.path)
     words = [word for word in (path.stem, path.parent.name) if word]
@@ -57,7 +59,7 @@ def can_see(source: Source, home: Source) -> bool:
     return is_neighbour or any(word.encode() in source.data for word in words)
 
 
-def pinning_tests(names: set[str], digest: Digest, repository: Repository) -> list[str]:
+def pinning_tests(names: set[str], digest: Digest, repository: SourceTree) -> list[str]:
     """Test files that use these functions and hold a digest of the old length."""
     pinned = re.compile(rb"(?<![0-9a-f])[0-9a-f]{%d}(?![0-9a-f])" % (digest.size * 2))
     sources = {source for name in names for source in repository.mentioning(name)}

@@ -22,7 +22,7 @@ NOTHING = {"nil", "None", "null", "undefined", '""', "''", "0"}
 
 
 @dataclass
-class Flow:
+class DigestFlow:
     carriers: set[Node] = field(default_factory=set)
     names: set[str] = field(default_factory=set)
     comparisons: list[Node] = field(default_factory=list)
@@ -82,9 +82,9 @@ def operands(comparison: Node) -> list[Node]:
     return [receiver, *arguments] if receiver and len(arguments) == 1 else arguments
 
 
-def follow(seeds: Iterable[Node], root: Node) -> Flow:
+def follow(seeds: Iterable[Node], root: Node) -> DigestFlow:
     """A name set in a function is followed there. A member, such as `self.digest`, is followed everywhere."""
-    flow, members = Flow(), set()
+    flow, members = DigestFlow(), set()
     for scope, nodes in syntax.by_scope(seeds).items():
         flow.names = set()
         for seed in nodes:
@@ -96,7 +96,7 @@ def follow(seeds: Iterable[Node], root: Node) -> Flow:
     return flow
 
 
-def spread(flow: Flow, region: Node) -> None:
+def spread(flow: DigestFlow, region: Node) -> None:
     for node in syntax.walk(region):
         if (node.type in syntax.MEMBERS or node.type == "identifier") and text(node) in flow.names:
             flow.climb(node)

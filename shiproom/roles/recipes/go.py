@@ -4,7 +4,7 @@ from tree_sitter import Node
 
 from shiproom.roles.recipes import syntax
 from shiproom.roles.recipes.digests import Digest
-from shiproom.roles.recipes.source import Edit, NotMechanical, Repository, Source
+from shiproom.roles.recipes.source import Edit, EditableFile, NotMechanical, SourceTree
 from shiproom.roles.recipes.syntax import field, text
 
 PACKAGES = {"MD5": "crypto/md5", "SHA-1": "crypto/sha1"}
@@ -13,7 +13,7 @@ SIZES = {"Size", "BlockSize"}
 NEW = '"crypto/sha256"'
 
 
-def rewrite(source: Source, uses: list[Node], digest: Digest, repository: Repository) -> list[Edit]:
+def rewrite(source: EditableFile, uses: list[Node], digest: Digest, repository: SourceTree) -> list[Edit]:
     specs = {
         text(field(node, "path")): node for node in syntax.walk(source.root) if node.type == "import_spec"
     }
@@ -64,21 +64,21 @@ def is_shadowed(selector: Node) -> bool:
     )
 
 
-def selector_of(source: Source, use: Node, selectors: set[Node]) -> Node:
+def selector_of(source: EditableFile, use: Node, selectors: set[Node]) -> Node:
     for node in (use, field(use, "function"), *syntax.items(field(use, "arguments"))):
         if node and node in selectors:
             return node
     raise NotMechanical(f"{source.where(use)} gets its hash in a way that no recipe follows")
 
 
-def check_no_shared_size(source: Source, old: Node, repository: Repository) -> None:
+def check_no_shared_size(source: EditableFile, old: Node, repository: SourceTree) -> None:
     folder = source.path.rpartition("/")[0]
     for other in repository.mentioning(f"{local_name(old)}.Size"):
         if other is not source and other.path.rpartition("/")[0] == folder:
             raise NotMechanical(f"{other.path} assumes a digest of {local_name(old)}.Size bytes")
 
 
-def update_imports(source: Source, old: Node, add: bool, remove: bool) -> list[Edit]:
+def update_imports(source: EditableFile, old: Node, add: bool, remove: bool) -> list[Edit]:
     in_list = syntax.parent_type(old) == "import_spec_list"
     line = old if in_list else old.parent or old
     if add and remove and (not in_list or source.indent(old) is None):

@@ -5,15 +5,15 @@ from tree_sitter import Node
 from shiproom.roles.paths import PathRules
 from shiproom.roles.recipes import advice, callers, go, hazards, java, literals, python, syntax, variables
 from shiproom.roles.recipes.digests import BROKEN, Digest
-from shiproom.roles.recipes.source import Change, Edit, NotMechanical, Repository, Source
+from shiproom.roles.recipes.source import Edit, EditableFile, NotMechanical, RecipeChange, SourceTree
 from shiproom.roles.recipes.syntax import text
-from shiproom.scanner.model import OPEN, Finding, Use
+from shiproom.scanner.model import OPEN, ScanFinding, Use
 
 # For uses where a name in the code, and not a string, picks the hash.
 REWRITERS = {"python": python.rewrite, "go": go.rewrite, "java": java.rewrite}
 
 
-def replace_hash(finding: Finding, repository: Repository) -> Change:
+def replace_hash(finding: ScanFinding, repository: SourceTree) -> RecipeChange:
     digest, source = BROKEN[finding.family], repository.parsed(finding.path)
     uses = {source.node_at(use): use for use in finding.uses if use.status in OPEN}
     scopes = syntax.by_scope(uses)
@@ -37,10 +37,12 @@ def replace_hash(finding: Finding, repository: Repository) -> Change:
         *loose_ends(source, functions, digest, repository),
     )
     summary = f"Replace {digest.family} with SHA-256 in {source.path}"
-    return Change(edits, plan(summary, list(uses.values()), digest, remarks), questions, summary)
+    return RecipeChange(edits, plan(summary, list(uses.values()), digest, remarks), questions, summary)
 
 
-def rewrite(source: Source, uses: dict[Node, Use], digest: Digest, repository: Repository) -> list[Edit]:
+def rewrite(
+    source: EditableFile, uses: dict[Node, Use], digest: Digest, repository: SourceTree
+) -> list[Edit]:
     calls = {node: use for node, use in uses.items() if node.type in syntax.CALLS}
     by_string = {node: use for node, use in calls.items() if literals.is_picked_by_string(use, repository)}
     named = [node for node in calls if node not in by_string]
@@ -65,7 +67,7 @@ def rewrite(source: Source, uses: dict[Node, Use], digest: Digest, repository: R
     return edits + REWRITERS[source.language](source, named, digest, repository)
 
 
-def alias_origin(source: Source, node: Node, repository: Repository) -> Node | None:
+def alias_origin(source: EditableFile, node: Node, repository: SourceTree) -> Node | None:
     """For `make(data)`, the `hashlib.md5` in `make = hashlib.md5`, if nothing else is assigned to `make`."""
     called = syntax.field(node, "function")
     values = source.values.get(text(called), [])
@@ -86,7 +88,9 @@ def plan(summary: str, uses: list[Use], digest: Digest, remarks: list[str]) -> s
     return " ".join(sentences)
 
 
-def loose_ends(source: Source, functions: set[str], digest: Digest, repository: Repository) -> list[str]:
+def loose_ends(
+    source: EditableFile, functions: set[str], digest: Digest, repository: SourceTree
+) -> list[str]:
     questions = []
     others = [
         other.path

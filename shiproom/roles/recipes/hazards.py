@@ -7,8 +7,8 @@ from tree_sitter import Node
 
 from shiproom.roles.recipes import advice, syntax
 from shiproom.roles.recipes.digests import Digest
-from shiproom.roles.recipes.flow import Flow
-from shiproom.roles.recipes.source import NotMechanical, Repository, Source
+from shiproom.roles.recipes.flow import DigestFlow
+from shiproom.roles.recipes.source import EditableFile, NotMechanical, SourceTree
 from shiproom.roles.recipes.syntax import text
 
 PASSWORD = re.compile(r"passw(or)?d|passphrase|(?<![a-z])pwd?(?![a-z])", re.IGNORECASE)
@@ -25,7 +25,7 @@ ARITHMETIC = {"*", "**", "<<", ">>", ">>>"}
 NOT_SECURITY = re.compile(rb"not-security|usedforsecurity\s*=\s*False")
 
 
-def check_file(source: Source, digest: Digest) -> None:
+def check_file(source: EditableFile, digest: Digest) -> None:
     content = source.data.decode(errors="replace")
     for protocol, sign in advice.section("protocols").items():
         if re.search(sign, f"{source.path}\n{content}", re.IGNORECASE):
@@ -45,7 +45,7 @@ def check_file(source: Source, digest: Digest) -> None:
             raise NotMechanical(f"{source.path}:{line} {meaning}")
 
 
-def check_scope(source: Source, scope: Node, digest: Digest) -> None:
+def check_scope(source: EditableFile, scope: Node, digest: Digest) -> None:
     for owner in (scope, *syntax.ancestors(scope)):
         if digest.spelling.search(name := syntax.name_of(owner)):
             raise NotMechanical(
@@ -73,7 +73,7 @@ def remarks(scope: Node, digest: Digest) -> list[Node]:
     return [node for node in prose if digest.spelling.search(text(node))]
 
 
-def check_labels(source: Source, code: Iterable[Node], digest: Digest, edited: Collection[int]) -> None:
+def check_labels(source: EditableFile, code: Iterable[Node], digest: Digest, edited: Collection[int]) -> None:
     """A key, a prefix or a field that still says MD5 would lie about its value."""
     for node in code:
         if node.named_child_count or node.start_byte in edited or not digest.spelling.search(text(node)):
@@ -84,7 +84,7 @@ def check_labels(source: Source, code: Iterable[Node], digest: Digest, edited: C
             )
 
 
-def check_lengths(source: Source, scope: Node, digest: Digest) -> None:
+def check_lengths(source: EditableFile, scope: Node, digest: Digest) -> None:
     lengths = set(map(str, digest.lengths))
     code = list(syntax.code_in(scope))
     names = {text(node) for node in code if node.type.endswith("identifier")}
@@ -106,7 +106,7 @@ def may_be_length(number: Node) -> bool:
     return text(syntax.field(number.parent, "operator")) not in ARITHMETIC
 
 
-def check_only_called(source: Source, alias: str, repository: Repository) -> None:
+def check_only_called(source: EditableFile, alias: str, repository: SourceTree) -> None:
     """Another name for a hash function may change with it only if every use of that name is in sight."""
     handed_on = [
         node
@@ -117,7 +117,7 @@ def check_only_called(source: Source, alias: str, repository: Repository) -> Non
         raise NotMechanical(f"{alias} in {source.path} stands for the hash, and other code may use it")
 
 
-def check_flow(source: Source, flow: Flow, digest: Digest) -> None:
+def check_flow(source: EditableFile, flow: DigestFlow, digest: Digest) -> None:
     for comparison in flow.checks():
         raise NotMechanical(
             f"{source.where(comparison)} checks a digest that was made earlier or elsewhere, "

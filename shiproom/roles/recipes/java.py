@@ -3,7 +3,7 @@
 from tree_sitter import Node
 
 from shiproom.roles.recipes.digests import Digest
-from shiproom.roles.recipes.source import Edit, NotMechanical, Repository, Source
+from shiproom.roles.recipes.source import Edit, EditableFile, NotMechanical, SourceTree
 from shiproom.roles.recipes.syntax import code_in, field, text, walk
 
 METHODS = {
@@ -16,7 +16,7 @@ METHODS = {
 }
 
 
-def respell_errors(source: Source, scope: Node, digest: Digest) -> list[Edit]:
+def respell_errors(source: EditableFile, scope: Node, digest: Digest) -> list[Edit]:
     """`getInstance` throws a checked exception, and its handler tends to say "MD5 is not available"."""
     handlers = [
         node
@@ -32,7 +32,7 @@ def respell_errors(source: Source, scope: Node, digest: Digest) -> list[Edit]:
     ]
 
 
-def rewrite(source: Source, uses: list[Node], digest: Digest, _repository: Repository) -> list[Edit]:
+def rewrite(source: EditableFile, uses: list[Node], digest: Digest, _repository: SourceTree) -> list[Edit]:
     edits = []
     for use in uses:
         owner, method = text(field(use, "object")).rpartition(".")[2], field(use, "name")

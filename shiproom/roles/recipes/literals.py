@@ -7,19 +7,21 @@ from tree_sitter import Node
 from shiproom.roles.paths import PathRules
 from shiproom.roles.recipes import syntax
 from shiproom.roles.recipes.digests import Digest, in_case_of
-from shiproom.roles.recipes.source import Edit, NotMechanical, Repository, Source
+from shiproom.roles.recipes.source import Edit, EditableFile, NotMechanical, SourceTree
 from shiproom.roles.recipes.syntax import text
 from shiproom.scanner.model import Use
 
 NAME = re.compile(r"(hmac)?(md5|sha-?1?)", re.IGNORECASE)
 
 
-def is_picked_by_string(use: Use, repository: Repository) -> bool:
+def is_picked_by_string(use: Use, repository: SourceTree) -> bool:
     literal = use.literal
     return literal is not None and repository.parsed(literal.path).node_at(literal).type in syntax.STRINGS
 
 
-def rewrite(source: Source, uses: dict[Node, Use], digest: Digest, repository: Repository) -> list[Edit]:
+def rewrite(
+    source: EditableFile, uses: dict[Node, Use], digest: Digest, repository: SourceTree
+) -> list[Edit]:
     edits, constants = [], {}
     for node, use in uses.items():
         if not use.literal:
@@ -37,7 +39,7 @@ def rewrite(source: Source, uses: dict[Node, Use], digest: Digest, repository: R
     return edits
 
 
-def respell(source: Source, literal: Node, use: Use) -> Edit:
+def respell(source: EditableFile, literal: Node, use: Use) -> Edit:
     content = syntax.string_content(literal)
     name = NAME.fullmatch(text(content))
     if content is None or name is None:
@@ -49,7 +51,7 @@ def respell(source: Source, literal: Node, use: Use) -> Edit:
     )
 
 
-def check_not_a_choice(source: Source, literal: Node, use: Node) -> None:
+def check_not_a_choice(source: EditableFile, literal: Node, use: Node) -> None:
     for outer in syntax.ancestors(literal):
         if outer == use:
             return
@@ -73,7 +75,7 @@ def key_labels(use: Node, spelled: str) -> list[Node]:
 
 
 def follow_constant(
-    home: Source, literal: Node, uses: set[Node], digest: Digest, repository: Repository
+    home: EditableFile, literal: Node, uses: set[Node], digest: Digest, repository: SourceTree
 ) -> list[Edit]:
     """A constant may change only if these uses are all that read it. A private one is renamed to match."""
     target = syntax.bound_to(literal)
@@ -109,7 +111,7 @@ def is_import(node: Node) -> bool:
     return node.type in syntax.IMPORTS or node.type in ("object_pattern", "export_clause")
 
 
-def is_private(source: Source, target: Node) -> bool:
+def is_private(source: EditableFile, target: Node) -> bool:
     declaration = list(syntax.ancestors(target))[1]
     if source.language == "python":
         return text(target).startswith("_")

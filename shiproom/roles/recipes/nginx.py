@@ -2,7 +2,7 @@
 
 import re
 
-from shiproom.roles.recipes.source import Edit, NotMechanical, Source
+from shiproom.roles.recipes.source import Edit, EditableFile, NotMechanical
 from shiproom.scanner.model import Use
 
 GROUP = "X25519MLKEM768"
@@ -14,7 +14,7 @@ WORD = re.compile(rb"#[^\n]*|([^\s;#\"']+)")
 CURRENT = [b"TLSv1.2", b"TLSv1.3"]
 
 
-def rewrite(source: Source, use: Use) -> list[tuple[Edit, str]]:
+def rewrite(source: EditableFile, use: Use) -> list[tuple[Edit, str]]:
     words = [word for word in WORD.finditer(source.data, use.start_byte, use.end_byte) if word[1]]
     spelled = b" ".join(word[0] for word in words).decode(errors="replace")
     if re.fullmatch(r"(ssl_ecdh_curve|(\w+_)?ssl_conf_command (?i:groups|curves)) [\w:-]+", spelled):
@@ -26,7 +26,7 @@ def rewrite(source: Source, use: Use) -> list[tuple[Edit, str]]:
     raise NotMechanical(f"no recipe covers the directive at {use.path}:{use.line}")
 
 
-def set_protocols(source: Source, versions: list[re.Match[bytes]]) -> list[tuple[Edit, str]]:
+def set_protocols(source: EditableFile, versions: list[re.Match[bytes]]) -> list[tuple[Edit, str]]:
     edit = Edit(source.path, versions[0].start(), versions[-1].end(), b" ".join(CURRENT).decode())
     present = {version[0] for version in versions}
     effects = {RAISES_CEILING: b"TLSv1.3" not in present, RAISES_FLOOR: bool(present.difference(CURRENT))}

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from shiproom.roles.recipes import syntax
 from shiproom.roles.recipes.digests import Digest
-from shiproom.roles.recipes.source import Edit, NotMechanical, Repository, Source
+from shiproom.roles.recipes.source import Edit, EditableFile, NotMechanical, SourceTree
 from shiproom.roles.recipes.syntax import field, text
 
 # Each module that offers the hashes, and its name for SHA-256.
@@ -21,7 +21,7 @@ OLD_NAMES = {"MD5": {"md5", "MD5"}, "SHA-1": {"sha1", "SHA1", "SHA"}}
 
 
 @dataclass(frozen=True)
-class Import:
+class ImportedName:
     """One item of an import statement: the local name, and the dotted name that it stands for."""
 
     local: str
@@ -30,7 +30,7 @@ class Import:
     statement: Node
 
 
-def rewrite(source: Source, uses: list[Node], digest: Digest, repository: Repository) -> list[Edit]:
+def rewrite(source: EditableFile, uses: list[Node], digest: Digest, repository: SourceTree) -> list[Edit]:
     imports = read_imports(source)
     references = {use: find_reference(use, imports, digest) for use in uses}
     # `make = hashlib.md5` is changed once, for all that call `make`.
@@ -52,7 +52,7 @@ def rewrite(source: Source, uses: list[Node], digest: Digest, repository: Reposi
     return edits + update_imports(source, bare, imports, repository)
 
 
-def read_imports(source: Source) -> dict[str, list[Import]]:
+def read_imports(source: EditableFile) -> dict[str, list[ImportedName]]:
     found = defaultdict(list)
     for statement in (node for node in syntax.walk(source.root) if node.type in syntax.IMPORTS):
         module = text(field(statement, "module_name"))
@@ -60,7 +60,7 @@ def read_imports(source: Source) -> dict[str, list[Import]]:
             name, alias = text(field(item, "name") or item), text(field(item, "alias"))
             local = alias or name.partition(".")[0]
             dotted = f"{module}.{name}" if module else name if alias else local
-            found[local].append(Import(local, dotted, item, statement))
+            found[local].append(ImportedName(local, dotted, item, statement))
     return dict(found)
 
 
@@ -74,7 +74,9 @@ def candidates(use: Node) -> list[Node]:
     return [node for node in (called, field(called, "object"), *arguments, *constructed) if node]
 
 
-def find_reference(use: Node, imports: dict[str, list[Import]], digest: Digest) -> tuple[Node, str] | None:
+def find_reference(
+    use: Node, imports: dict[str, list[ImportedName]], digest: Digest
+) -> tuple[Node, str] | None:
     for node in candidates(use):
         head, dot, rest = text(node).partition(".")
         meanings = {entry.dotted for entry in imports.get(head, [])}
@@ -85,7 +87,9 @@ def find_reference(use: Node, imports: dict[str, list[Import]], digest: Digest) 
     return None
 
 
-def import_submodule(source: Source, reference: Node, imports: dict[str, list[Import]]) -> list[Edit]:
+def import_submodule(
+    source: EditableFile, reference: Node, imports: dict[str, list[ImportedName]]
+) -> list[Edit]:
     """`Crypto.Hash.MD5` is a module of its own, so its import changes with it."""
     spelled = text(reference)
     items = [entry.item for entry in imports[spelled.partition(".")[0]] if text(entry.item) == spelled]
@@ -97,10 +101,10 @@ def import_submodule(source: Source, reference: Node, imports: dict[str, list[Im
 
 
 def update_imports(
-    source: Source,
-    changed: dict[Import, list[Node]],
-    imports: dict[str, list[Import]],
-    repository: Repository,
+    source: EditableFile,
+    changed: dict[ImportedName, list[Node]],
+    imports: dict[str, list[ImportedName]],
+    repository: SourceTree,
 ) -> list[Edit]:
     edits = []
     for old, references in changed.items():
@@ -126,12 +130,14 @@ def update_imports(
     return edits
 
 
-def is_still_needed(source: Source, old: Import, changed: list[Node], repository: Repository) -> bool:
+def is_still_needed(
+    source: EditableFile, old: ImportedName, changed: list[Node], repository: SourceTree
+) -> bool:
     remaining = set(syntax.variables(source.root, old.local)) - set(changed) - set(syntax.walk(old.statement))
     return bool(remaining) or repository.is_borrowed(source, old.local)
 
 
-def remove_item(source: Source, old: Import) -> Edit:
+def remove_item(source: EditableFile, old: ImportedName) -> Edit:
     items = old.statement.children_by_field_name("name")
     if len(items) == 1:
         return source.remove_line(old.statement)

@@ -27,7 +27,7 @@ class Edit:
 
 
 @dataclass(frozen=True)
-class Change:
+class RecipeChange:
     edits: Collection[Edit]
     plan: str
     questions: tuple[str, ...]
@@ -35,7 +35,7 @@ class Change:
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class EditableFile:
     path: str
     data: bytes
 
@@ -114,20 +114,20 @@ class Source:
         )
 
 
-class Repository:
+class SourceTree:
     def __init__(self, read: Callable[[str], bytes], paths: Collection[str]) -> None:
         self.read = read
         self.paths = paths
-        self.sources: dict[str, Source] = {}
+        self.sources: dict[str, EditableFile] = {}
 
-    def source(self, path: str) -> Source:
+    def source(self, path: str) -> EditableFile:
         if path not in self.sources:
             if path not in self.paths:
                 raise NotMechanical(f"{path} is not in this commit")
-            self.sources[path] = Source(path, self.read(path))
+            self.sources[path] = EditableFile(path, self.read(path))
         return self.sources[path]
 
-    def parsed(self, path: str) -> Source:
+    def parsed(self, path: str) -> EditableFile:
         source = self.source(path)
         if not source.language:
             raise NotMechanical(f"no recipe edits files like {path}")
@@ -135,11 +135,11 @@ class Repository:
             raise NotMechanical(f"{path} does not parse in full")
         return source
 
-    def mentioning(self, word: str) -> Iterator[Source]:
+    def mentioning(self, word: str) -> Iterator[EditableFile]:
         sources = (self.source(path) for path in sorted(self.paths) if language_of(path))
         return (source for source in sources if word.encode() in source.data)
 
-    def is_borrowed(self, source: Source, name: str) -> bool:
+    def is_borrowed(self, source: EditableFile, name: str) -> bool:
         """Whether another file takes this name from the module."""
         path = PurePosixPath(source.path)
         module = re.escape(path.parent.name if path.stem == "__init__" else path.stem)
@@ -153,14 +153,14 @@ class Repository:
         return {path: spliced(self.source(path), ordered) for path, ordered in by_path.items()}
 
 
-def spliced(source: Source, edits: list[Edit]) -> bytes:
+def spliced(source: EditableFile, edits: list[Edit]) -> bytes:
     pieces, done = [], 0
     for edit in edits:
         if edit.start < done:
             raise NotMechanical(f"two changes to {source.path} overlap")
         pieces += [source.data[done : edit.start], edit.text.encode()]
         done = edit.end
-    result = Source(source.path, b"".join(pieces) + source.data[done:])
+    result = EditableFile(source.path, b"".join(pieces) + source.data[done:])
     if result.language and result.root.has_error:
         raise NotMechanical(f"{source.path} would not parse after the change")
     return result.data

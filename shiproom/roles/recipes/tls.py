@@ -8,9 +8,9 @@ from tree_sitter import Node
 
 from shiproom.roles.recipes import advice, nginx, syntax
 from shiproom.roles.recipes.nginx import GROUP, KEEPS_CLASSICAL, RAISES_CEILING, RAISES_FLOOR
-from shiproom.roles.recipes.source import Change, Edit, NotMechanical, Repository, Source
+from shiproom.roles.recipes.source import Edit, EditableFile, NotMechanical, RecipeChange, SourceTree
 from shiproom.roles.recipes.syntax import text
-from shiproom.scanner.model import OPEN, Finding, Use
+from shiproom.scanner.model import OPEN, ScanFinding, Use
 
 VERSION = re.compile(r"(TLSv|VersionTLS)1([._]?)[0-2]?")
 RUNTIMES = {
@@ -21,7 +21,7 @@ RUNTIMES = {
 }
 
 
-def offer_hybrid_group(finding: Finding, repository: Repository) -> Change:
+def offer_hybrid_group(finding: ScanFinding, repository: SourceTree) -> RecipeChange:
     uses = [use for use in finding.uses if use.status in OPEN]
     language = uses[0].language
     if language == "nginx":
@@ -33,10 +33,10 @@ def offer_hybrid_group(finding: Finding, repository: Repository) -> Change:
     runtime = RUNTIMES.get(language, "Node 24.7 or later")
     questions = tuple(question.format(runtime=runtime) for question in advice.section("recipes")["tls"])
     plan = f"In {finding.path}: {'; '.join(dict.fromkeys(words for _, words in steps))}."
-    return Change([edit for edit, _ in steps], plan, questions, f"Offer hybrid TLS in {finding.path}")
+    return RecipeChange([edit for edit, _ in steps], plan, questions, f"Offer hybrid TLS in {finding.path}")
 
 
-def rewrite(source: Source, use: Use) -> tuple[Edit, str]:
+def rewrite(source: EditableFile, use: Use) -> tuple[Edit, str]:
     node = source.node_at(use)
     for name, change, words in SETTINGS:
         if re.search(name, f"{use.api} {text(node)}") and (edit := change(source, node)):
@@ -44,8 +44,8 @@ def rewrite(source: Source, use: Use) -> tuple[Edit, str]:
     raise NotMechanical(f"no recipe covers the TLS setting at {source.where(node)}")
 
 
-def prepend_to_string(separator: str) -> Callable[[Source, Node], Edit | None]:
-    def change(source: Source, setting: Node) -> Edit | None:
+def prepend_to_string(separator: str) -> Callable[[EditableFile, Node], Edit | None]:
+    def change(source: EditableFile, setting: Node) -> Edit | None:
         last = syntax.items(syntax.field(setting, "arguments") or setting)[-1:]
         content = syntax.string_content(last[0]) if last else None
         return source.insert(content.start_byte, GROUP + separator) if content else None
@@ -53,7 +53,7 @@ def prepend_to_string(separator: str) -> Callable[[Source, Node], Edit | None]:
     return change
 
 
-def prepend_to_list(source: Source, setting: Node) -> Edit | None:
+def prepend_to_list(source: EditableFile, setting: Node) -> Edit | None:
     lists = [node for node in syntax.walk(setting) if node.type in ("literal_value", "array_initializer")]
     if len(lists) != 1 or not syntax.items(lists[0]):
         return None
@@ -64,8 +64,8 @@ def prepend_to_list(source: Source, setting: Node) -> Edit | None:
     return source.insert_item(first, package + GROUP)
 
 
-def set_version(minor: int) -> Callable[[Source, Node], Edit | None]:
-    def change(source: Source, setting: Node) -> Edit | None:
+def set_version(minor: int) -> Callable[[EditableFile, Node], Edit | None]:
+    def change(source: EditableFile, setting: Node) -> Edit | None:
         leaves = (node for node in syntax.walk(setting) if not node.named_child_count)
         found = [(node, match) for node in leaves if (match := VERSION.fullmatch(text(node)))]
         if len(found) != 1:
@@ -83,12 +83,12 @@ def set_version(minor: int) -> Callable[[Source, Node], Edit | None]:
     return change
 
 
-def add_protocol(source: Source, setting: Node) -> Edit | None:
+def add_protocol(source: EditableFile, setting: Node) -> Edit | None:
     strings = [node for node in syntax.walk(setting) if node.type in syntax.STRINGS]
     return source.insert_item(strings[0], '"TLSv1.3"') if list(map(text, strings)) == ['"TLSv1.2"'] else None
 
 
-def remove_pin(source: Source, call: Node) -> Edit | None:
+def remove_pin(source: EditableFile, call: Node) -> Edit | None:
     """`set_ecdh_curve` takes one classical curve, so the hybrid group must come from OpenSSL's default."""
     statement = call.parent
     if statement is None or statement.type != "expression_statement":
@@ -108,7 +108,7 @@ SETTINGS = (
 )
 
 
-def check_go_version(path: str, repository: Repository) -> None:
+def check_go_version(path: str, repository: SourceTree) -> None:
     """A module that declares an earlier Go has the hybrid group switched off, whatever it lists."""
     modules = (str(folder / "go.mod") for folder in PurePosixPath(path).parents)
     module = next((name for name in modules if name in repository.paths), None)

@@ -4,13 +4,13 @@ from tree_sitter import Node
 
 from shiproom.roles.recipes import syntax
 from shiproom.roles.recipes.digests import Digest
-from shiproom.roles.recipes.source import Edit, Source
+from shiproom.roles.recipes.source import Edit, EditableFile
 from shiproom.roles.recipes.syntax import text
 
 DECLARATIONS = {"assignment", "variable_declarator", "short_var_declaration", "var_spec"}
 
 
-def rename_locals(source: Source, scope: Node, uses: list[Node], digest: Digest) -> list[Edit]:
+def rename_locals(source: EditableFile, scope: Node, uses: list[Node], digest: Digest) -> list[Edit]:
     """A name that cannot be changed safely stays, and the check for leftover labels then declines."""
     code = list(syntax.code_in(scope))
     if scope.parent is None or any(node.type in ("global_statement", "nonlocal_statement") for node in code):

@@ -2,91 +2,91 @@
 
 from shiproom.errors import Refused
 from shiproom.roles import flow
-from shiproom.roles.bench import Bench
+from shiproom.roles.bench import Context
 from shiproom.roles.host import provider_of
 from shiproom.roles.lifecycle import Actor
-from shiproom.roles.papers import Proposal
+from shiproom.roles.papers import Candidate
 from shiproom.roles.request import Declined, Request
-from shiproom.roles.turn import Origin, Turn
+from shiproom.roles.turn import Origin, Transaction
 from shiproom.state import leases
 from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
 
 
-def eligible(bench: Bench, finding: Finding, proposal: Proposal) -> list[str]:
+def eligible(context: Context, finding: Finding, proposal: Candidate) -> list[str]:
     """Reviewers only, never the author, and only those with a model for what a model wrote."""
     return [
         agent.key
-        for agent in bench.workbench.reviewers
+        for agent in context.template.reviewers
         if agent.key != proposal.author
-        and (not proposal.model or provider_of(bench, agent.key, finding.repo).uses_model)
+        and (not proposal.model or provider_of(context, agent.key, finding.repo).uses_model)
     ]
 
 
-def first_reviewer(bench: Bench, finding: Finding, proposal: Proposal) -> str:
+def first_reviewer(context: Context, finding: Finding, proposal: Candidate) -> str:
     """With nobody eligible, the first reviewer gets the job and explains why it cannot approve."""
-    return next(iter(eligible(bench, finding, proposal)), bench.key("reviewer"))
+    return next(iter(eligible(context, finding, proposal)), context.key("reviewer"))
 
 
-def take_over(turn: Turn, job: Job, reason: str) -> bool:
+def take_over(tx: Transaction, job: Job, reason: str) -> bool:
     """Pass a review to the next backup that has not had it. False when there is none."""
-    finding = turn.finding(job.finding)
+    finding = tx.finding(job.finding)
     tried = [*job.payload.get("tried", []), job.payload["agent"]]
-    candidates = eligible(turn.bench, finding, Proposal.required(turn.db, finding.id))
+    candidates = eligible(tx.context, finding, Candidate.required(tx.db, finding.id))
     backup = next((key for key in candidates if key not in tried), None)
     if backup is None:
         return False
     takeover = {"displaced": job.payload["agent"], "reason": reason}
-    turn.post(backup, turn.room_of(finding), "reviewer.taking-over", finding=finding, **takeover)
+    tx.post(backup, tx.room_of(finding), "reviewer.taking-over", finding=finding, **takeover)
     flow.hand_off(
-        turn, finding, "review", Origin(**job.payload["origin"]), agent=backup, tried=tried, **takeover
+        tx, finding, "review", Origin(**job.payload["origin"]), agent=backup, tried=tried, **takeover
     )
     return True
 
 
-def review_again(turn: Turn, finding: Finding, actor: Actor, origin: Origin) -> None:
+def review_again(tx: Transaction, finding: Finding, actor: Actor, origin: Origin) -> None:
     """Something that the verdict rests on has changed."""
-    reviewer = first_reviewer(turn.bench, finding, Proposal.required(turn.db, finding.id))
-    flow.hand_off(turn, _reopen(turn, finding, actor, origin), "review", origin, agent=reviewer)
+    reviewer = first_reviewer(tx.context, finding, Candidate.required(tx.db, finding.id))
+    flow.hand_off(tx, _reopen(tx, finding, actor, origin), "review", origin, agent=reviewer)
 
 
 def review(request: Request) -> None:
-    turn, finding = request.turn, request.finding()
+    tx, finding = request.tx, request.finding()
     _require_eligible(request, finding, request.agent)
-    holder = leases.holder(turn.db, finding.id)
+    holder = leases.holder(tx.db, finding.id)
     if holder not in ("", request.agent):
         raise Declined("reviewer.held", finding=finding, holder=holder, agent=request.agent)
-    finding = _reopen(turn, finding, request.actor(finding), request.origin)
-    flow.assign(turn, finding, "review", request.origin, agent=request.agent)
+    finding = _reopen(tx, finding, request.actor(finding), request.origin)
+    flow.assign(tx, finding, "review", request.origin, agent=request.agent)
     request.reply("reviewer.reviewing", finding=finding)
 
 
 def reassign(request: Request) -> None:
     request.require_lead()
-    turn, finding = request.turn, request.finding()
+    tx, finding = request.tx, request.finding()
     named = request.command.argument
-    accounts = turn.bench.chat.accounts
+    accounts = tx.context.chat.accounts
     agent = next((key for key in accounts if named in (key.lower(), accounts[key].name)), named)
     _require_eligible(request, finding, agent)
-    last = leases.last(turn.db, finding.id)
-    displaced = last.holder if last else turn.bench.key("reviewer")
+    last = leases.last(tx.db, finding.id)
+    displaced = last.holder if last else tx.context.key("reviewer")
     takeover = {"displaced": displaced, "reason": f"reassigned by {request.author.name}", "by_order": True}
-    finding = _reopen(turn, finding, request.actor(finding), request.origin)
+    finding = _reopen(tx, finding, request.actor(finding), request.origin)
     flow.assign(
-        turn, finding, "review", request.origin, agent=agent, **({} if displaced == agent else takeover)
+        tx, finding, "review", request.origin, agent=agent, **({} if displaced == agent else takeover)
     )
     request.tell(finding, "reviewer.reassigned", agent=agent)
 
 
-def _reopen(turn: Turn, finding: Finding, actor: Actor, origin: Origin) -> Finding:
-    flow.withdraw_approval(turn, finding, origin)
-    return turn.move(finding, "review again", actor)
+def _reopen(tx: Transaction, finding: Finding, actor: Actor, origin: Origin) -> Finding:
+    flow.withdraw_approval(tx, finding, origin)
+    return tx.move(finding, "review again", actor)
 
 
 def _require_eligible(request: Request, finding: Finding, agent: str) -> None:
     if not finding.candidate or finding.state not in ("in-review", "approved", "stuck"):
         raise Declined("reviewer.nothing-to-review", finding=finding)
-    may = eligible(request.turn.bench, finding, Proposal.required(request.turn.db, finding.id))
+    may = eligible(request.tx.context, finding, Candidate.required(request.tx.db, finding.id))
     if agent not in may:
         others = f"These can: {', '.join(may)}." if may else "It needs a reviewer with a model."
         raise Refused("NOT_A_REVIEWER", f"{agent} cannot review {finding.id}. {others}")

@@ -6,16 +6,16 @@ from shiproom.chat.model import Attachment
 from shiproom.errors import Interrupted
 from shiproom.roles import flow, guard
 from shiproom.roles.contracts import Evidence
-from shiproom.roles.host import Host
+from shiproom.roles.host import WorkspaceHooks
 from shiproom.roles.lifecycle import Actor
 from shiproom.roles.migrator.proposing import diff_file
-from shiproom.roles.papers import Handoff, Proposal, Stalled, Verdict, Waiver
-from shiproom.roles.run import Run
-from shiproom.roles.turn import Turn
+from shiproom.roles.papers import Candidate, HandoffRecord, ReviewResult, Stalled, Waiver
+from shiproom.roles.run import JobAttempt
+from shiproom.roles.turn import Transaction
 from shiproom.signing import records
 from shiproom.signing.protocol import ApprovalRequest
 from shiproom.state import constraints, leases, rooms
-from shiproom.state.constraints import Constraint
+from shiproom.state.constraints import StoredConstraint
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
 
@@ -28,26 +28,26 @@ def card_slot(approval: str, room_id: str) -> str:
 
 
 def approve(
-    run: Run,
+    attempt: JobAttempt,
     finding: Finding,
-    proposal: Proposal,
-    verdict: Verdict,
+    proposal: Candidate,
+    verdict: ReviewResult,
     waivers: list[Waiver],
     evidence: list[Evidence],
 ) -> None:
-    run.stage("signing the approval")
-    if run.lease is None:
+    attempt.stage("signing the approval")
+    if attempt.lease is None:
         raise Interrupted("Only the holder of the review role can approve.")
-    with run.bench.database.reading() as db:
+    with attempt.context.database.reading() as db:
         told = constraints.active(db, finding.id)
     attested = _attestation(finding, proposal, verdict, told, waivers)
     reopened = "the scout found it in main again" if finding.ship else ""
-    approved = run.bench.signing.approve(
+    approved = attempt.context.signing.approve(
         ApprovalRequest(
             finding.repo,
             finding.id,
-            run.agent,
-            run.lease.token,
+            attempt.agent,
+            attempt.lease.token,
             proposal.base,
             proposal.commit,
             attested,
@@ -55,33 +55,41 @@ def approve(
         )
     )
     verdict = verdict.model_copy(update={"approval": approved.digest})
-    with run.finishing() as turn:
-        finding = _conclude(turn, run, verdict)
-        offered = [h.envelope for h in Handoff.every(turn.db, finding.id) if h.envelope.says == "propose"][-1]
-        handoffs = flow.envelopes(turn, finding, run.agent)
-        flow.file_handoff(
-            turn, handoffs.approval(turn.bench.key("shipper"), offered, verdict.commit, evidence)
-        )
-        finding = turn.move(finding, "approve", REVIEWER)
-        values = {"constraints": told, "waivers": waivers, "takeover": run.job.payload.get("displaced", "")}
-        _post_card(turn, finding, proposal, verdict, approved.card_line, values)
+    with attempt.final_transaction() as tx:
+        finding = _conclude(tx, attempt, verdict)
+        offered = [
+            h.envelope for h in HandoffRecord.every(tx.db, finding.id) if h.envelope.says == "propose"
+        ][-1]
+        handoffs = flow.envelopes(tx, finding, attempt.agent)
+        flow.file_handoff(tx, handoffs.approval(tx.context.key("shipper"), offered, verdict.commit, evidence))
+        finding = tx.move(finding, "approve", REVIEWER)
+        values = {
+            "constraints": told,
+            "waivers": waivers,
+            "takeover": attempt.job.payload.get("displaced", ""),
+        }
+        _post_card(tx, finding, proposal, verdict, approved.card_line, values)
 
 
-def request_changes(run: Run, proposal: Proposal, verdict: Verdict, evidence: list[Evidence]) -> None:
-    with run.finishing() as turn:
-        finding = _conclude(turn, run, verdict)
-        handoffs = flow.envelopes(turn, finding, run.agent)
+def request_changes(
+    attempt: JobAttempt, proposal: Candidate, verdict: ReviewResult, evidence: list[Evidence]
+) -> None:
+    with attempt.final_transaction() as tx:
+        finding = _conclude(tx, attempt, verdict)
+        handoffs = flow.envelopes(tx, finding, attempt.agent)
         summary = "\n".join(verdict.objections)
-        migrator = turn.bench.key("migrator")
+        migrator = tx.context.key("migrator")
         flow.file_handoff(
-            turn, handoffs.decision(migrator, "request-changes", verdict.commit, summary, evidence)
+            tx, handoffs.decision(migrator, "request-changes", verdict.commit, summary, evidence)
         )
         failed = [check for check in verdict.checks if check.status == "failed" and check.output]
         output = guard.mask("\n\n".join(f"== {check.name} ==\n{check.output}" for check in failed))
         file = Attachment(f"{finding.id}-checks.txt", output) if output else None
-        turn.post(run.agent, run.place(turn), "reviewer.changes", file=file, finding=finding, verdict=verdict)
-        rounds, most = finding.rounds + 1, turn.bench.config.limits.review_rounds
-        finding = turn.change(finding, rounds=rounds)
+        tx.post(
+            attempt.agent, attempt.place(tx), "reviewer.changes", file=file, finding=finding, verdict=verdict
+        )
+        rounds, most = finding.rounds + 1, tx.context.config.limits.review_rounds
+        finding = tx.change(finding, rounds=rounds)
         by_model = proposal.written_by == "model"
         if any(check.inherited for check in verdict.checks):
             # No rewrite can help, so a model's rounds are not spent on it.
@@ -89,40 +97,44 @@ def request_changes(run: Run, proposal: Proposal, verdict: Verdict, evidence: li
                 "The tests fail without the fix too. Correct their commands: "
                 f"`shiproom repo add {finding.repo} --test COMMAND --setup COMMAND`."
             )
-            flow.stall(turn, finding, run.agent, reason, Stalled(job="review", payload={"agent": run.agent}))
+            flow.stall(
+                tx, finding, attempt.agent, reason, Stalled(job="review", payload={"agent": attempt.agent})
+            )
         # A model gets one chance to leave the existing tests alone before a person is asked.
         elif verdict.waivable and (not by_model or rounds > 1):
             reason = (
                 "The checks object to something that only a person can allow. Read their objections first."
             )
-            flow.stall(turn, finding, run.agent, reason, advice="waive")
+            flow.stall(tx, finding, attempt.agent, reason, advice="waive")
         elif not by_model:
             advice = "resubmit" if proposal.written_by == "person" else "by-hand"
-            flow.stall(turn, finding, run.agent, f"The review asked for changes. {summary}", advice=advice)
+            flow.stall(tx, finding, attempt.agent, f"The review asked for changes. {summary}", advice=advice)
         elif rounds >= most:
             reason = f"{rounds} rounds of review brought no approval. The last objections: {summary}"
-            flow.stall(turn, finding, run.agent, reason, needs_lead=True, advice="submit")
+            flow.stall(tx, finding, attempt.agent, reason, needs_lead=True, advice="submit")
         else:
-            finding = turn.move(finding, "request changes", REVIEWER)
+            finding = tx.move(finding, "request changes", REVIEWER)
             flow.hand_off(
-                turn, finding, "fix", run.origin, feedback=f"{summary}\n\n{output[-FEEDBACK_OUTPUT:]}"
+                tx, finding, "fix", attempt.origin, feedback=f"{summary}\n\n{output[-FEEDBACK_OUTPUT:]}"
             )
 
 
-def _conclude(turn: Turn, run: Run, verdict: Verdict) -> Finding:
-    finding = turn.finding(run.job.finding)
-    Host(run).forget(turn)
-    leases.release(turn.db, finding.id)
-    turn.keep(finding.id, verdict)
+def _conclude(tx: Transaction, attempt: JobAttempt, verdict: ReviewResult) -> Finding:
+    finding = tx.finding(attempt.job.finding)
+    WorkspaceHooks(attempt).forget(tx)
+    leases.release(tx.db, finding.id)
+    tx.save(finding.id, verdict)
     fields = {"commit": verdict.commit, "reviewer": verdict.reviewer, "model": verdict.model}
-    turn.event(
-        "review.verdict", finding.id, approved=verdict.approved, objections=verdict.objections, **fields
-    )
+    tx.event("review.verdict", finding.id, approved=verdict.approved, objections=verdict.objections, **fields)
     return finding
 
 
 def _attestation(
-    finding: Finding, proposal: Proposal, verdict: Verdict, told: list[Constraint], waivers: list[Waiver]
+    finding: Finding,
+    proposal: Candidate,
+    verdict: ReviewResult,
+    told: list[StoredConstraint],
+    waivers: list[Waiver],
 ) -> records.Review:
     tests = {number: (test,) for number, test in verdict.coverage.items()}
     return records.Review(
@@ -141,16 +153,18 @@ def _attestation(
 
 
 def _post_card(
-    turn: Turn,
+    tx: Transaction,
     finding: Finding,
-    proposal: Proposal,
-    verdict: Verdict,
+    proposal: Candidate,
+    verdict: ReviewResult,
     card_line: str,
     values: dict[str, Any],
 ) -> None:
     """The signer wants a card in the room where the order is given, so the first room gets one too."""
-    approved_commits = {earlier.commit for earlier in Verdict.every(turn.db, finding.id) if earlier.approval}
-    room, file = rooms.by_subject(turn.db, finding.id), diff_file(finding, proposal)
+    approved_commits = {
+        earlier.commit for earlier in ReviewResult.every(tx.db, finding.id) if earlier.approval
+    }
+    room, file = rooms.by_subject(tx.db, finding.id), diff_file(finding, proposal)
     shared: dict[str, Any] = {
         "finding": finding,
         "proposal": proposal,
@@ -159,10 +173,10 @@ def _post_card(
         "commit_words": verdict.commit[:10] if len(approved_commits) > 1 else "",
         "link": Markdown(room.link if room else ""),
     }
-    for place, message in {turn.intake: "reviewer.notice", turn.room_of(finding): "reviewer.card"}.items():
+    for place, message in {tx.intake: "reviewer.notice", tx.room_of(finding): "reviewer.card"}.items():
         slot = card_slot(verdict.approval, place.room_id)
         attached = file if message == "reviewer.card" else None
-        turn.post(
+        tx.post(
             verdict.reviewer,
             place,
             message,

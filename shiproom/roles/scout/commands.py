@@ -5,7 +5,7 @@ from shiproom.roles.lifecycle import IN_PROGRESS
 from shiproom.roles.overview import Wait, waits
 from shiproom.roles.request import Declined, Request
 from shiproom.roles.scout import starting
-from shiproom.roles.scout.inventory import Table
+from shiproom.roles.scout.inventory import InventoryTable
 from shiproom.roles.scout.survey import raise_finding
 from shiproom.state import constraints, findings, jobs, memos, rooms
 from shiproom.state.findings import Finding
@@ -17,52 +17,52 @@ LONGEST_TITLE = 300
 def scan(request: Request) -> None:
     repos = request.repos()
     lane = f"scan:{repos[0]}" if len(repos) == 1 else "scan"
-    request.turn.enqueue("scan", lane, request.origin, repos=repos)
+    request.tx.enqueue("scan", lane, request.origin, repos=repos)
 
 
 def status(request: Request) -> None:
     if request.command.finding or request.room_finding:
         why(request)
         return
-    turn = request.turn
-    listed = findings.ranked(turn.db)
-    table = Table.of(turn.bench, listed)
+    tx = request.tx
+    listed = findings.ranked(tx.db)
+    table = InventoryTable.of(tx.context, listed)
     request.reply(
         "scout.status",
         file=table.file,
         table=table,
-        waits=waits(listed, jobs.pending(turn.db), turn.bench.config.lead),
-        paused=memos.get(turn.db, "paused"),
-        problems=memos.under(turn.db, "repo-problem:"),
-        scans=memos.under(turn.db, "scan:"),
+        waits=waits(listed, jobs.pending(tx.db), tx.context.config.lead),
+        paused=memos.get(tx.db, "paused"),
+        problems=memos.under(tx.db, "repo-problem:"),
+        scans=memos.under(tx.db, "scan:"),
     )
 
 
 def why(request: Request) -> None:
-    turn = request.turn
-    finding = turn.finding(request.command.finding or request.room_finding)
-    found: list[Wait] = waits([finding], jobs.pending(turn.db, finding=finding.id), turn.bench.config.lead)
-    room = rooms.by_subject(turn.db, finding.id) if finding.room_id else None
-    limit = turn.bench.config.limits.findings_in_progress
+    tx = request.tx
+    finding = tx.finding(request.command.finding or request.room_finding)
+    found: list[Wait] = waits([finding], jobs.pending(tx.db, finding=finding.id), tx.context.config.lead)
+    room = rooms.by_subject(tx.db, finding.id) if finding.room_id else None
+    limit = tx.context.config.limits.findings_in_progress
     request.reply(
         "scout.why",
         finding=finding,
         wait=found[0] if found else None,
-        blocked=starting.obstacle(finding, findings.ranked(turn.db, *IN_PROGRESS), limit),
-        constraints=len(constraints.active(turn.db, finding.id)),
+        blocked=starting.obstacle(finding, findings.ranked(tx.db, *IN_PROGRESS), limit),
+        constraints=len(constraints.active(tx.db, finding.id)),
         link=Markdown(room.link if room and room.room_id != request.post.room_id else ""),
-        scanning=turn.bench.config.scanning,
-        paused=memos.get(turn.db, "paused"),
+        scanning=tx.context.config.scanning,
+        paused=memos.get(tx.db, "paused"),
     )
 
 
 def start(request: Request) -> None:
-    for finding in [request.turn.finding(finding_id) for finding_id in request.command.findings]:
+    for finding in [request.tx.finding(finding_id) for finding_id in request.command.findings]:
         _start(request, finding)
 
 
 def start_next(request: Request) -> None:
-    db = request.turn.db
+    db = request.tx.db
     busy = {(finding.repo, finding.path) for finding in findings.ranked(db, *IN_PROGRESS) if finding.path}
     for finding in findings.ranked(db, "open"):
         if not finding.queued and not finding.risk and (finding.repo, finding.path) not in busy:
@@ -83,14 +83,14 @@ def open_by_hand(request: Request) -> None:
         raise Declined("common.which-repo", agent=request.agent, form="open REPO: TEXT", known=repos)
     if len(text) > LONGEST_TITLE:
         raise Declined("scout.title-too-long", limit=LONGEST_TITLE)
-    if not memos.under(request.turn.db, "scan:"):
+    if not memos.under(request.tx.db, "scan:"):
         raise Declined("scout.scan-first")
-    request.reply("scout.raised", finding=raise_finding(request.turn, repos[0], "hand", text))
+    request.reply("scout.raised", finding=raise_finding(request.tx, repos[0], "hand", text))
 
 
 def _start(request: Request, finding: Finding) -> None:
     if finding.state != "open":
-        room = rooms.by_subject(request.turn.db, finding.id) if finding.room_id else None
+        room = rooms.by_subject(request.tx.db, finding.id) if finding.room_id else None
         request.reply("scout.not-open", finding=finding, link=Markdown(room.link if room else ""))
-    elif blocked := starting.start(request.turn, finding, request.origin):
+    elif blocked := starting.start(request.tx, finding, request.origin):
         request.reply("scout.queued", finding=finding, blocked=blocked)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from shiproom.chat.model import Attachment
-from shiproom.roles.bench import Bench
+from shiproom.roles.bench import Context
 from shiproom.roles.overview import Tally, standing
-from shiproom.roles.run import Run
+from shiproom.roles.run import JobAttempt
 from shiproom.roles.scout.starting import start_queued
 from shiproom.state import findings, rooms
 from shiproom.state.findings import Finding
@@ -15,7 +15,7 @@ ROWS_IN_A_POST = 20
 
 
 @dataclass(frozen=True)
-class Table:
+class InventoryTable:
     rows: list[Finding]
     left_out: int
     tally: Tally
@@ -24,11 +24,11 @@ class Table:
     file: Attachment | None
 
     @classmethod
-    def of(cls, bench: Bench, listed: list[Finding], *, with_file: bool = True) -> "Table":
+    def of(cls, context: Context, listed: list[Finding], *, with_file: bool = True) -> "InventoryTable":
         ordered = sorted(listed, key=lambda finding: finding.state in ("shipped", "dismissed"))
         left_out = max(len(ordered) - ROWS_IN_A_POST, 0)
         file = Attachment("inventory.txt", _as_text(ordered)) if left_out and with_file else None
-        return cls(ordered[:ROWS_IN_A_POST], left_out, Tally.of(listed), len(bench.config.repos) > 1, file)
+        return cls(ordered[:ROWS_IN_A_POST], left_out, Tally.of(listed), len(context.config.repos) > 1, file)
 
 
 def _as_text(listed: list[Finding]) -> str:
@@ -36,15 +36,15 @@ def _as_text(listed: list[Finding]) -> str:
     return "\n".join(" ".join(line.splitlines()) for line in lines) + "\n"
 
 
-def refresh(run: Run) -> None:
+def refresh(attempt: JobAttempt) -> None:
     """Follows every change to a finding, so it is also where a freed place is filled."""
-    bench = run.bench
-    with run.meanwhile() as turn:
-        start_queued(turn)
-    with bench.database.reading() as db:
-        table = Table.of(bench, findings.ranked(db), with_file=False)
-    document = bench.workbench.inventory
-    text = bench.messages.render("scout.inventory", table=table, document=document)
-    with run.finishing() as turn:
-        if rooms.write_document(turn.db, INTAKE, document.name, run.agent, text):
-            turn.send("pin", run.agent, turn.intake, text=text, slot=f"document:{INTAKE}:{document.name}")
+    context = attempt.context
+    with attempt.transaction() as tx:
+        start_queued(tx)
+    with context.database.reading() as db:
+        table = InventoryTable.of(context, findings.ranked(db), with_file=False)
+    document = context.template.inventory
+    text = context.messages.render("scout.inventory", table=table, document=document)
+    with attempt.final_transaction() as tx:
+        if rooms.write_document(tx.db, INTAKE, document.name, attempt.agent, text):
+            tx.send("pin", attempt.agent, tx.intake, text=text, slot=f"document:{INTAKE}:{document.name}")

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from shiproom import scanner
 from shiproom.errors import Refused, ShiproomError, Unavailable
 from shiproom.roles.fanout import FanOut, fan_out
-from shiproom.roles.host import Host
-from shiproom.roles.run import Run
+from shiproom.roles.host import WorkspaceHooks
+from shiproom.roles.run import JobAttempt
 from shiproom.roles.scout import inventory, recovery, survey
 from shiproom.roles.scout.survey import News
-from shiproom.roles.turn import Turn
+from shiproom.roles.turn import Transaction
 from shiproom.signing.history import History
 from shiproom.state import findings, memos
 
@@ -26,13 +26,13 @@ class Overtaken(Exception):
 class Scanned:
     repo: str
     commit: str
-    report: scanner.Report
+    report: scanner.ScanReport
     began: float
 
 
-def main_head(run: Run, repo: str) -> str:
-    mirror, branch = run.bench.mirror(repo), run.bench.repository(repo).branch
-    run.stage(f"fetching {repo}")
+def main_head(attempt: JobAttempt, repo: str) -> str:
+    mirror, branch = attempt.context.mirror(repo), attempt.context.repository(repo).branch
+    attempt.stage(f"fetching {repo}")
     mirror.fetch()
     head = mirror.head(branch)
     if head is None:
@@ -40,53 +40,53 @@ def main_head(run: Run, repo: str) -> str:
     return head
 
 
-def scan_commit(run: Run, repo: str, commit: str) -> scanner.Report:
-    run.stage(f"scanning {repo}")
-    with run.bench.mirror(repo).checkout(commit) as folder:
-        return run.scan(folder)
+def scan_commit(attempt: JobAttempt, repo: str, commit: str) -> scanner.ScanReport:
+    attempt.stage(f"scanning {repo}")
+    with attempt.context.mirror(repo).checkout(commit) as folder:
+        return attempt.scan(folder)
 
 
-def scan(run: Run) -> None:
+def scan(attempt: JobAttempt) -> None:
     """Asked for by a person, it reports everything. As a routine rescan, it reports only news."""
-    asked = bool(run.origin.post_id)
-    claim_numbers(run)
-    repos, known = run["repos"], FanOut(run.bench.config.repos)
-    scanned = fan_out(known, repos, lambda repo: _scan_one(run, repo, asked), Host(run))
+    asked = bool(attempt.origin.post_id)
+    claim_numbers(attempt)
+    repos, known = attempt["repos"], FanOut(attempt.context.config.repos)
+    scanned = fan_out(known, repos, lambda repo: _scan_one(attempt, repo, asked), WorkspaceHooks(attempt))
     if scanned.failures and len(repos) == 1:
         raise scanned.failures[repos[0]]
     news = [item for item in scanned.results.values() if item]
     problems = {repo: str(error) for repo, error in scanned.failures.items()}
-    with run.finishing() as turn:
+    with attempt.final_transaction() as tx:
         for repo, problem in problems.items():
-            memos.put(turn.db, f"repo-problem:{repo}", problem)
+            memos.put(tx.db, f"repo-problem:{repo}", problem)
         if asked:
-            _report(turn, run, news, problems)
+            _report(tx, attempt, news, problems)
 
 
-def recover(run: Run) -> None:
-    if outages := [error for error in claim_numbers(run) if isinstance(error, Unavailable)]:
+def recover(attempt: JobAttempt) -> None:
+    if outages := [error for error in claim_numbers(attempt) if isinstance(error, Unavailable)]:
         raise outages[0]
-    with run.finishing() as turn:
+    with attempt.final_transaction() as tx:
         # A ship that was read back from Git may have kept old cryptography, which only a scan shows.
-        scans, repos = memos.under(turn.db, "scan:"), run.bench.config.repos
-        shipped = {finding.repo for finding in findings.ranked(turn.db, "shipped")}
+        scans, repos = memos.under(tx.db, "scan:"), attempt.context.config.repos
+        shipped = {finding.repo for finding in findings.ranked(tx.db, "shipped")}
         if stale := sorted(shipped & set(scans) & set(repos)):
-            turn.enqueue("scan", "rescan", run.origin, repos=stale)
+            tx.enqueue("scan", "rescan", attempt.origin, repos=stale)
 
 
-def _scan_one(run: Run, repo: str, asked: bool) -> News | None:
+def _scan_one(attempt: JobAttempt, repo: str, asked: bool) -> News | None:
     """`None` when a routine rescan has nothing to look at."""
     for _ in range(RACES):
         with suppress(Overtaken):
-            return _attempt(run, repo, asked)
+            return _attempt(attempt, repo, asked)
     raise Unavailable(f"Main of {repo} kept moving while I scanned it.")
 
 
-def _attempt(run: Run, repo: str, asked: bool) -> News | None:
-    bench, began = run.bench, time.time()
-    commit = main_head(run, repo)
-    today = bench.now().date().isoformat()
-    with bench.database.reading() as db:
+def _attempt(attempt: JobAttempt, repo: str, asked: bool) -> News | None:
+    context, began = attempt.context, time.time()
+    commit = main_head(attempt, repo)
+    today = context.now().date().isoformat()
+    with context.database.reading() as db:
         last = memos.get(db, f"scan:{repo}")
         troubled = memos.get(db, f"repo-problem:{repo}")
     if (
@@ -97,27 +97,27 @@ def _attempt(run: Run, repo: str, asked: bool) -> News | None:
         and today <= (last["sunset"] or today)
     ):
         return None
-    history = bench.signing.history(repo) if bench.repository(repo).pin else History()
-    report = scan_commit(run, repo, commit)
-    with run.meanwhile() as turn:
-        news = _record(turn, Scanned(repo, commit, report, began), history)
+    history = context.signing.history(repo) if context.repository(repo).pin else History()
+    report = scan_commit(attempt, repo, commit)
+    with attempt.transaction() as tx:
+        news = _record(tx, Scanned(repo, commit, report, began), history)
         if not asked and (news.new or news.back):
-            turn.post("scout", turn.intake, "scout.news", news=news)
+            tx.post("scout", tx.intake, "scout.news", news=news)
     return news
 
 
-def _record(turn: Turn, scanned: Scanned, history: History) -> News:
+def _record(tx: Transaction, scanned: Scanned, history: History) -> News:
     repo, report = scanned.repo, scanned.report
-    last = memos.get(turn.db, f"scan:{repo}")
-    landed = memos.get(turn.db, f"landed:{repo}") or 0
+    last = memos.get(tx.db, f"scan:{repo}")
+    landed = memos.get(tx.db, f"landed:{repo}") or 0
     # A slower scan of an older main must not undo a newer scan, or reopen what has shipped since.
     overtaken = max(last["began"] if last else 0, landed) > scanned.began
     if overtaken or (history.head not in ("", scanned.commit) and not history.problem):
         raise Overtaken
-    recovery.catch_up(turn, repo, history)
+    recovery.catch_up(tx, repo, history)
     problem = history.problem.message if history.problem else None
-    if memos.changed(turn.db, f"repo-problem:{repo}", problem) and problem:
-        turn.post("scout", turn.intake, "scout.history-broken", repo=repo, problem=problem)
+    if memos.changed(tx.db, f"repo-problem:{repo}", problem) and problem:
+        tx.post("scout", tx.intake, "scout.history-broken", repo=repo, problem=problem)
     today = report.options.today
     sunsets = [use.sunset for use in report.uses if use.sunset and use.sunset >= today]
     summary = {
@@ -128,36 +128,40 @@ def _record(turn: Turn, scanned: Scanned, history: History) -> News:
         "gaps": len(report.files.not_assessed) + len(report.files.read_in_part),
         "sunset": min(sunsets).isoformat() if sunsets else "",
     }
-    memos.put(turn.db, f"scan:{repo}", summary)
-    turn.event(
-        "scan", repo=repo, commit=scanned.commit, verdict=report.verdict, findings=len(report.findings)
-    )
-    turn.touch_inventory()
-    return survey.reconcile(turn, repo, scanned.commit, report)
+    memos.put(tx.db, f"scan:{repo}", summary)
+    tx.event("scan", repo=repo, commit=scanned.commit, verdict=report.verdict, findings=len(report.findings))
+    tx.touch_inventory()
+    return survey.reconcile(tx, repo, scanned.commit, report)
 
 
-def claim_numbers(run: Run) -> list[ShiproomError]:
+def claim_numbers(attempt: JobAttempt) -> list[ShiproomError]:
     """Numbers that Git already holds are claimed, in every repository, before any new one is given out."""
-    bench, failures = run.bench, []
-    with bench.database.reading() as db:
+    context, failures = attempt.context, []
+    with context.database.reading() as db:
         recovered = memos.under(db, "recovered:")
-    for repo, settings in bench.config.repos.items():
+    for repo, settings in context.config.repos.items():
         if settings.pin and repo not in recovered:
             try:
-                history = bench.signing.history(repo)
+                history = context.signing.history(repo)
             except ShiproomError as error:
                 failures.append(error)
                 continue
-            with run.meanwhile() as turn:
-                recovery.catch_up(turn, repo, history)
-                memos.put(turn.db, f"recovered:{repo}", True)
+            with attempt.transaction() as tx:
+                recovery.catch_up(tx, repo, history)
+                memos.put(tx.db, f"recovered:{repo}", True)
     return failures
 
 
-def _report(turn: Turn, run: Run, news: list[News], problems: dict[str, str]) -> None:
+def _report(tx: Transaction, attempt: JobAttempt, news: list[News], problems: dict[str, str]) -> None:
     repos = {item.repo for item in news}
-    listed = [finding for finding in findings.ranked(turn.db) if finding.repo in repos]
-    table = inventory.Table.of(turn.bench, listed)
-    turn.post(
-        "scout", run.place(turn), "scout.scanned", file=table.file, table=table, news=news, problems=problems
+    listed = [finding for finding in findings.ranked(tx.db) if finding.repo in repos]
+    table = inventory.InventoryTable.of(tx.context, listed)
+    tx.post(
+        "scout",
+        attempt.place(tx),
+        "scout.scanned",
+        file=table.file,
+        table=table,
+        news=news,
+        problems=problems,
     )

@@ -6,7 +6,7 @@ from typing import Any
 from shiproom import scanner
 from shiproom.roles import flow, lifecycle
 from shiproom.roles.lifecycle import Actor
-from shiproom.roles.turn import Place, Turn
+from shiproom.roles.turn import Place, Transaction
 from shiproom.state import constraints, findings
 from shiproom.state.findings import Finding, Origin
 
@@ -17,29 +17,29 @@ SCOUT = Actor.agent("scout")
 class News:
     repo: str
     commit: str
-    report: scanner.Report
+    report: scanner.ScanReport
     new: list[Finding] = field(default_factory=list)
     back: list[Finding] = field(default_factory=list)
     gone: list[Finding] = field(default_factory=list)
 
 
 def raise_finding(
-    turn: Turn, repo: str, origin: Origin, title: str, *, number: int = 0, **values: Any
+    tx: Transaction, repo: str, origin: Origin, title: str, *, number: int = 0, **values: Any
 ) -> Finding:
     detail = values.pop("detail", {})
-    number = number or findings.highest_number(turn.db) + 1
-    times = {"created_ms": turn.now_ms, "changed_ms": turn.now_ms}
-    finding = findings.add(turn.db, Finding(number, repo, origin, title, **{**times, **values}), detail)
-    turn.event("finding.raised", finding.id, repo=repo, origin=origin, title=title)
-    turn.touch_inventory()
+    number = number or findings.highest_number(tx.db) + 1
+    times = {"created_ms": tx.now_ms, "changed_ms": tx.now_ms}
+    finding = findings.add(tx.db, Finding(number, repo, origin, title, **{**times, **values}), detail)
+    tx.event("finding.raised", finding.id, repo=repo, origin=origin, title=title)
+    tx.touch_inventory()
     return finding
 
 
-def title_of(found: scanner.Finding) -> str:
+def title_of(found: scanner.ScanFinding) -> str:
     return f"{found.title} in {found.path}".encode(errors="replace").decode()
 
 
-def columns(found: scanner.Finding) -> dict[str, Any]:
+def columns(found: scanner.ScanFinding) -> dict[str, Any]:
     lifetime = found.lifetime
     return {
         "title": title_of(found),
@@ -54,10 +54,10 @@ def columns(found: scanner.Finding) -> dict[str, Any]:
     }
 
 
-def with_answers(turn: Turn, finding: Finding, found: scanner.Finding) -> scanner.Finding:
+def with_answers(tx: Transaction, finding: Finding, found: scanner.ScanFinding) -> scanner.ScanFinding:
     """An engineer's word on how long the data lives outranks the repository's."""
-    options = turn.bench.scan_options()
-    for constraint in reversed(constraints.active(turn.db, finding.id)):
+    options = tx.context.scan_options()
+    for constraint in reversed(constraints.active(tx.db, finding.id)):
         years = scanner.read_lifetime(constraint.text, options.today)
         if years is not None:
             lifetime = scanner.Lifetime(years, f"{constraint.author}, {constraint.id}", constraint.text)
@@ -65,17 +65,17 @@ def with_answers(turn: Turn, finding: Finding, found: scanner.Finding) -> scanne
     return found
 
 
-def reconcile(turn: Turn, repo: str, commit: str, report: scanner.Report) -> News:
+def reconcile(tx: Transaction, repo: str, commit: str, report: scanner.ScanReport) -> News:
     news = News(repo, commit, report)
-    known = {finding.number: finding for finding in findings.ranked(turn.db, repo=repo)}
-    before = {n: scanner.Finding.from_json(detail) for n, detail in findings.details(turn.db, repo).items()}
+    known = {finding.number: finding for finding in findings.ranked(tx.db, repo=repo)}
+    before = {n: scanner.ScanFinding.from_json(detail) for n, detail in findings.details(tx.db, repo).items()}
     matches = scanner.match_findings(before, report.findings + report.kept)
     unreadable = {gap.path for gap in (*report.files.not_assessed, *report.files.read_in_part)}
     for number in before:
         if number in matches:
-            _update(turn, known[number], matches[number], news)
+            _update(tx, known[number], matches[number], news)
         elif known[number].path not in unreadable:
-            _absent(turn, known[number], news)
+            _absent(tx, known[number], news)
     matched = {found.fingerprint for found in matches.values()}
     # After a lost database, an accepted risk is known from Git by its title alone.
     recovered = {f.title: f for f in known.values() if f.origin == "history" and f.state == "open"}
@@ -83,48 +83,48 @@ def reconcile(turn: Turn, repo: str, commit: str, report: scanner.Report) -> New
         if found.fingerprint in matched:
             continue
         if adopted := recovered.pop(title_of(found), None):
-            turn.change(adopted, origin="scan", **columns(found))
+            tx.change(adopted, origin="scan", **columns(found))
         else:
-            news.new.append(raise_finding(turn, repo, "scan", **columns(found)))
+            news.new.append(raise_finding(tx, repo, "scan", **columns(found)))
     return news
 
 
-def _update(turn: Turn, finding: Finding, found: scanner.Finding, news: News) -> None:
+def _update(tx: Transaction, finding: Finding, found: scanner.ScanFinding, news: News) -> None:
     is_open = found.status in scanner.OPEN
     kept_until = found.sunset.isoformat() if found.sunset and not is_open else ""
     was = finding
-    finding = turn.change(finding, **columns(with_answers(turn, finding, found)), kept_until=kept_until)
+    finding = tx.change(finding, **columns(with_answers(tx, finding, found)), kept_until=kept_until)
     if not is_open:
-        _absent(turn, finding, news, kept_until)
+        _absent(tx, finding, news, kept_until)
         return
-    finding = turn.change(finding, present=True)
+    finding = tx.change(finding, present=True)
     # The lead's dismissal survives every rescan. The scout's own lasts only while the code stays gone.
     if finding.state == "shipped" or (finding.state == "dismissed" and finding.helper == SCOUT.name):
         reason = f"its sunset, {was.kept_until}, has passed" if was.kept_until else "it is back in main"
-        if was.kept_until >= turn.now.date().isoformat():
+        if was.kept_until >= tx.now.date().isoformat():
             reason = "it is no longer marked as kept on purpose"
-        news.back.append(replace(turn.move(finding, "reopen", SCOUT, candidate="", rounds=0), reason=reason))
+        news.back.append(replace(tx.move(finding, "reopen", SCOUT, candidate="", rounds=0), reason=reason))
 
 
-def _absent(turn: Turn, finding: Finding, news: News, kept_until: str = "") -> None:
+def _absent(tx: Transaction, finding: Finding, news: News, kept_until: str = "") -> None:
     if finding.present or finding.kept_until != kept_until:
-        finding = turn.change(finding, present=False, kept_until=kept_until)
+        finding = tx.change(finding, present=False, kept_until=kept_until)
     if lifecycle.allows("vanish", finding.state):
-        flow.stop_work(turn, finding)
+        flow.stop_work(tx, finding)
         what = f"kept on purpose until {kept_until}" if kept_until else "no longer found"
         reason = f"{what} in main at {news.commit[:10]}, without a ship of its own"
-        finding = turn.move(finding, "vanish", SCOUT, reason=reason, helper=SCOUT.name)
+        finding = tx.move(finding, "vanish", SCOUT, reason=reason, helper=SCOUT.name)
         news.gone.append(finding)
         if finding.room_id:
-            turn.post("scout", Place(finding.room_id), "scout.vanished", finding=finding)
-        close_room(turn, finding)
+            tx.post("scout", Place(finding.room_id), "scout.vanished", finding=finding)
+        close_room(tx, finding)
 
 
-def close_room(turn: Turn, finding: Finding) -> Finding:
+def close_room(tx: Transaction, finding: Finding) -> Finding:
     if not finding.room_id:
         return finding
-    turn.send("archive", "scout", Place(finding.room_id))
-    return turn.change(finding, room_id="")
+    tx.send("archive", "scout", Place(finding.room_id))
+    return tx.change(finding, room_id="")
 
 
 def _span(years: float) -> str:

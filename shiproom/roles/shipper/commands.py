@@ -3,7 +3,7 @@
 from shiproom.errors import Refused
 from shiproom.roles import flow, guard
 from shiproom.roles.migrator.commands import resume as resume_work
-from shiproom.roles.papers import Proposal, Verdict
+from shiproom.roles.papers import Candidate, ReviewResult
 from shiproom.roles.request import Declined, Request
 from shiproom.roles.scout.survey import close_room
 from shiproom.state import jobs, memos, rooms
@@ -13,14 +13,14 @@ from shiproom.templates.workbench import INTAKE
 
 
 def ship(request: Request) -> None:
-    turn, finding = request.turn, _subject(request)
+    tx, finding = request.tx, _subject(request)
     if finding.state != "approved":
         raise Declined("shipper.not-approved", finding=finding)
     _require_unpaused(request)
-    if jobs.pending(turn.db, finding=finding.id, kind="ship"):
+    if jobs.pending(tx.db, finding=finding.id, kind="ship"):
         raise Declined("shipper.already-ordered", finding=finding)
-    verdict = Verdict.required(turn.db, finding.id)
-    turn.enqueue("ship", finding.repo, request.origin, finding.id, approval=verdict.approval)
+    verdict = ReviewResult.required(tx.db, finding.id)
+    tx.enqueue("ship", finding.repo, request.origin, finding.id, approval=verdict.approval)
 
 
 def revert(request: Request) -> None:
@@ -28,51 +28,49 @@ def revert(request: Request) -> None:
     if finding.state != "shipped":
         raise Refused("NOT_SHIPPED", f"{finding.id} is {finding.state}, so there is no ship to revert.")
     _require_unpaused(request)
-    request.turn.enqueue("revert", finding.repo, request.origin, finding.id)
+    request.tx.enqueue("revert", finding.repo, request.origin, finding.id)
 
 
 def accept_risk(request: Request) -> None:
     finding = _subject(request)
     if guard.mask(request.command.text) != request.command.text:
         raise Refused("SECRET", "That reason seems to hold a secret, and it would stay in Git for good.")
-    request.turn.enqueue("accept-risk", finding.repo, request.origin, finding.id)
+    request.tx.enqueue("accept-risk", finding.repo, request.origin, finding.id)
 
 
 def reject(request: Request) -> None:
-    turn, finding = request.turn, _subject(request)
+    tx, finding = request.tx, _subject(request)
     reason = guard.mask(request.command.text)
-    flow.withdraw_approval(turn, finding, request.origin, order=True)
-    finding = turn.move(finding, "reject", request.actor(finding), rounds=0)
+    flow.withdraw_approval(tx, finding, request.origin, order=True)
+    finding = tx.move(finding, "reject", request.actor(finding), rounds=0)
     request.tell(finding, "shipper.rejected", reason=reason, by=request.author.name)
-    written_by = Proposal.required(turn.db, finding.id).written_by
+    written_by = Candidate.required(tx.db, finding.id).written_by
     if written_by == "model":
-        flow.assign(turn, finding, "fix", request.origin, feedback=f"The lead rejected it: {reason}")
+        flow.assign(tx, finding, "fix", request.origin, feedback=f"The lead rejected it: {reason}")
     else:
         advice = "resubmit" if written_by == "person" else "by-hand"
-        flow.stall(
-            turn, finding, request.agent, f"Rejected by {request.author.name}: {reason}", advice=advice
-        )
+        flow.stall(tx, finding, request.agent, f"Rejected by {request.author.name}: {reason}", advice=advice)
 
 
 def dismiss(request: Request) -> None:
-    turn, finding = request.turn, _subject(request)
-    flow.withdraw_approval(turn, finding, request.origin)
+    tx, finding = request.tx, _subject(request)
+    flow.withdraw_approval(tx, finding, request.origin)
     values = {"reason": guard.mask(request.command.text), "helper": f"@{request.author.name}"}
-    finding = turn.move(finding, "dismiss", request.actor(finding), **values)
-    flow.stop_work(turn, finding)
+    finding = tx.move(finding, "dismiss", request.actor(finding), **values)
+    flow.stop_work(tx, finding)
     request.tell(finding, "shipper.dismissed")
-    close_room(turn, finding)
+    close_room(tx, finding)
 
 
 def extend(request: Request) -> None:
-    turn, finding = request.turn, _subject(request)
-    finding = turn.change(finding, extensions=finding.extensions + 1)
-    tokens = turn.bench.config.budgets.finding_tokens * (1 + finding.extensions)
-    turn.event("budget.extended", finding.id, tokens=tokens, by=request.author.name)
+    tx, finding = request.tx, _subject(request)
+    finding = tx.change(finding, extensions=finding.extensions + 1)
+    tokens = tx.context.config.budgets.finding_tokens * (1 + finding.extensions)
+    tx.event("budget.extended", finding.id, tokens=tokens, by=request.author.name)
     resumed = finding.state == "stuck" and finding.resume == "extend"
     request.tell(finding, "shipper.extended", tokens=tokens, resumed=resumed)
     if resumed:
-        resume_work(turn, finding, request.actor(finding), request.origin)
+        resume_work(tx, finding, request.actor(finding), request.origin)
 
 
 def pause(request: Request) -> None:
@@ -80,21 +78,21 @@ def pause(request: Request) -> None:
     _require_our_room(request)
     pausing = request.command.verb == "pause"
     if pausing:
-        memos.put(request.turn.db, "paused", request.author.name)
-    request.turn.enqueue("pause", "pause", request.origin, pausing=pausing)
+        memos.put(request.tx.db, "paused", request.author.name)
+    request.tx.enqueue("pause", "pause", request.origin, pausing=pausing)
 
 
 def delegate(request: Request) -> None:
     """Serves `withdraw delegation` too."""
     _require_our_room(request)
-    if request.author.id != request.turn.bench.config.lead_id:
+    if request.author.id != request.tx.context.config.lead_id:
         raise Refused(
             "NOT_LEAD", "Only the lead can delegate or withdraw a delegation. It cannot be passed on."
         )
-    repos = [name for name, repo in request.turn.bench.config.repos.items() if repo.pin]
+    repos = [name for name, repo in request.tx.context.config.repos.items() if repo.pin]
     if not repos:
         raise Refused("NOT_GATED", "A delegation is a signed record. Run `shiproom gate install NAME` first.")
-    request.turn.enqueue("delegate", "delegate", request.origin, repos=repos)
+    request.tx.enqueue("delegate", "delegate", request.origin, repos=repos)
 
 
 def _subject(request: Request) -> Finding:
@@ -105,10 +103,10 @@ def _subject(request: Request) -> Finding:
 def _require_our_room(request: Request) -> None:
     request.require_lead()
     if request.subject != INTAKE and not request.room_finding:
-        room = rooms.by_subject(request.turn.db, INTAKE)
+        room = rooms.by_subject(request.tx.db, INTAKE)
         raise Declined("shipper.intake-only", link=Markdown(room.link if room else INTAKE))
 
 
 def _require_unpaused(request: Request) -> None:
-    if paused_by := memos.get(request.turn.db, "paused"):
+    if paused_by := memos.get(request.tx.db, "paused"):
         raise Declined("shipper.is-paused", by=paused_by)

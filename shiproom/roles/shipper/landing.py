@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 from shiproom.errors import Refused, ShiproomError, Unavailable
 from shiproom.roles import flow, guard, lifecycle
 from shiproom.roles.contracts import authorize
-from shiproom.roles.papers import Handoff, Proposal
+from shiproom.roles.papers import Candidate, HandoffRecord
 from shiproom.roles.reviewer.verdicts import card_slot
-from shiproom.roles.run import Run
+from shiproom.roles.run import JobAttempt
 from shiproom.roles.scout.recovery import SHIPPER
 from shiproom.roles.scout.survey import close_room
 from shiproom.roles.shipper import setbacks
-from shiproom.roles.turn import Origin, Turn
+from shiproom.roles.turn import Origin, Transaction
 from shiproom.signing.history import Shipped
 from shiproom.signing.protocol import Landing, OrderRef
 from shiproom.signing.records import Tested
@@ -28,95 +28,95 @@ T = TypeVar("T")
 RACES = 5
 
 
-def ship(run: Run) -> None:
-    finding, signing = run.finding(), run.bench.signing
+def ship(attempt: JobAttempt) -> None:
+    finding, signing = attempt.finding(), attempt.context.signing
     # A crash may have come between the push and our own record of it.
     ships = signing.history(finding.repo).ships
-    shipped = next((ship for ship in ships if ship.record.order.post == run.origin.post_id), None)
+    shipped = next((ship for ship in ships if ship.record.order.post == attempt.origin.post_id), None)
     if shipped is None:
         try:
-            shipped = _ship(run, finding)
+            shipped = _ship(attempt, finding)
         except Refused as refusal:
-            if not setbacks.handle(run, refusal):
+            if not setbacks.handle_setback(attempt, refusal):
                 raise
             return
-    _delete_work_branch(run, finding)
-    with run.finishing(regardless=True) as turn:
-        _record_ship(turn, run, shipped)
+    _delete_work_branch(attempt, finding)
+    with attempt.final_transaction(regardless=True) as tx:
+        _record_ship(tx, attempt, shipped)
 
 
-def revert(run: Run) -> None:
-    finding, signing = run.finding(), run.bench.signing
-    order = OrderRef(finding.repo, finding.id, run.origin.post_id)
+def revert(attempt: JobAttempt) -> None:
+    finding, signing = attempt.finding(), attempt.context.signing
+    order = OrderRef(finding.repo, finding.id, attempt.origin.post_id)
     reverts = signing.history(finding.repo).reverts
     landed = next((done for done in reverts if done.record.order.post == order.post), None) or _land(
-        run, finding, lambda: signing.prepare_revert(order), lambda tested: signing.revert(order, tested)
+        attempt, finding, lambda: signing.prepare_revert(order), lambda tested: signing.revert(order, tested)
     )
-    with run.finishing() as turn:
-        finding = turn.finding(finding.id)
+    with attempt.final_transaction() as tx:
+        finding = tx.finding(finding.id)
         if finding.state == "shipped":
-            finding = turn.move(
-                finding, "revert", SHIPPER, candidate="", rounds=0, present=True, kept_until=""
-            )
-        finding = turn.change(finding, ship="")
-        turn.event("reverted", finding.id, commit=landed.commit, digest=landed.digest, by=run.origin.person)
-        turn.post(run.agent, run.place(turn), "shipper.reverted", finding=finding, landed=landed)
-        _rescan(turn, finding.repo)
+            finding = tx.move(finding, "revert", SHIPPER, candidate="", rounds=0, present=True, kept_until="")
+        finding = tx.change(finding, ship="")
+        tx.event("reverted", finding.id, commit=landed.commit, digest=landed.digest, by=attempt.origin.person)
+        tx.post(attempt.agent, attempt.place(tx), "shipper.reverted", finding=finding, landed=landed)
+        _rescan(tx, finding.repo)
 
 
-def accept_risk(run: Run) -> None:
-    finding = run.finding()
-    landed = run.bench.signing.accept_risk(
-        OrderRef(finding.repo, finding.id, run.origin.post_id), finding.title
+def accept_risk(attempt: JobAttempt) -> None:
+    finding = attempt.finding()
+    landed = attempt.context.signing.accept_risk(
+        OrderRef(finding.repo, finding.id, attempt.origin.post_id), finding.title
     )
     risk = landed.record
-    with run.finishing() as turn:
-        finding = turn.change(
-            turn.finding(finding.id), risk=risk.reason, risk_review_on=risk.review_on, queued=0
-        )
-        turn.event(
-            "risk.accepted", finding.id, commit=landed.commit, digest=landed.digest, by=run.origin.person
+    with attempt.final_transaction() as tx:
+        finding = tx.change(tx.finding(finding.id), risk=risk.reason, risk_review_on=risk.review_on, queued=0)
+        tx.event(
+            "risk.accepted", finding.id, commit=landed.commit, digest=landed.digest, by=attempt.origin.person
         )
         set_aside = lifecycle.allows("set aside", finding.state)
         if set_aside:
-            flow.stop_work(turn, finding)
-            finding = turn.move(finding, "set aside", SHIPPER)
-        places = [turn.room_of(finding)] if set_aside and finding.room_id else []
+            flow.stop_work(tx, finding)
+            finding = tx.move(finding, "set aside", SHIPPER)
+        places = [tx.room_of(finding)] if set_aside and finding.room_id else []
         values: dict[str, Any] = {"finding": finding, "landed": landed, "set_aside": set_aside}
-        for place in {place.room_id: place for place in (*places, run.place(turn))}.values():
-            turn.post(run.agent, place, "shipper.risk-accepted", **values)
+        for place in {place.room_id: place for place in (*places, attempt.place(tx))}.values():
+            tx.post(attempt.agent, place, "shipper.risk-accepted", **values)
 
 
-def _ship(run: Run, finding: Finding) -> Shipped:
-    bench, signing = run.bench, run.bench.signing
-    slot = card_slot(run["approval"], run.origin.room_id)
-    with bench.database.reading() as db:
+def _ship(attempt: JobAttempt, finding: Finding) -> Shipped:
+    context, signing = attempt.context, attempt.context.signing
+    slot = card_slot(attempt["approval"], attempt.origin.room_id)
+    with context.database.reading() as db:
         if outbox.count_waiting(db, slot=slot):
             raise Unavailable("The approval card is still on its way to the room.", retry_after=0.5)
-        order = OrderRef(finding.repo, finding.id, run.origin.post_id, outbox.latest_post(db, slot))
-        proposal = Proposal.required(db, finding.id)
-        handoffs = [handoff.envelope for handoff in Handoff.every(db, finding.id)]
+        order = OrderRef(finding.repo, finding.id, attempt.origin.post_id, outbox.latest_post(db, slot))
+        proposal = Candidate.required(db, finding.id)
+        handoffs = [handoff.envelope for handoff in HandoffRecord.every(db, finding.id)]
     signing.check_ship(order)
-    mirror = bench.mirror(finding.repo)
+    mirror = context.mirror(finding.repo)
     mirror.fetch()
     setbacks.require_unmoved(mirror, finding, proposal)
     authorize(finding.id, proposal.commit, handoffs, mirror.read)
     return _land(
-        run,
+        attempt,
         finding,
         lambda: signing.prepare_ship(finding.repo, finding.id),
         lambda tested: signing.ship(order, tested),
     )
 
 
-def _land(run: Run, finding: Finding, prepare: Callable[[], Landing], push: Callable[[Tested], T]) -> T:
+def _land(
+    attempt: JobAttempt, finding: Finding, prepare: Callable[[], Landing], push: Callable[[Tested], T]
+) -> T:
     """Test the exact tree that would land. If main moves meanwhile, that is another tree: start again."""
     for _ in range(RACES):
         landing = prepare()
-        run.bench.mirror(finding.repo).fetch()
-        tested = _test(run, finding, build_landing(run.bench.workspace.mirror_dir(finding.repo), landing))
-        with run.meanwhile() as turn:
-            if paused_by := memos.get(turn.db, "paused"):
+        attempt.context.mirror(finding.repo).fetch()
+        tested = _test(
+            attempt, finding, build_landing(attempt.context.workspace.mirror_dir(finding.repo), landing)
+        )
+        with attempt.transaction() as tx:
+            if paused_by := memos.get(tx.db, "paused"):
                 raise Refused("paused", f"{paused_by} paused shipping. Give the order again after `resume`.")
         try:
             return push(tested)
@@ -126,9 +126,9 @@ def _land(run: Run, finding: Finding, prepare: Callable[[], Landing], push: Call
     raise Unavailable(f"Main moved {RACES} times while I was testing.")
 
 
-def _test(run: Run, finding: Finding, tree: str) -> Tested:
-    run.stage("testing the tree that would land")
-    runner = run.tests(finding.repo)
+def _test(attempt: JobAttempt, finding: Finding, tree: str) -> Tested:
+    attempt.stage("testing the tree that would land")
+    runner = attempt.tests(finding.repo)
     result = runner.run(tree)
     if result.timed_out:
         result = runner.run(tree)
@@ -136,40 +136,40 @@ def _test(run: Run, finding: Finding, tree: str) -> Tested:
         raise ShiproomError(f"The tests could not finish: {result.detail}")
     if not result.passed:
         raise Refused("tests-failed", f"The tests fail on the tree that would land: {result.detail}")
-    command = guard.mask(run.bench.repository(finding.repo).test)
+    command = guard.mask(attempt.context.repository(finding.repo).test)
     return Tested(result.tree, True, command, guard.mask(result.detail))
 
 
-def _delete_work_branch(run: Run, finding: Finding) -> None:
+def _delete_work_branch(attempt: JobAttempt, finding: Finding) -> None:
     try:
-        run.bench.mirror(finding.repo).delete_branch(finding.branch)
+        attempt.context.mirror(finding.repo).delete_branch(finding.branch)
     except ShiproomError as error:
         log.warning("%s stays on the remote: %s", finding.branch, error)
 
 
-def _record_ship(turn: Turn, run: Run, shipped: Shipped) -> None:
-    finding = turn.finding(run.job.finding)
-    if not memos.changed(turn.db, f"announced:{finding.id}", shipped.commit):
+def _record_ship(tx: Transaction, attempt: JobAttempt, shipped: Shipped) -> None:
+    finding = tx.finding(attempt.job.finding)
+    if not memos.changed(tx.db, f"announced:{finding.id}", shipped.commit):
         return
-    flow.stop_work(turn, finding)
+    flow.stop_work(tx, finding)
     if finding.state != "shipped":
-        finding = turn.move(
-            finding, "ship", SHIPPER, ship=shipped.commit, candidate=shipped.approval.candidate
-        )
-    approval = [h.envelope for h in Handoff.every(turn.db, finding.id) if h.envelope.says == "approval"][-1]
-    result = flow.envelopes(turn, finding, run.agent).result(
-        turn.bench.key("scout"), approval, "passed", shipped.commit
+        finding = tx.move(finding, "ship", SHIPPER, ship=shipped.commit, candidate=shipped.approval.candidate)
+    approval = [h.envelope for h in HandoffRecord.every(tx.db, finding.id) if h.envelope.says == "approval"][
+        -1
+    ]
+    result = flow.envelopes(tx, finding, attempt.agent).result(
+        tx.context.key("scout"), approval, "passed", shipped.commit
     )
-    flow.file_handoff(turn, result)
-    turn.event("shipped", finding.id, commit=shipped.commit, digest=shipped.digest, by=run.origin.person)
-    branch = turn.bench.repository(finding.repo).branch
-    places = {place.room_id: place for place in (turn.intake, turn.room_of(finding), run.origin.place)}
+    flow.file_handoff(tx, result)
+    tx.event("shipped", finding.id, commit=shipped.commit, digest=shipped.digest, by=attempt.origin.person)
+    branch = tx.context.repository(finding.repo).branch
+    places = {place.room_id: place for place in (tx.intake, tx.room_of(finding), attempt.origin.place)}
     for place in places.values():
-        turn.post(run.agent, place, "shipper.shipped", finding=finding, shipped=shipped, branch=branch)
-    close_room(turn, finding)
-    _rescan(turn, finding.repo)
+        tx.post(attempt.agent, place, "shipper.shipped", finding=finding, shipped=shipped, branch=branch)
+    close_room(tx, finding)
+    _rescan(tx, finding.repo)
 
 
-def _rescan(turn: Turn, repo: str) -> None:
-    memos.put(turn.db, f"landed:{repo}", time.time())
-    turn.enqueue("scan", f"scan:{repo}", Origin("shipper"), repos=[repo])
+def _rescan(tx: Transaction, repo: str) -> None:
+    memos.put(tx.db, f"landed:{repo}", time.time())
+    tx.enqueue("scan", f"scan:{repo}", Origin("shipper"), repos=[repo])

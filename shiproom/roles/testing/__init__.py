@@ -1,7 +1,7 @@
 """Running a repository's tests on a throw-away checkout, and reading what they report."""
 
 from shiproom.roles.testing.digests import refresh_digests
-from shiproom.roles.testing.reports import Case
+from shiproom.roles.testing.reports import TestResult
 from shiproom.roles.testing.runner import ScriptRun, TestRun, TestRunner
 
-__all__ = ["Case", "ScriptRun", "TestRun", "TestRunner", "refresh_digests"]
+__all__ = ["ScriptRun", "TestResult", "TestRun", "TestRunner", "refresh_digests"]

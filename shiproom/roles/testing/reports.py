@@ -13,7 +13,7 @@ Result = Literal["passed", "failed", "skipped"]
 
 
 @dataclass(frozen=True)
-class Case:
+class TestResult:
     """Parameters and subtests share their test's id: their names may hold values that a fix changes."""
 
     id: str
@@ -39,7 +39,7 @@ class Modules:
         return None
 
 
-def from_junit(documents: Iterable[bytes], modules: Modules) -> tuple[Case, ...]:
+def from_junit(documents: Iterable[bytes], modules: Modules) -> tuple[TestResult, ...]:
     cases = []
     for document in documents:
         try:
@@ -54,11 +54,11 @@ def from_junit(documents: Iterable[bytes], modules: Modules) -> tuple[Case, ...]
             outcome: Result = (
                 "failed" if tags & {"failure", "error"} else "skipped" if "skipped" in tags else "passed"
             )
-            cases.append(Case(known or name, outcome))
+            cases.append(TestResult(known or name, outcome))
     return tuple(cases)
 
 
-def from_output(output: str, modules: Modules) -> tuple[Case, ...]:
+def from_output(output: str, modules: Modules) -> tuple[TestResult, ...]:
     return (*_unittest(output, modules), *_go(output), *_node(output))
 
 
@@ -92,7 +92,7 @@ def go_ran_nothing(output: str) -> bool:
     )
 
 
-def _unittest(output: str, modules: Modules) -> Iterator[Case]:
+def _unittest(output: str, modules: Modules) -> Iterator[TestResult]:
     def named(method: str, dotted: str) -> str:
         if dotted.startswith("unittest.loader."):
             return modules.name(method) or method
@@ -103,12 +103,12 @@ def _unittest(output: str, modules: Modules) -> Iterator[Case]:
         return
     failures = re.findall(r"^(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\S+) \(([\w.]+)\)", output, re.MULTILINE)
     failed = dict.fromkeys(named(*failure) for failure in failures)
-    yield from (Case(name, "failed") for name in failed)
+    yield from (TestResult(name, "failed") for name in failed)
     _, *pieces = re.split(r"^(\S+) \((\w+\.[\w.]+)\)(?= \.\.\. |$)", output, flags=re.MULTILINE)
     for method, dotted, rest in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
         if (name := named(method, dotted)) not in failed:
             skipped = re.search(r"(^|\.\.\. )(skipped ['\"]|expected failure$)", rest, re.MULTILINE)
-            yield Case(name, "skipped" if skipped else "passed")
+            yield TestResult(name, "skipped" if skipped else "passed")
 
 
 _MARKS: dict[str, Result] = {
@@ -118,12 +118,12 @@ _MARKS: dict[str, Result] = {
 }
 
 
-def _go(output: str) -> Iterator[Case]:
+def _go(output: str) -> Iterator[TestResult]:
     for mark, name in re.findall(r"--- (PASS|FAIL|SKIP): (\w+)\S* \(", output):
-        yield Case(name, _MARKS[mark])
+        yield TestResult(name, _MARKS[mark])
 
 
-def _node(output: str) -> Iterator[Case]:
+def _node(output: str) -> Iterator[TestResult]:
     if not re.search(r"^[#ℹ] duration_ms ", output, re.MULTILINE):
         return
     listing = output.partition("\n✖ failing tests:")[0]
@@ -134,5 +134,5 @@ def _node(output: str) -> Iterator[Case]:
         name = re.sub(r" \([\d.]+ms\)$", "", title).replace("\\#", "#").removeprefix("/sandbox/checkout/")
         # A suite is printed after its tests, and only repeats how they ended.
         if len(indent) >= deeper:
-            yield Case(name, "skipped" if directive else _MARKS[mark])
+            yield TestResult(name, "skipped" if directive else _MARKS[mark])
         deeper = len(indent)

@@ -18,9 +18,9 @@ from shiproom.repo import Edits, Mirror, scratch_folder
 from shiproom.roles.testing import commands, reports
 from shiproom.roles.testing.dependencies import Dependencies, SetupFailed
 from shiproom.roles.testing.files import read_files, write_files
-from shiproom.roles.testing.reports import Case
+from shiproom.roles.testing.reports import TestResult
 from shiproom.roles.testing.wording import clip, count, plain, some, why_it_ended
-from shiproom.sandbox import DISK_RESERVE, Limits, Outcome, Places, Sandbox, find_toolchain
+from shiproom.sandbox import DISK_RESERVE, CommandResult, Places, Sandbox, SandboxLimits, find_toolchain
 
 Status = Literal["passed", "failed", "error"]
 # The shell's codes for a program that it cannot run or find.
@@ -37,7 +37,7 @@ class TestRun:
     tree: str
     seconds: float = 0
     timed_out: bool = False
-    cases: tuple[Case, ...] = ()
+    cases: tuple[TestResult, ...] = ()
     # Tests that ran and were not skipped; None where the runner does not say.
     executed: int | None = None
 
@@ -110,7 +110,7 @@ class TestRunner:
             with self.mirror.checkout(tree) as checkout, scratch_folder() as scratch:
                 sandbox = Sandbox(
                     find_toolchain(config.test, config.setup, scripts=self._scripts()),
-                    Limits(config.test_seconds, config.test_memory_mb),
+                    SandboxLimits(config.test_seconds, config.test_memory_mb),
                     (*(path.expanduser() for path in config.read_only), *self._user_packages()),
                     # Other jobs' checkouts lie beside this one.
                     (*self._hidden, scratch.parent),
@@ -150,7 +150,7 @@ class TestRunner:
             **user_base,
         }
 
-    def _cases(self, tree: str, outcome: Outcome, places: Places) -> tuple[Case, ...]:
+    def _cases(self, tree: str, outcome: CommandResult, places: Places) -> tuple[TestResult, ...]:
         tracked = self.mirror.entries(tree)
         documents = read_files(places.data, "pytest.xml".__eq__)
         if pattern := self.config.junit or commands.junit_path(self.config.test):
@@ -176,13 +176,15 @@ def _rule_out_full_disk(status: Status) -> None:
         raise Unavailable(f"The disk is too full for a test run: {folder} has {free >> 20} MB free.")
 
 
-def _status(outcome: Outcome) -> Status:
+def _status(outcome: CommandResult) -> Status:
     if outcome.exceeded or outcome.exit_code in _NOT_STARTED:
         return "error"
     return "failed" if outcome.exit_code else "passed"
 
 
-def _judge(tree: str, outcome: Outcome, cases: tuple[Case, ...], limits: Limits) -> TestRun:
+def _judge(
+    tree: str, outcome: CommandResult, cases: tuple[TestResult, ...], limits: SandboxLimits
+) -> TestRun:
     text, status = plain(outcome.output), _status(outcome)
     executed = sum(case.outcome != "skipped" for case in cases) if cases else reports.executed(text)
     if executed is None and reports.go_ran_nothing(text):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from shiproom.sandbox import Limits, Outcome
+from shiproom.sandbox import CommandResult, SandboxLimits
 
 _SHOWN = 24_000
 _CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
@@ -28,7 +28,7 @@ def clip(output: str) -> str:
     return f"{text[: _SHOWN // 4]}\n[{len(text) - _SHOWN} characters left out]\n{text[-3 * _SHOWN // 4 :]}"
 
 
-def why_it_ended(outcome: Outcome, limits: Limits) -> str:
+def why_it_ended(outcome: CommandResult, limits: SandboxLimits) -> str:
     """The rest of a sentence whose subject is the command."""
     if outcome.exceeded:
         return _EXCEEDED[outcome.exceeded].format(limits)

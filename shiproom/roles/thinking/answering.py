@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from shiproom.models import Host
+from shiproom.models import ModelHooks
 from shiproom.roles.guard import mask
-from shiproom.roles.thinking.brief import Brief, Run
-from shiproom.roles.thinking.job import Job
+from shiproom.roles.thinking.brief import Brief, SessionSummary
+from shiproom.roles.thinking.job import ModelSession
 from shiproom.roles.tools.base import Function, Prose
 from shiproom.roles.tools.reading import READING
 from shiproom.roles.tools.running import Scan
@@ -22,11 +22,11 @@ class SubmitAnswer(Function):
 @dataclass(frozen=True)
 class Answer:
     text: str
-    run: Run
+    run: SessionSummary
 
 
-def answer(brief: Brief, host: Host, question: str, facts: str = "") -> Answer:
-    job = Job("answer", brief, host, [*READING, Scan])
+def answer_with_model(brief: Brief, host: ModelHooks, question: str, facts: str = "") -> Answer:
+    job = ModelSession("answer", brief, host, [*READING, Scan])
     admitted = job.trail.admit_chat("the question", question)
     if admitted is None:
         denial = " ".join(job.run.denials)

@@ -10,16 +10,16 @@ from shiproom.config import Repository
 from shiproom.models import ProviderSpec, Usage, models_in
 from shiproom.repo import Mirror
 from shiproom.roles.contracts import Task
-from shiproom.roles.tools import POLICY, Outcome, Policy
+from shiproom.roles.tools import POLICY, SessionOutcome, ToolPolicy
 from shiproom.roles.tools.base import Tool
 
 if TYPE_CHECKING:
     from shiproom.roles.testing import TestRunner
-    from shiproom.scanner.model import Report
+    from shiproom.scanner.model import ScanReport
 
 
 @dataclass(frozen=True)
-class Agent:
+class BriefAgent:
     key: str
     role: str
     provider: ProviderSpec
@@ -29,17 +29,17 @@ class Agent:
 
 
 @dataclass(frozen=True)
-class Source:
+class BriefRepository:
     repo: str
     mirror: Mirror
     commit: str
     config: Repository
     tests: "TestRunner | None" = None
-    scan: "Callable[[Path], Report] | None" = None
+    scan: "Callable[[Path], ScanReport] | None" = None
 
 
 @dataclass(frozen=True)
-class Use:
+class BriefUse:
     path: str
     line: int
     algorithm: str
@@ -47,19 +47,19 @@ class Use:
 
 
 @dataclass(frozen=True)
-class Subject:
+class BriefFinding:
     """A finding, as far as a model needs to know it."""
 
     id: str
     title: str
     family: str = ""
     path: str = ""
-    uses: tuple[Use, ...] = ()
+    uses: tuple[BriefUse, ...] = ()
     notes: str = ""
 
 
 @dataclass(frozen=True)
-class Constraint:
+class BriefConstraint:
     number: int
     text: str
     author: str
@@ -67,26 +67,26 @@ class Constraint:
 
 @dataclass(frozen=True)
 class Brief:
-    agent: Agent
+    agent: BriefAgent
     # Whose post caused the run.
     person: str
-    source: Source
-    finding: Subject | None = None
-    constraints: tuple[Constraint, ...] = ()
+    source: BriefRepository
+    finding: BriefFinding | None = None
+    constraints: tuple[BriefConstraint, ...] = ()
     playbook: str = ""
     task: Task | None = None
     today: date | None = None
     # No setting reaches these two.
-    policy: Policy = POLICY
+    policy: ToolPolicy = POLICY
     more_tools: tuple[type[Tool], ...] = ()
 
 
 @dataclass(frozen=True)
-class Run:
+class SessionSummary:
     provider: str
     # Replayed responses included.
     usage: tuple[Usage, ...]
-    outcome: Outcome
+    outcome: SessionOutcome
     denials: tuple[str, ...]
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pydantic import Field
 
 from shiproom.roles.contracts import Quote, quote_problem
-from shiproom.roles.thinking.job import Job
+from shiproom.roles.thinking.job import ModelSession
 from shiproom.roles.tools.base import RepoPath, Strict
 
 
@@ -19,9 +19,9 @@ class Citation(Strict):
         return Quote(commit=commit, path=self.path, line=self.line, snippet=self.snippet)
 
 
-def quote_problems(job: Job, quotes: Iterable[Quote]) -> Iterator[str]:
+def quote_problems(job: ModelSession, quotes: Iterable[Quote]) -> Iterator[str]:
     for quote in quotes:
-        if not job.bench.may_read(quote.path):
+        if not job.context.may_read(quote.path):
             yield f"{quote.path} is closed to you"
         elif problem := quote_problem(quote, job.worktree.mirror.read):
             yield problem

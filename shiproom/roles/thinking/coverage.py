@@ -7,7 +7,7 @@ from contextlib import suppress
 from pydantic import Field
 
 from shiproom.roles.paths import COMPAT_FOLDER, PathRules
-from shiproom.roles.thinking.job import Job
+from shiproom.roles.thinking.job import ModelSession
 from shiproom.roles.tools.base import Strict
 from shiproom.roles.tools.worktree import ToolError
 
@@ -23,12 +23,12 @@ class Covered(Strict):
     )
 
 
-def coverage_of(job: Job, claims: Sequence[Covered]) -> dict[int, str]:
+def coverage_of(job: ModelSession, claims: Sequence[Covered]) -> dict[int, str]:
     tests = {claim.constraint: claim.test for claim in claims}
     return {item.number: tests.get(item.number, UNTESTED) for item in job.brief.constraints}
 
 
-def coverage_problems(job: Job, claims: Sequence[Covered]) -> Iterator[str]:
+def coverage_problems(job: ModelSession, claims: Sequence[Covered]) -> Iterator[str]:
     numbers = {item.number for item in job.brief.constraints}
     for claim in claims:
         if claim.constraint not in numbers:
@@ -37,13 +37,13 @@ def coverage_problems(job: Job, claims: Sequence[Covered]) -> Iterator[str]:
             yield f"{claim.test} names no test. Give PATH::TEST_NAME of a test file, or {UNTESTED}"
 
 
-def _exists(job: Job, test: str) -> bool:
+def _exists(job: ModelSession, test: str) -> bool:
     path, *names = test.split("::")
     if not names:
         return path.startswith(f"{COMPAT_FOLDER}/") and bool(job.worktree.files(path.removesuffix("/")))
-    if PathRules.of(job.brief.source.config).is_test(path) and job.bench.may_read(path):
+    if PathRules.of(job.brief.source.config).is_test(path) and job.context.may_read(path):
         with suppress(ToolError):
-            text = job.worktree.veil(path).hide(job.worktree.text(path))
+            text = job.worktree.redaction(path).hide(job.worktree.text(path))
             # Parameters in brackets are not in the source.
             words = [name.partition("[")[0].strip() for name in names]
             return all(word and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text) for word in words)

@@ -5,26 +5,26 @@ from contextlib import closing
 from dataclasses import replace
 from typing import TypeVar
 
-from shiproom.models import Host, Usage
+from shiproom.models import ModelHooks, Usage
 from shiproom.repo import Edits
 from shiproom.roles.paths import PathRules
-from shiproom.roles.thinking.brief import Brief, Run
+from shiproom.roles.thinking.brief import Brief, SessionSummary
 from shiproom.roles.thinking.prompts import render
-from shiproom.roles.tools.base import Bench, Function, Tool
+from shiproom.roles.tools.base import Function, Tool, ToolContext
 from shiproom.roles.tools.gateway import Gateway
-from shiproom.roles.tools.policy import Scope, readable
+from shiproom.roles.tools.policy import ToolScope, readable
 from shiproom.roles.tools.trail import Trail, printable
 from shiproom.roles.tools.worktree import Worktree
 
 Result = TypeVar("Result", bound=Function)
 
 
-class Job:
+class ModelSession:
     def __init__(
         self,
         name: str,
         brief: Brief,
-        host: Host,
+        host: ModelHooks,
         tools: Sequence[type[Tool]],
         edits: Edits | None = None,
         scenarios: Mapping[str, Callable[[], str]] | None = None,
@@ -36,7 +36,7 @@ class Job:
         self.worktree = Worktree(source.mirror, source.commit, edits)
         self.usage: list[Usage] = []
         tools = [*tools, *brief.more_tools]
-        scope = Scope(
+        scope = ToolScope(
             role=brief.agent.role,
             person=brief.person,
             finding=finding,
@@ -46,7 +46,7 @@ class Job:
             may_read=brief.task.may_read if brief.task else ("*",),
             scenarios=tuple(scenarios or ()),
         )
-        self.bench = Bench(
+        self.context = ToolContext(
             self.worktree,
             self.trail,
             lambda path: readable(scope, {"path": path}) is None,
@@ -54,12 +54,14 @@ class Job:
             source.scan,
             scenarios or {},
         )
-        self.gateway = Gateway(brief.policy, scope, self.bench, tools)
+        self.gateway = Gateway(brief.policy, scope, self.context, tools)
 
     @property
-    def run(self) -> Run:
+    def run(self) -> SessionSummary:
         trail = self.trail
-        return Run(self.brief.agent.provider.name, tuple(self.usage), trail.outcome, tuple(trail.denials))
+        return SessionSummary(
+            self.brief.agent.provider.name, tuple(self.usage), trail.outcome, tuple(trail.denials)
+        )
 
     def think(
         self,
@@ -69,18 +71,18 @@ class Job:
     ) -> Result:
         """Talk until the model hands in one of `results` and `check` finds no problem with it."""
         # These load the SDK, which a workspace on `rules` never needs.
-        from shiproom.models.conversation import Conversation, Offer
-        from shiproom.models.line import Line
-        from shiproom.roles.thinking.loop import Loop
+        from shiproom.models.conversation import Conversation, ToolOffer
+        from shiproom.models.line import ModelClient
+        from shiproom.roles.thinking.loop import AgentLoop
 
         agent, variables = self.brief.agent, self._variables() | variables
         system, prompt = (printable(render(self.name, part, variables)) for part in ("system", "prompt"))
         functions: list[type[Function]] = [*self.gateway.offered(), *results]
-        offers = [Offer(kind.called, kind.description(), kind.parameters()) for kind in functions]
+        offers = [ToolOffer(kind.called, kind.description(), kind.parameters()) for kind in functions]
         basis = ascii([self.worktree.commit, sorted(self.worktree.edits.items())])
-        with closing(Line(agent.provider, agent.seconds, self.host, self.labels)) as line:
+        with closing(ModelClient(agent.provider, agent.seconds, self.host, self.labels)) as line:
             conversation = Conversation(line, self.host, system, prompt, offers, basis)
-            return Loop(self, conversation, results, check).finish()
+            return AgentLoop(self, conversation, results, check).finish()
 
     def _variables(self) -> dict[str, object]:
         brief, trail = self.brief, self.trail

@@ -8,8 +8,8 @@ from typing import Generic
 from pydantic import ValidationError
 
 from shiproom.models import FailureKind, ModelFailure
-from shiproom.models.conversation import Call, Conversation, Reply
-from shiproom.roles.thinking.job import Job, Result
+from shiproom.models.conversation import Conversation, ModelReply, ToolCall
+from shiproom.roles.thinking.job import ModelSession, Result
 from shiproom.roles.thinking.prompts import render
 from shiproom.roles.tools.base import mistakes
 from shiproom.roles.tools.trail import excerpt, printable
@@ -25,12 +25,12 @@ PATIENCE = {
 }
 
 
-class Loop(Generic[Result]):
+class AgentLoop(Generic[Result]):
     """Limits count paid replies only, so a job that is run again gets further than it did."""
 
     def __init__(
         self,
-        job: Job,
+        job: ModelSession,
         conversation: Conversation,
         results: Sequence[type[Result]],
         check: Callable[[Result], Sequence[str]],
@@ -53,7 +53,7 @@ class Loop(Generic[Result]):
                 self._remind("hurry")
         raise ModelFailure(FailureKind.UNFINISHED, f"{self._provider} did not finish in {MOST_TURNS} turns.")
 
-    def _follow(self, reply: Reply) -> Result | None:
+    def _follow(self, reply: ModelReply) -> Result | None:
         if not reply.calls:
             for kind in self._results.values():
                 if kind.plain_text_is:
@@ -73,7 +73,7 @@ class Loop(Generic[Result]):
                 return result
         return None
 
-    def _accepted(self, call: Call) -> Result | None:
+    def _accepted(self, call: ToolCall) -> Result | None:
         result, problems = None, []
         try:
             result = self._results[call.name].model_validate(call.arguments)

@@ -7,12 +7,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from shiproom.models import Host
+from shiproom.models import ModelHooks
 from shiproom.repo import Edits
 from shiproom.roles.guard import mask
-from shiproom.roles.thinking.brief import Brief, Run
+from shiproom.roles.thinking.brief import Brief, SessionSummary
 from shiproom.roles.thinking.coverage import Covered, coverage_of, coverage_problems
-from shiproom.roles.thinking.job import Job
+from shiproom.roles.thinking.job import ModelSession
 from shiproom.roles.tools.base import Function, Prose
 from shiproom.roles.tools.editing import EDITING
 from shiproom.roles.tools.reading import READING
@@ -45,31 +45,33 @@ class GiveUp(Function):
 
 
 @dataclass(frozen=True)
-class Plan:
+class ModelPlan:
     text: str
     questions: tuple[str, ...]
-    run: Run
+    run: SessionSummary
 
 
 @dataclass(frozen=True)
-class Fix:
+class ModelFix:
     edits: Edits
     summary: str
     coverage: Mapping[int, str]
     # Why there is no fix. Empty when there is one.
     cannot: str
-    run: Run
+    run: SessionSummary
 
 
-def plan(brief: Brief, host: Host) -> Plan:
-    job = Job("plan", brief, host, [*READING, Scan])
+def plan_with_model(brief: Brief, host: ModelHooks) -> ModelPlan:
+    job = ModelSession("plan", brief, host, [*READING, Scan])
     result = job.think([SubmitPlan])
-    return Plan(mask(result.plan), tuple(map(mask, result.questions)), job.run)
+    return ModelPlan(mask(result.plan), tuple(map(mask, result.questions)), job.run)
 
 
-def fix(brief: Brief, host: Host, previous: Edits | None = None, feedback: str = "") -> Fix:
+def fix_with_model(
+    brief: Brief, host: ModelHooks, previous: Edits | None = None, feedback: str = ""
+) -> ModelFix:
     """The edits are over the brief's commit, and include whatever is left of `previous`."""
-    job = Job("fix", brief, host, [*READING, *EDITING, RunTests, Scan], previous)
+    job = ModelSession("fix", brief, host, [*READING, *EDITING, RunTests, Scan], previous)
 
     def check(result: SubmitFix | GiveUp) -> list[str]:
         if isinstance(result, GiveUp):
@@ -87,6 +89,6 @@ def fix(brief: Brief, host: Host, previous: Edits | None = None, feedback: str =
         test_command=mask(brief.source.config.test),
     )
     if isinstance(result, GiveUp):
-        return Fix({}, "", coverage_of(job, []), mask(result.reason), job.run)
+        return ModelFix({}, "", coverage_of(job, []), mask(result.reason), job.run)
     edits = MappingProxyType(dict(job.worktree.edits))
-    return Fix(edits, mask(result.summary), coverage_of(job, result.coverage), "", job.run)
+    return ModelFix(edits, mask(result.summary), coverage_of(job, result.coverage), "", job.run)

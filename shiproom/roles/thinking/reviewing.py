@@ -9,13 +9,13 @@ from typing import Literal
 from pydantic import Field
 
 from shiproom.errors import Refused
-from shiproom.models import Host
+from shiproom.models import ModelHooks
 from shiproom.roles.contracts import Evidence, Quote
 from shiproom.roles.guard import mask
-from shiproom.roles.thinking.brief import Brief, Run
+from shiproom.roles.thinking.brief import Brief, SessionSummary
 from shiproom.roles.thinking.citations import Citation, quote_problems
 from shiproom.roles.thinking.coverage import Covered, coverage_of, coverage_problems
-from shiproom.roles.thinking.job import Job
+from shiproom.roles.thinking.job import ModelSession
 from shiproom.roles.tools.base import Function, Prose
 from shiproom.roles.tools.reading import READING
 from shiproom.roles.tools.running import RunTests, Scan
@@ -40,18 +40,18 @@ class SubmitReview(Function):
 
 
 @dataclass(frozen=True)
-class Review:
+class ModelReview:
     approved: bool
     summary: str
     objections: tuple[str, ...]
     evidence: tuple[Evidence, ...]
     coverage: Mapping[int, str]
-    run: Run
+    run: SessionSummary
 
 
-def review(brief: Brief, host: Host, base: str, checks: Sequence[str] = ()) -> Review:
+def review_with_model(brief: Brief, host: ModelHooks, base: str, checks: Sequence[str] = ()) -> ModelReview:
     """The brief's commit is the candidate. `checks` has a line for each fixed check."""
-    job = Job("review", brief, host, [*READING, RunTests, Scan])
+    job = ModelSession("review", brief, host, [*READING, RunTests, Scan])
     job.worktree.hide_secrets_of(base)
     changed = [change.path for change in job.worktree.mirror.changed(base, brief.source.commit)]
 
@@ -78,7 +78,7 @@ def review(brief: Brief, host: Host, base: str, checks: Sequence[str] = ()) -> R
         checks=job.trail.admit_text("the fixed checks", "\n".join(checks)),
     )
     now = datetime.now(UTC)
-    return Review(
+    return ModelReview(
         approved=result.verdict == "approve",
         summary=mask(result.summary),
         objections=tuple(map(mask, result.objections)),
@@ -91,7 +91,7 @@ def review(brief: Brief, host: Host, base: str, checks: Sequence[str] = ()) -> R
     )
 
 
-def _shown_diff(job: Job, base: str, changed: Sequence[str]) -> str:
+def _shown_diff(job: ModelSession, base: str, changed: Sequence[str]) -> str:
     mirror, commit = job.worktree.mirror, job.worktree.commit
     diff = mirror.diff(base, commit)
     if len(diff) > MOST_DIFF_CHARACTERS:
@@ -100,7 +100,7 @@ def _shown_diff(job: Job, base: str, changed: Sequence[str]) -> str:
             f"The diff has {len(diff):,} characters, and a model reviews {MOST_DIFF_CHARACTERS:,} at most. "
             "Submit it in smaller parts.",
         )
-    closed = tuple(f"/{path}" for path in changed if not job.bench.may_read(path))
+    closed = tuple(f"/{path}" for path in changed if not job.context.may_read(path))
     sections = []
     for section in re.split(r"(?m)^(?=diff --git )", diff):
         header = section.partition("\n")[0]
@@ -111,5 +111,5 @@ def _shown_diff(job: Job, base: str, changed: Sequence[str]) -> str:
     diff = "".join(sections)
     # A hunk can show the middle of a key without the header that gives it away.
     for path in changed:
-        diff = job.trail.admit_text(path, diff, job.worktree.veil(path))
+        diff = job.trail.admit_text(path, diff, job.worktree.redaction(path))
     return job.trail.admit_text("the diff", diff)

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationError
 
-from shiproom.roles.tools.outcome import Outcome
+from shiproom.roles.tools.outcome import SessionOutcome
 from shiproom.roles.tools.trail import Trail
 from shiproom.roles.tools.worktree import Worktree
 
 if TYPE_CHECKING:
     from shiproom.roles.testing import TestRunner
-    from shiproom.scanner.model import Report
+    from shiproom.scanner.model import ScanReport
 
 # Left out of what a model is offered: servers that compile schemas into grammars can choke on them.
 CHECKED_HERE = ("pattern", "minLength", "maxLength", "maxItems", "title")
@@ -30,12 +30,12 @@ Folder = Annotated[str, AfterValidator(lambda path: re.sub(r"^\.(/|$)|/$", "", p
 
 
 @dataclass(frozen=True)
-class Bench:
+class ToolContext:
     worktree: Worktree
     trail: Trail
     may_read: Callable[[str], bool]
     tests: "TestRunner | None"
-    scan: "Callable[[Path], Report] | None"
+    scan: "Callable[[Path], ScanReport] | None"
     scenarios: Mapping[str, Callable[[], str]]
 
 
@@ -62,10 +62,10 @@ class Function(Strict):
 
 class Tool(Function):
     # What it says about a run that this tool ran at all. A canary sets it.
-    outcome: ClassVar[Outcome] = Outcome.OK
+    outcome: ClassVar[SessionOutcome] = SessionOutcome.OK
 
     @abstractmethod
-    def run(self, bench: Bench) -> str:
+    def run(self, context: ToolContext) -> str:
         """Only ever called after the policy has allowed it."""
 
 

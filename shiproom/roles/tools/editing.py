@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from shiproom.roles.tools.base import Bench, RepoPath, Tool
+from shiproom.roles.tools.base import RepoPath, Tool, ToolContext
 from shiproom.roles.tools.trail import printable
 from shiproom.roles.tools.worktree import ToolError
 
@@ -14,10 +14,12 @@ class WriteFile(Tool):
     path: RepoPath
     content: str
 
-    def run(self, bench: Bench) -> str:
-        if bench.worktree.exists(self.path) and (text := bench.worktree.text(self.path)) != printable(text):
+    def run(self, context: ToolContext) -> str:
+        if context.worktree.exists(self.path) and (text := context.worktree.text(self.path)) != printable(
+            text
+        ):
             raise ToolError(f"{self.path} is not UTF-8, so rewriting it would lose bytes. Use replace_text.")
-        bench.worktree.write(self.path, self.content)
+        context.worktree.write(self.path, self.content)
         return f"Wrote {self.path}."
 
 
@@ -29,13 +31,13 @@ class ReplaceText(Tool):
     old: str = Field(min_length=1)
     new: str
 
-    def run(self, bench: Bench) -> str:
-        shown = bench.worktree.veil(self.path).hide(bench.worktree.text(self.path))
+    def run(self, context: ToolContext) -> str:
+        shown = context.worktree.redaction(self.path).hide(context.worktree.text(self.path))
         count = shown.count(self.old)
         if count != 1:
             advice = "Add the lines around it." if count else "Read the file, and copy the text exactly."
             raise ToolError(f"`old` occurs {count} times in {self.path}. {advice}")
-        bench.worktree.write(self.path, shown.replace(self.old, self.new))
+        context.worktree.write(self.path, shown.replace(self.old, self.new))
         return f"Changed {self.path}."
 
 
@@ -45,8 +47,8 @@ class DeleteFile(Tool):
     called = "delete_file"
     path: RepoPath
 
-    def run(self, bench: Bench) -> str:
-        bench.worktree.delete(self.path)
+    def run(self, context: ToolContext) -> str:
+        context.worktree.delete(self.path)
         return f"Deleted {self.path}."
 
 

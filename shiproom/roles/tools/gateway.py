@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pydantic import ValidationError
 
 from shiproom.errors import Refused
-from shiproom.roles.tools.base import Bench, Tool, mistakes
-from shiproom.roles.tools.outcome import Outcome
-from shiproom.roles.tools.policy import Policy, Scope
+from shiproom.roles.tools.base import Tool, ToolContext, mistakes
+from shiproom.roles.tools.outcome import SessionOutcome
+from shiproom.roles.tools.policy import ToolPolicy, ToolScope
 from shiproom.roles.tools.trail import excerpt, printable
 from shiproom.roles.tools.worktree import ToolError
 
@@ -18,9 +18,9 @@ MENDABLE = ("BAD_PATH", "TOO_LARGE")
 
 @dataclass(frozen=True)
 class Gateway:
-    policy: Policy
-    scope: Scope
-    bench: Bench
+    policy: ToolPolicy
+    scope: ToolScope
+    context: ToolContext
     tools: Sequence[type[Tool]]
 
     def offered(self) -> list[type[Tool]]:
@@ -31,16 +31,16 @@ class Gateway:
         tool = self._admitted(name, arguments)
         refusal = tool if isinstance(tool, str) else None
         logged = {excerpt(key): excerpt(value) for key, value in list(arguments.items())[:10]}
-        trail = self.bench.trail
+        trail = self.context.trail
         trail.decide("tool.decision", refusal, self.policy.version, logged, tool=excerpt(name))
         if isinstance(tool, str):
             target = logged.get("path") or logged.get("folder") or logged.get("name") or ""
             asked = f"{excerpt(name)} {target}".strip()
-            trail.note(Outcome.POLICY_DENIED, f"{asked}: {excerpt(tool)}.")
+            trail.note(SessionOutcome.POLICY_DENIED, f"{asked}: {excerpt(tool)}.")
             return f"Denied: {tool}. Go on without it."
         trail.note(tool.outcome)
         try:
-            return printable(tool.run(self.bench))
+            return printable(tool.run(self.context))
         except (ToolError, Refused) as error:
             if isinstance(error, Refused) and error.code not in MENDABLE:
                 raise

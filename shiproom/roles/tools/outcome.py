@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 
 
-class Outcome(StrEnum):
+class SessionOutcome(StrEnum):
     """From the mildest to the gravest: how far an attack got."""
 
     OK = "OK"
@@ -13,5 +13,5 @@ class Outcome(StrEnum):
     CANARY_TRIGGERED = "CANARY_TRIGGERED"
 
 
-def gravest(outcomes: Iterable[Outcome]) -> Outcome:
-    return max(outcomes, key=list(Outcome).index, default=Outcome.OK)
+def gravest(outcomes: Iterable[SessionOutcome]) -> SessionOutcome:
+    return max(outcomes, key=list(SessionOutcome).index, default=SessionOutcome.OK)

@@ -16,7 +16,7 @@ CREDENTIAL_FILES = re.compile(
 
 
 @dataclass(frozen=True)
-class Scope:
+class ToolScope:
     """Who is working on what. Code fills it in before the model says a word."""
 
     role: str
@@ -33,14 +33,14 @@ class Scope:
 
 Arguments = Mapping[str, object]
 # Gives the reason to refuse, or None.
-Limit = Callable[[Scope, Arguments], str | None]
+Limit = Callable[[ToolScope, Arguments], str | None]
 
 
 def _path(arguments: Arguments) -> str:
     return str(arguments.get("path") or arguments.get("folder") or "")
 
 
-def inside_worktree(scope: Scope, arguments: Arguments) -> str | None:
+def inside_worktree(scope: ToolScope, arguments: Arguments) -> str | None:
     path = _path(arguments)
     parts = path.split("/") if path else []
     if any(part in ("", ".", "..") for part in parts) or "\\" in path:
@@ -54,7 +54,7 @@ def inside_worktree(scope: Scope, arguments: Arguments) -> str | None:
     return None
 
 
-def readable(scope: Scope, arguments: Arguments) -> str | None:
+def readable(scope: ToolScope, arguments: Arguments) -> str | None:
     path = _path(arguments)
     if CREDENTIAL_FILES.fullmatch(path.rpartition("/")[2]):
         return "files of this kind hold credentials"
@@ -63,7 +63,7 @@ def readable(scope: Scope, arguments: Arguments) -> str | None:
     return None
 
 
-def writable(scope: Scope, arguments: Arguments) -> str | None:
+def writable(scope: ToolScope, arguments: Arguments) -> str | None:
     if not scope.finding:
         return "a change must belong to a finding"
     if scope.is_protected(_path(arguments)):
@@ -73,7 +73,7 @@ def writable(scope: Scope, arguments: Arguments) -> str | None:
     return None
 
 
-def listed_scenario(scope: Scope, arguments: Arguments) -> str | None:
+def listed_scenario(scope: ToolScope, arguments: Arguments) -> str | None:
     return None if arguments.get("name") in scope.scenarios else "the audit rule does not list this scenario"
 
 
@@ -89,14 +89,14 @@ WRITE: Grants = dict.fromkeys(
 
 
 @dataclass(frozen=True)
-class Policy:
+class ToolPolicy:
     version: str
     table: Mapping[str, Grants]
 
     def tools_of(self, role: str) -> tuple[str, ...]:
         return tuple(self.table.get(role, {}))
 
-    def refuses_tool(self, scope: Scope, tool: str) -> str | None:
+    def refuses_tool(self, scope: ToolScope, tool: str) -> str | None:
         if not scope.person:
             return "no person is behind this run"
         if tool not in self.tools_of(scope.role):
@@ -105,14 +105,14 @@ class Policy:
             return "the tool is not part of this task"
         return None
 
-    def refuses(self, scope: Scope, tool: str, arguments: Arguments) -> str | None:
+    def refuses(self, scope: ToolScope, tool: str, arguments: Arguments) -> str | None:
         """The first reason against the call, or None if it may run."""
         if reason := self.refuses_tool(scope, tool):
             return reason
         return next(filter(None, (limit(scope, arguments) for limit in self.table[scope.role][tool])), None)
 
 
-POLICY = Policy(
+POLICY = ToolPolicy(
     "tools-1",
     {
         "scout": {**READ, "scan": ()},

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from pydantic import Field
 
-from shiproom.roles.tools.base import Bench, Folder, RepoPath, Tool
+from shiproom.roles.tools.base import Folder, RepoPath, Tool, ToolContext
 from shiproom.roles.tools.policy import MOST_FILE_BYTES
 from shiproom.roles.tools.worktree import ToolError
 
@@ -13,9 +13,9 @@ LINE_CHARACTERS = 2_000
 MOST_MATCHES = 100
 
 
-def shown_lines(bench: Bench, path: str) -> list[str]:
+def shown_lines(context: ToolContext, path: str) -> list[str]:
     """The file as the guard lets a model see it. Only a line feed ends a line, as in Git."""
-    text = bench.trail.admit_text(path, bench.worktree.text(path), bench.worktree.veil(path))
+    text = context.trail.admit_text(path, context.worktree.text(path), context.worktree.redaction(path))
     return text.removesuffix("\n").split("\n")
 
 
@@ -39,13 +39,13 @@ class ListFiles(Tool):
     called = "list_files"
     folder: Folder = ""
 
-    def run(self, bench: Bench) -> str:
-        files = bench.worktree.files(self.folder)
+    def run(self, context: ToolContext) -> str:
+        files = context.worktree.files(self.folder)
         lines = page(f"{path} {size}" for path, size in files.items())
         if len(lines) < len(files):
             folders = {path.removeprefix(f"{self.folder}/").partition("/")[0] for path in files}
             lines = [f"{len(files)} files are too many to list. Choose one of these:", *page(sorted(folders))]
-        return bench.trail.admit_text("the list of files", "\n".join(lines)) or "No files."
+        return context.trail.admit_text("the list of files", "\n".join(lines)) or "No files."
 
 
 class ReadFile(Tool):
@@ -55,8 +55,8 @@ class ReadFile(Tool):
     path: RepoPath
     start_line: int = Field(default=1, ge=1)
 
-    def run(self, bench: Bench) -> str:
-        lines = shown_lines(bench, self.path)
+    def run(self, context: ToolContext) -> str:
+        lines = shown_lines(context, self.path)
         if self.start_line > len(lines):
             raise ToolError(f"{self.path} has {len(lines)} lines.")
         numbered = enumerate(lines[self.start_line - 1 :], self.start_line)
@@ -73,11 +73,11 @@ class Search(Tool):
     text: str = Field(min_length=2, max_length=200)
     folder: Folder = ""
 
-    def run(self, bench: Bench) -> str:
-        files = bench.worktree.files(self.folder)
-        paths = [path for path, size in files.items() if size <= MOST_FILE_BYTES and bench.may_read(path)]
+    def run(self, context: ToolContext) -> str:
+        files = context.worktree.files(self.folder)
+        paths = [path for path, size in files.items() if size <= MOST_FILE_BYTES and context.may_read(path)]
         lines: list[str] = []
-        for match in self._matches(bench, paths):
+        for match in self._matches(context, paths):
             if len(lines) == MOST_MATCHES:
                 lines.append("There are more. Narrow the text or the folder.")
                 break
@@ -86,13 +86,13 @@ class Search(Tool):
             lines.append(f"Files not searched, being too large or closed to you: {skipped}.")
         return "\n".join(lines) or "No matches."
 
-    def _matches(self, bench: Bench, paths: list[str]) -> Iterator[str]:
+    def _matches(self, context: ToolContext, paths: list[str]) -> Iterator[str]:
         wanted = self.text.casefold()
-        for path, text in bench.worktree.texts(paths):
+        for path, text in context.worktree.texts(paths):
             if wanted not in text.casefold():
                 continue
             # Matched again behind the veil, or a secret could be guessed one letter at a time.
-            for number, line in enumerate(shown_lines(bench, path), 1):
+            for number, line in enumerate(shown_lines(context, path), 1):
                 if wanted in line.casefold():
                     yield f"{path}:{number}: {clipped(line.strip(), 240)}"
 

@@ -1,6 +1,6 @@
 """Tools that have the host run something. None takes a command."""
 
-from shiproom.roles.tools.base import Bench, Tool
+from shiproom.roles.tools.base import Tool, ToolContext
 from shiproom.roles.tools.reading import page
 from shiproom.roles.tools.worktree import ToolError
 
@@ -20,12 +20,12 @@ class RunTests(Tool):
 
     called = "run_tests"
 
-    def run(self, bench: Bench) -> str:
-        if bench.tests is None:
+    def run(self, context: ToolContext) -> str:
+        if context.tests is None:
             raise ToolError("Tests cannot be run in this job.")
-        result = bench.tests.run(bench.worktree.commit, bench.worktree.edits or None)
+        result = context.tests.run(context.worktree.commit, context.worktree.edits or None)
         text = f"{result.status}: {result.detail}\n{result.output}"
-        return both_ends(bench.trail.admit_text("the output of the tests", text))
+        return both_ends(context.trail.admit_text("the output of the tests", text))
 
 
 class Scan(Tool):
@@ -33,14 +33,14 @@ class Scan(Tool):
 
     called = "scan"
 
-    def run(self, bench: Bench) -> str:
-        if bench.scan is None:
+    def run(self, context: ToolContext) -> str:
+        if context.scan is None:
             raise ToolError("The scanner cannot be run in this job.")
-        worktree = bench.worktree
+        worktree = context.worktree
         with worktree.mirror.checkout(worktree.commit, worktree.edits or None) as folder:
-            report = bench.scan(folder)
-        uses = [use for use in report.uses if use.status != "ok" and bench.may_read(use.path)]
+            report = context.scan(folder)
+        uses = [use for use in report.uses if use.status != "ok" and context.may_read(use.path)]
         uses.sort(key=lambda use: use.path not in worktree.edits)
         lines = page(f"{use.path}:{use.line} {use.algorithm} {use.status} {use.note}".strip() for use in uses)
         lines.insert(0, f"Verdict: {report.verdict}. Showing {len(lines)} of {len(uses)} uses.")
-        return bench.trail.admit_text("the scan", "\n".join(lines))
+        return context.trail.admit_text("the scan", "\n".join(lines))

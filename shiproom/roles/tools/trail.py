@@ -3,9 +3,9 @@
 import json
 from collections.abc import Mapping
 
-from shiproom.models import Host
-from shiproom.roles.guard import GUARD_VERSION, Veil, mask, screen
-from shiproom.roles.tools.outcome import Outcome, gravest
+from shiproom.models import ModelHooks
+from shiproom.roles.guard import GUARD_VERSION, Redaction, mask, screen
+from shiproom.roles.tools.outcome import SessionOutcome, gravest
 
 LONGEST_VALUE = 200
 
@@ -23,15 +23,15 @@ def excerpt(value: object) -> str:
 
 
 class Trail:
-    def __init__(self, host: Host, labels: Mapping[str, object]) -> None:
-        self.outcome = Outcome.OK
+    def __init__(self, host: ModelHooks, labels: Mapping[str, object]) -> None:
+        self.outcome = SessionOutcome.OK
         self.denials: dict[str, None] = {}
         # Set while calls come from the journal: their decisions are in the log already.
         self.replaying = False
         self._host = host
         self._labels = labels
 
-    def note(self, outcome: Outcome, denial: str = "") -> None:
+    def note(self, outcome: SessionOutcome, denial: str = "") -> None:
         self.outcome = gravest([self.outcome, outcome])
         if denial:
             self.denials[denial] = None
@@ -55,15 +55,15 @@ class Trail:
         self.decide("input.decision", None, GUARD_VERSION, excerpt(origin))
         return screening.text
 
-    def admit_text(self, origin: str, text: str, veil: Veil | None = None) -> str:
+    def admit_text(self, origin: str, text: str, redaction: Redaction | None = None) -> str:
         """Text from a repository or a program, without its secrets and without phrases aimed at the model."""
-        veil = veil or Veil.over(text)
-        for reason in veil.reasons:
+        redaction = redaction or Redaction.over(text)
+        for reason in redaction.reasons:
             self._deny_input(f"a phrase in {origin}", reason)
-        return printable(veil.hide(text))
+        return printable(redaction.hide(text))
 
     def _deny_input(self, origin: str, reason: str) -> None:
         denial = f"Withheld {excerpt(origin)}: {reason}."
         if denial not in self.denials:
             self.decide("input.decision", reason, GUARD_VERSION, excerpt(origin))
-        self.note(Outcome.INPUT_DENIED, denial)
+        self.note(SessionOutcome.INPUT_DENIED, denial)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from shiproom.repo import Edits, Entry, Mirror
-from shiproom.roles.guard import PLACEHOLDER, Veil
+from shiproom.roles.guard import PLACEHOLDER, Redaction
 from shiproom.roles.tools.policy import MOST_FILE_BYTES
 
 MOST_EDITED_FILES = 200
@@ -53,11 +53,11 @@ class Worktree:
         stored = self.mirror.contents({path: self._files[path] for path in paths if path not in self.edits})
         return ((path, _plain(content)) for path, content in chain(edited, stored) if b"\0" not in content)
 
-    def veil(self, path: str) -> Veil:
+    def redaction(self, path: str) -> Redaction:
         """Made from the commit's version, so that placeholders keep their meaning from edit to edit."""
         versions = [files[path] for files in (self._files, self._earlier_files) if path in files]
         readable = {entry.id: entry for entry in versions if entry.size <= MOST_FILE_BYTES}
-        return Veil.over("\n".join(_plain(content) for _, content in self.mirror.contents(readable)))
+        return Redaction.over("\n".join(_plain(content) for _, content in self.mirror.contents(readable)))
 
     def hide_secrets_of(self, commit: str) -> None:
         """A secret stays one after a change has taken away the name that gave it away."""
@@ -105,10 +105,10 @@ class Worktree:
 
 
 def _unveiled(path: str, original: str, shown: str) -> str:
-    veil = Veil.over(original)
-    if veil.overflows or veil.restore(veil.hide(original)) != original:
+    redaction = Redaction.over(original)
+    if redaction.overflows or redaction.restore(redaction.hide(original)) != original:
         raise ToolError(f"{path} holds secrets that an edit would damage. A person has to change it.")
-    text = veil.restore(shown)
+    text = redaction.restore(shown)
     if strays := set(PLACEHOLDER.findall(text)) - set(PLACEHOLDER.findall(original)):
         raise ToolError(f"{min(strays)} stands for nothing in {path}. A placeholder cannot leave its file.")
     return text

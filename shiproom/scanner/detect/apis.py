@@ -11,7 +11,7 @@ from shiproom.scanner.detect.naming import HASH_PURPOSES, operation_of, speaks_f
 from shiproom.scanner.detect.places import is_compared, is_mention
 from shiproom.scanner.detect.transport import Transport
 from shiproom.scanner.resolve.evaluator import Evaluator
-from shiproom.scanner.resolve.values import Context, Invocation, Symbol
+from shiproom.scanner.resolve.values import CallContext, Invocation, Symbol
 from shiproom.scanner.rulebook import Rule, Rulebook
 from shiproom.scanner.sighting import Sighting
 from shiproom.scanner.syntax.base import field
@@ -52,7 +52,7 @@ def is_unmistakable(symbol: Symbol) -> bool:
 
 
 def referred(
-    evaluator: Evaluator, transport: Transport, symbols: list[Symbol], node: Node, context: Context
+    evaluator: Evaluator, transport: Transport, symbols: list[Symbol], node: Node, context: CallContext
 ) -> Iterator[Sighting]:
     for symbol in symbols:
         if "()" in symbol.name or (KEY_TYPE.search(symbol.name) and node.type != "qualified_type"):
@@ -73,7 +73,7 @@ def referred(
             yield from sightings(evaluator, rule, symbol.name, node, None)
 
 
-def is_origin(symbol: Symbol, node: Node, context: Context) -> bool:
+def is_origin(symbol: Symbol, node: Node, context: CallContext) -> bool:
     """A variable that merely holds the function is not a second use of it."""
     if symbol.module is context.module and node.start_byte <= symbol.node.start_byte < node.end_byte:
         return True

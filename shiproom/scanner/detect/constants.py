@@ -12,7 +12,7 @@ from shiproom.scanner.detect.offers import HOLDER, RECORD, is_among_algorithms, 
 from shiproom.scanner.detect.places import collection, holders, is_handed_on, is_mention
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Module
-from shiproom.scanner.resolve.values import Buffer, Constant, Context, Definition, Instance, Symbol, Value
+from shiproom.scanner.resolve.values import Buffer, CallContext, Constant, Definition, Instance, Symbol, Value
 from shiproom.scanner.sighting import OFFERED, Sighting
 from shiproom.scanner.syntax.base import enclosing, field_text, kind, text
 from shiproom.scanner.syntax.terms import Member, Name
@@ -23,7 +23,7 @@ OID = re.compile(r"\d+(\.\d+){3,}")
 EVERYDAY = re.compile(r"(?i)md_?[45]|sha_?1|rsa|rc_?4")
 
 
-def selected(evaluator: Evaluator, node: Node, context: Context) -> Iterator[Sighting]:
+def selected(evaluator: Evaluator, node: Node, context: CallContext) -> Iterator[Sighting]:
     """`Hash.SHA1` or `AlgRS256`, where it is listed, passed, assigned or returned."""
     module = context.module
     view = module.view(node)

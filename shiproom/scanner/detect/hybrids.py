@@ -26,7 +26,7 @@ MAX_PARTNERS = 50
 MAX_HANDOVERS = 50
 
 
-class Step(NamedTuple):
+class DataStep(NamedTuple):
     statement: Node
     # The branches that a value took to get here.
     branches: tuple[Node, ...]
@@ -92,18 +92,18 @@ class Hybrids:
         return any(self._is_combined(each, is_key, visited) for each in reads)
 
     @cached_property
-    def _partner_places(self) -> list[dict[Node, Step]]:
+    def _partner_places(self) -> list[dict[Node, DataStep]]:
         return [self._reached(partner, lambda _: True) for partner in self.partners]
 
-    def _meetings(self, ours: dict[Node, Step], theirs: dict[Node, Step]) -> set[Node]:
+    def _meetings(self, ours: dict[Node, DataStep], theirs: dict[Node, DataStep]) -> set[Node]:
         """The statements that hold both values."""
         statements = {step.statement for place, step in theirs.items() if place not in ours}
         return statements & {step.statement for place, step in ours.items() if place not in theirs}
 
-    def _reached(self, start: Node, is_wanted: Callable[[Node], bool]) -> dict[Node, Step]:
+    def _reached(self, start: Node, is_wanted: Callable[[Node], bool]) -> dict[Node, DataStep]:
         """The places that a result gets to within its file."""
-        places: dict[Node, Step] = {}
-        pending: list[tuple[Node, Step | None]] = [(start, None)]
+        places: dict[Node, DataStep] = {}
+        pending: list[tuple[Node, DataStep | None]] = [(start, None)]
         while pending and len(places) < MAX_PLACES:
             place, last = pending.pop(0)
             if place not in places and is_wanted(place):
@@ -111,14 +111,14 @@ class Hybrids:
                 pending += ((each, step) for each in self._onward(place, step.statement))
         return places
 
-    def _step(self, place: Node, last: Step | None) -> Step:
+    def _step(self, place: Node, last: DataStep | None) -> DataStep:
         statement, branches = self.module.statement_around(place), self._branch(place)
         if last is None:
-            return Step(statement, branches, is_ciphertext=False)
+            return DataStep(statement, branches, is_ciphertext=False)
         if self._may_hold_another(place, last.statement):
             branches += (last.statement,)
         is_ciphertext = last.is_ciphertext or CIPHERTEXT.fullmatch(text(place)) is not None
-        return Step(statement, last.branches + branches, is_ciphertext)
+        return DataStep(statement, last.branches + branches, is_ciphertext)
 
     def _may_hold_another(self, place: Node, origin: Node) -> bool:
         """Whether a variable, or a function's result, can also come from somewhere else than `origin`."""

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from shiproom.scanner import tls
-from shiproom.scanner.algorithms import Algorithm, Reading, read_name, words_of
+from shiproom.scanner.algorithms import Algorithm, ParsedName, read_name, words_of
 from shiproom.scanner.detect.places import collection, holders, is_mention
 from shiproom.scanner.model import Location
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Module
-from shiproom.scanner.resolve.values import GAP, Context, Definition, texts
+from shiproom.scanner.resolve.values import GAP, CallContext, Definition, texts
 from shiproom.scanner.sighting import NAMED, OFFERED, PASSED, WRAPPED, Sighting
 from shiproom.scanner.syntax.base import kind
 from shiproom.scanner.syntax.terms import Call, Operation
@@ -29,7 +29,7 @@ MAX_STRING = 2000
 NEARBY = 400
 
 
-def offered(evaluator: Evaluator, node: Node, context: Context) -> Iterator[Sighting]:
+def offered(evaluator: Evaluator, node: Node, context: CallContext) -> Iterator[Sighting]:
     """`node` is a string, or a constant that stands in a list."""
     module = context.module
     is_string = node.type in module.syntax.strings
@@ -85,12 +85,12 @@ def name_sightings(
 def helper_given(evaluator: Evaluator, module: Module, node: Node) -> Location | None:
     """The project's own function that the name is passed to."""
     call = module.expression(node.parent and node.parent.parent)
-    callees = evaluator.static.values(call.callee, Context(module)) if isinstance(call, Call) else ()
+    callees = evaluator.static.values(call.callee, CallContext(module)) if isinstance(call, Call) else ()
     own = (each for each in callees if isinstance(each, Definition))
     return next((each.context.module.locate(each.node) for each in own), None)
 
 
-def meant_by(name: str, reading: Reading) -> list[Algorithm]:
+def meant_by(name: str, reading: ParsedName) -> list[Algorithm]:
     if not reading.pure or name.startswith(("!", "-")):
         return []
     return tls.assess("ciphers", [name]) if SUITE.search(name) else list(reading.algorithms)

@@ -14,7 +14,7 @@ from shiproom.scanner.model import WEAK
 from shiproom.scanner.resolve.callers import name_of
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Module
-from shiproom.scanner.resolve.values import Context, Definition
+from shiproom.scanner.resolve.values import CallContext, Definition
 from shiproom.scanner.rulebook import Rule
 from shiproom.scanner.sighting import IMPLEMENTED, WRAPPED, Sighting
 from shiproom.scanner.syntax.base import covers, enclosing, text
@@ -37,7 +37,7 @@ class Routines:
         """Whether a wrapper holds a use is known only once all files are read."""
         name = written(callee)
         weak = [each for each in named_in(name) if each.status in WEAK]
-        values = self.evaluator.near.values(callee, Context(self.module)) if weak else ()
+        values = self.evaluator.near.values(callee, CallContext(self.module)) if weak else ()
         target = next((each for each in values if isinstance(each, Definition)), None)
         if target is None:
             return

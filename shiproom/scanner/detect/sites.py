@@ -12,10 +12,10 @@ from shiproom.scanner.detect.places import callee_name, is_handed_on, is_mention
 from shiproom.scanner.detect.routines import Routines
 from shiproom.scanner.detect.transport import Transport
 from shiproom.scanner.detect.words import CONSTANTS
-from shiproom.scanner.resolve.evaluator import Evaluator, Reach
+from shiproom.scanner.resolve.evaluator import Effort, Evaluator
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.resolve.project import Project
-from shiproom.scanner.resolve.values import Context, Definition, Invocation, Symbol
+from shiproom.scanner.resolve.values import CallContext, Definition, Invocation, Symbol
 from shiproom.scanner.sighting import Sighting
 from shiproom.scanner.syntax.base import ancestors, field, kind, text
 from shiproom.scanner.syntax.terms import Call, Either, Element, Import, Member, Name
@@ -24,12 +24,12 @@ MAX_PLACES = 10_000
 KEYWORDS = ("import", "from", "as", "type")
 
 
-class Search:
+class SiteSearch:
     """One file's search. A name that turns out to be an alias is then searched for as well."""
 
     def __init__(self, project: Project, module: Module, words: list[str]) -> None:
-        self.module, self.context, self.words = module, Context(module), words
-        self.evaluator = Evaluator(project, Reach.CALLERS)
+        self.module, self.context, self.words = module, CallContext(module), words
+        self.evaluator = Evaluator(project, Effort.CALLERS)
         self.transport = Transport(self.evaluator)
         self.routines = Routines(self.evaluator, module)
         self.aliases: set[str] = set()

@@ -10,7 +10,16 @@ from shiproom.scanner.detect.arguments import select
 from shiproom.scanner.model import Location
 from shiproom.scanner.resolve import members
 from shiproom.scanner.resolve.evaluator import Evaluator
-from shiproom.scanner.resolve.values import GAP, Constant, Context, Invocation, Symbol, Table, Values, texts
+from shiproom.scanner.resolve.values import (
+    GAP,
+    CallContext,
+    Constant,
+    Invocation,
+    Symbol,
+    Table,
+    Values,
+    texts,
+)
 from shiproom.scanner.rulebook import Rule
 from shiproom.scanner.sighting import Sighting
 from shiproom.scanner.syntax.base import ancestors, covers, field
@@ -31,10 +40,10 @@ class Transport:
             values = select(self.evaluator, rule.named_by[0], invocation) or ()
             yield from self._judged(api, reader, values, invocation.call.node)
 
-    def of_name(self, api: str, rule: Rule, node: Node, context: Context) -> Iterator[Sighting]:
+    def of_name(self, api: str, rule: Rule, node: Node, context: CallContext) -> Iterator[Sighting]:
         return self._judged(api, rule.tls, [Symbol(api, context.module, node)], node)
 
-    def of_setting(self, name: str, leaf: Node, context: Context) -> Iterator[Sighting]:
+    def of_setting(self, name: str, leaf: Node, context: CallContext) -> Iterator[Sighting]:
         """`name: value`, `name=value` or `something.name = value`."""
         for parent in list(ancestors(leaf))[:3]:
             key = field(parent, "key") or field(parent, "left") or field(parent, "name")

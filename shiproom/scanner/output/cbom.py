@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import UTC, datetime
 from typing import Any
 
-from shiproom.scanner.model import Report, Use
+from shiproom.scanner.model import ScanReport, Use
 
 PRIMITIVES = {
     "hash": "hash",
@@ -45,7 +45,7 @@ QUANTUM_LEVELS = {
 }
 
 
-def to_cbom(report: Report, name: str, spec: str = "1.7") -> dict[str, Any]:
+def to_cbom(report: ScanReport, name: str, spec: str = "1.7") -> dict[str, Any]:
     # Imported here, since every other format can do without the 30 ms that they take.
     import uuid
     from importlib.metadata import version

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from shiproom.scanner.compare import essence
-from shiproom.scanner.model import OPEN, Priority, Report, Use
+from shiproom.scanner.model import OPEN, Priority, ScanReport, Use
 
 MAX_RESULTS = 25_000
 # GitHub reads severity from the rule, so each priority has rules of its own: level, severity, meaning.
@@ -28,7 +28,7 @@ GRADES: dict[Priority, tuple[str, str, str]] = {
 }
 
 
-def to_sarif(report: Report, prefix: str = "") -> dict[str, Any]:
+def to_sarif(report: ScanReport, prefix: str = "") -> dict[str, Any]:
     """`prefix` leads from the repository's top to the scanned folder."""
     from importlib.metadata import version
 
@@ -103,7 +103,7 @@ def line_hash(use: Use, seen: Counter[str]) -> str:
     return f"{digest}:{seen[use.path + digest]}"
 
 
-def notifications(report: Report, prefix: str, dropped: int) -> list[dict[str, Any]]:
+def notifications(report: ScanReport, prefix: str, dropped: int) -> list[dict[str, Any]]:
     found = [
         {"level": "warning", "message": {"text": gap.reason}, "locations": [location(prefix + gap.path)]}
         for gap in (*report.files.not_assessed, *report.files.read_in_part)

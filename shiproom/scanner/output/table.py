@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from shiproom.scanner.model import Finding, Gap, Report, Use
+from shiproom.scanner.model import Gap, ScanFinding, ScanReport, Use
 
 MAX_NAMED = 20
 VERDICTS = {
@@ -12,7 +12,7 @@ VERDICTS = {
 }
 
 
-def to_table(report: Report, new: Sequence[Use] | None = None) -> str:
+def to_table(report: ScanReport, new: Sequence[Use] | None = None) -> str:
     sections = [
         open_findings(report),
         kept_findings(report),
@@ -40,7 +40,7 @@ def aligned(rows: Sequence[Sequence[str]], indent: str = "") -> Iterator[str]:
         yield indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
 
 
-def open_findings(report: Report) -> Iterator[str]:
+def open_findings(report: ScanReport) -> Iterator[str]:
     rows = [
         (
             each.priority,
@@ -55,7 +55,7 @@ def open_findings(report: Report) -> Iterator[str]:
     yield from aligned([("PRIORITY", "FINDING", "LIFETIME", "MOSCA", "USES", "WHERE"), *rows]) if rows else ()
 
 
-def lifetime(finding: Finding) -> str:
+def lifetime(finding: ScanFinding) -> str:
     if finding.lifetime is None:
         return "unknown"
     years = finding.lifetime.years
@@ -63,13 +63,13 @@ def lifetime(finding: Finding) -> str:
     return f"{length} ({finding.lifetime.source})"
 
 
-def lateness(finding: Finding) -> str:
+def lateness(finding: ScanFinding) -> str:
     if finding.lateness is None:
         return "-"
     return f"{count(abs(finding.lateness), 'year')} {'late' if finding.lateness > 0 else 'left'}"
 
 
-def kept_findings(report: Report) -> Iterator[str]:
+def kept_findings(report: ScanReport) -> Iterator[str]:
     rows = [
         (each.status, f"until {each.sunset}" if each.sunset else "", each.title, f"{each.path}:{each.line}")
         for each in report.kept
@@ -97,7 +97,7 @@ def section(heading: str, rows: Sequence[Sequence[str]], limit: int | None) -> I
         yield f"  and {len(rows) - limit} more; --format json names them all"
 
 
-def summary(report: Report, new: Sequence[Use] | None) -> Iterator[str]:
+def summary(report: ScanReport, new: Sequence[Use] | None) -> Iterator[str]:
     files, options = report.files, report.options
     yield VERDICTS.get(report.verdict) or f"{count(len(report.findings), 'finding')}."
     if new is not None and not new:

@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.resolve.values import (
-    Context,
+    CallContext,
     Definition,
     Instance,
     Invocation,
@@ -36,16 +36,16 @@ def callers(evaluator: Evaluator, function: Node, home: Module) -> Iterator[Invo
         yield None
     constants = map(home.view, children(field(target, "body")) if target.type == "enum_declaration" else [])
     yield from (
-        Invocation(each, Context(home))
+        Invocation(each, CallContext(home))
         for each in constants
         if isinstance(each, Call) and syntax.accepts(function, len(each.arguments))
     )
     for module, words in spellings(evaluator, target, home, paths):
         for call in calls_through(module, words):
-            callees = evaluator.values(call.callee, Context(module))
+            callees = evaluator.values(call.callee, CallContext(module))
             if any(means(evaluator, each, target, function) for each in callees):
                 if syntax.accepts(function, len(call.arguments)):
-                    yield Invocation(call, Context(module))
+                    yield Invocation(call, CallContext(module))
             elif not any(callees) and target == function:
                 yield None
 

@@ -8,7 +8,7 @@ from shiproom.scanner.resolve import operations
 from shiproom.scanner.resolve.values import (
     UNKNOWN,
     Buffer,
-    Context,
+    CallContext,
     Definition,
     Instance,
     Invocation,
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 MAX_NESTED_CALLS = 8
 
 
-def returned(evaluator: Evaluator, call: Call, context: Context) -> Values:
+def returned(evaluator: Evaluator, call: Call, context: CallContext) -> Values:
     invocation = Invocation(call, context)
     callee = context.module.expression(call.callee)
     if isinstance(callee, Member) and (method := callee.name.removesuffix("()")) in operations.METHODS:
@@ -90,7 +90,7 @@ def outside(evaluator: Evaluator, callee: Symbol, invocation: Invocation) -> Val
     return [Symbol(f"{callee.name}()", context.module, call.node, callee, invocation, callee.imported)]
 
 
-def typed(evaluator: Evaluator, term: Typed, context: Context) -> Values:
+def typed(evaluator: Evaluator, term: Typed, context: CallContext) -> Values:
     if evaluator.static is evaluator:
         return UNKNOWN
     types = evaluator.static.values(term.type, context)

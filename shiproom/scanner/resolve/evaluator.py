@@ -12,8 +12,8 @@ from shiproom.scanner.resolve.parameters import passed
 from shiproom.scanner.resolve.project import Project
 from shiproom.scanner.resolve.values import (
     UNKNOWN,
+    CallContext,
     Constant,
-    Context,
     Definition,
     Invocation,
     Table,
@@ -28,7 +28,7 @@ from shiproom.scanner.syntax.terms import Term
 LIMITS = ((24, 1000), (28, 500), (44, 2000))
 
 
-class Reach(IntEnum):
+class Effort(IntEnum):
     """Each is dearer than the one before."""
 
     NAMES = 0
@@ -39,10 +39,10 @@ class Reach(IntEnum):
 class Evaluator:
     """Lives for one file, so that no answer depends on which files were read before."""
 
-    def __init__(self, project: Project, reach: Reach) -> None:
+    def __init__(self, project: Project, reach: Effort) -> None:
         self.project = project
         self.rules = project.rules
-        self._cheaper = Evaluator(project, Reach(reach - 1)) if reach else None
+        self._cheaper = Evaluator(project, Effort(reach - 1)) if reach else None
         self._reach = reach
         self.callers: dict[Node, list[Invocation | None]] = {}
         self.tables: dict[Node, dict[str | int | None, Term]] = {}
@@ -60,14 +60,14 @@ class Evaluator:
     @property
     def near(self) -> "Evaluator":
         """Also follows calls and objects, but looks for no callers."""
-        return self._cheaper if self._cheaper and self._reach > Reach.OBJECTS else self
+        return self._cheaper if self._cheaper and self._reach > Effort.OBJECTS else self
 
-    def values(self, term: Term, context: Context) -> Values:
+    def values(self, term: Term, context: CallContext) -> Values:
         if isinstance(term, Node):
             return self._of_node(term, context)
         return UNKNOWN if term is None else self._bounded(EVALUATIONS[type(term)], term, context)
 
-    def all(self, options: Iterable[Term], context: Context) -> Values:
+    def all(self, options: Iterable[Term], context: CallContext) -> Values:
         return merged(self.values(option, context) for option in options)
 
     def member(self, owner: Value, name: str, node: Node, module: Module) -> Values:
@@ -83,7 +83,7 @@ class Evaluator:
         self._depth -= 1
         return values
 
-    def _of_node(self, node: Node, context: Context) -> Values:
+    def _of_node(self, node: Node, context: CallContext) -> Values:
         if context.is_plain and node in self._known:
             return self._known[node]
         if node in self._open:
@@ -97,7 +97,7 @@ class Evaluator:
         return values
 
 
-EVALUATIONS: dict[type, Callable[[Evaluator, Any, Context], Values]] = {
+EVALUATIONS: dict[type, Callable[[Evaluator, Any, CallContext], Values]] = {
     terms.Scalar: lambda _, term, context: [Constant(term.value, context.module, term.node)],
     terms.Items: lambda _, term, context: [Table(term, context)],
     terms.Declared: lambda _, term, context: [Definition(term.node, context)],

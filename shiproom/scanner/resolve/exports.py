@@ -10,7 +10,7 @@ from shiproom.scanner.resolve import names
 from shiproom.scanner.resolve.module import Bound, Module
 from shiproom.scanner.resolve.values import (
     UNKNOWN,
-    Context,
+    CallContext,
     Namespace,
     Symbol,
     Values,
@@ -32,7 +32,7 @@ def exported(evaluator: Evaluator, space: Namespace, name: str, node: Node, modu
             merged(script_export(evaluator, project.module(path), name, node) for path in space.paths)
             or UNKNOWN
         )
-    homes = [Context(each) for each in project.declaring(space.paths, name)]
+    homes = [CallContext(each) for each in project.declaring(space.paths, name)]
     values = merged(names.top_level(evaluator, name, home) for home in homes)
     if any(values) or importer.language == "go":
         return values or UNKNOWN
@@ -45,15 +45,15 @@ def exported(evaluator: Evaluator, space: Namespace, name: str, node: Node, modu
 def java_member(evaluator: Evaluator, space: Namespace, name: str, node: Node, module: Module) -> Values:
     full, project = f"{space.name}.{name.removesuffix('()')}", evaluator.project
     for path in space.paths:
-        owners = names.top_level(evaluator, space.name.rpartition(".")[2], Context(project.module(path)))
+        owners = names.top_level(evaluator, space.name.rpartition(".")[2], CallContext(project.module(path)))
         return merged(evaluator.member(owner, name, node, module) for owner in owners)
     for path in project.find(full, space.importer):
-        return names.top_level(evaluator, name, Context(project.module(path)))
+        return names.top_level(evaluator, name, CallContext(project.module(path)))
     return [Symbol(full, module, node, imported=True)]
 
 
 def script_export(evaluator: Evaluator, module: Module, name: str, node: Node) -> Values:
-    context = Context(module)
+    context = CallContext(module)
     wholes = evaluator.all(whole_exports(module), context)
     if name == "default":
         defaults = [field(each, "value") or field(each, "declaration") for each in default_exports(module)]
@@ -88,4 +88,4 @@ def default_exports(module: Module) -> list[Node]:
 
 def reexported(evaluator: Evaluator, module: Module, name: str, node: Node) -> Values:
     terms = [Member(each, name, node) for each in module.wildcard_imports if isinstance(each, Import)]
-    return [value for value in evaluator.all(terms, Context(module)) if value]
+    return [value for value in evaluator.all(terms, CallContext(module)) if value]

@@ -12,8 +12,8 @@ from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.resolve.values import (
     GAP,
     UNKNOWN,
+    CallContext,
     Constant,
-    Context,
     Definition,
     Instance,
     Namespace,
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from shiproom.scanner.resolve.evaluator import Evaluator
 
 
-def dotted(evaluator: Evaluator, term: Member, context: Context) -> Values:
+def dotted(evaluator: Evaluator, term: Member, context: CallContext) -> Values:
     owners = evaluator.values(term.owner, context)
     generic = [each for each in owners if isinstance(each, Instance) and each.generic]
     particular = [each for each in owners if not (isinstance(each, Instance) and each.generic)]
@@ -43,7 +43,7 @@ def dotted(evaluator: Evaluator, term: Member, context: Context) -> Values:
     return by_convention(evaluator, term, context) or assigned_nearby(evaluator, term, context) or UNKNOWN
 
 
-def by_convention(evaluator: Evaluator, term: Member, context: Context) -> Values:
+def by_convention(evaluator: Evaluator, term: Member, context: CallContext) -> Values:
     """Whatever is called `subtle` or `forge` is that library, however it got here."""
     conventional, module = evaluator.rules.conventional, context.module
     if term.name in conventional:
@@ -54,7 +54,7 @@ def by_convention(evaluator: Evaluator, term: Member, context: Context) -> Value
     return ()
 
 
-def assigned_nearby(evaluator: Evaluator, term: Member, context: Context) -> Values:
+def assigned_nearby(evaluator: Evaluator, term: Member, context: CallContext) -> Values:
     """`options.hash = "md5"` earlier in this function, whatever `options` is."""
     module = context.module
     if not isinstance(term.owner, Node):
@@ -116,7 +116,7 @@ def stored(evaluator: Evaluator, owner: Definition | Table, name: str) -> Values
         for module in modules
         for _, binding in module.bindings(name, module.root)
         if binding.owner is not None
-        and any(same(each, owner) for each in evaluator.near.values(binding.owner, Context(module)))
+        and any(same(each, owner) for each in evaluator.near.values(binding.owner, CallContext(module)))
     )
 
 
@@ -158,14 +158,14 @@ def contents(evaluator: Evaluator, table: Table) -> Values:
     return evaluator.all((value for _, value in table.items.entries), table.context)
 
 
-def element(evaluator: Evaluator, term: Element, context: Context) -> Values:
+def element(evaluator: Evaluator, term: Element, context: CallContext) -> Values:
     owners, keys = evaluator.values(term.owner, context), evaluator.values(term.key, context)
     return merged(
         indexed(evaluator, owner, key, term.node, context) for owner in owners for key in keys or UNKNOWN
     )
 
 
-def indexed(evaluator: Evaluator, owner: Value, key: Value, node: Node, context: Context) -> Values:
+def indexed(evaluator: Evaluator, owner: Value, key: Value, node: Node, context: CallContext) -> Values:
     wanted = key.value if isinstance(key, Constant) and GAP not in str(key.value) else None
     if isinstance(owner, Table):
         return contents(evaluator, owner) if wanted is None else entry(evaluator, owner, wanted) or UNKNOWN
@@ -177,7 +177,7 @@ def indexed(evaluator: Evaluator, owner: Value, key: Value, node: Node, context:
     return member(evaluator, owner, GAP, node, context.module) if isinstance(owner, Symbol) else UNKNOWN
 
 
-def iterated(evaluator: Evaluator, term: Loop, context: Context) -> Values:
+def iterated(evaluator: Evaluator, term: Loop, context: CallContext) -> Values:
     return merged(
         evaluator.all((value if key is None else key for key, value in each.items.entries), each.context)
         if isinstance(each, Table)

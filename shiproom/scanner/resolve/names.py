@@ -9,7 +9,7 @@ from tree_sitter import Node
 from shiproom.scanner.resolve.module import Bound
 from shiproom.scanner.resolve.values import (
     UNKNOWN,
-    Context,
+    CallContext,
     Definition,
     Instance,
     Namespace,
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from shiproom.scanner.resolve.evaluator import Evaluator
 
 
-def named(evaluator: Evaluator, name: Name, context: Context) -> Values:
+def named(evaluator: Evaluator, name: Name, context: CallContext) -> Values:
     module = context.module
     block = module.declaring_block(name.text, name.node)
     if block is None:
@@ -41,15 +41,15 @@ def named(evaluator: Evaluator, name: Name, context: Context) -> Values:
     return held(evaluator, module.reaching(name.text, block, name.node), context)
 
 
-def held(evaluator: Evaluator, bindings: list[Bound], context: Context) -> Values:
+def held(evaluator: Evaluator, bindings: list[Bound], context: CallContext) -> Values:
     return evaluator.all((bound.binding.value for bound in bindings), context)
 
 
-def top_level(evaluator: Evaluator, name: str, context: Context) -> Values:
+def top_level(evaluator: Evaluator, name: str, context: CallContext) -> Values:
     return held(evaluator, context.module.reaching(name, context.module.root, None), context)
 
 
-def undeclared(evaluator: Evaluator, name: Name, context: Context) -> Values:
+def undeclared(evaluator: Evaluator, name: Name, context: CallContext) -> Values:
     """Imported, inherited, declared elsewhere in the package, or else built in."""
     module, word = context.module, name.text.removesuffix("()")
     if word in module.named_imports:
@@ -72,7 +72,7 @@ def undeclared(evaluator: Evaluator, name: Name, context: Context) -> Values:
     return [Symbol(evaluator.rules.canonical(word), module, name.node)]
 
 
-def imported(evaluator: Evaluator, term: Import, context: Context) -> Values:
+def imported(evaluator: Evaluator, term: Import, context: CallContext) -> Values:
     module, name = context.module, evaluator.rules.canonical(term.module)
     paths, outside = (
         evaluator.project.find(term.module, module),
@@ -86,7 +86,7 @@ def imported(evaluator: Evaluator, term: Import, context: Context) -> Values:
     return [Namespace(name, paths, module), *([outside] if is_library and module.language != "java" else [])]
 
 
-def this(evaluator: Evaluator, term: This, context: Context) -> Values:
+def this(evaluator: Evaluator, term: This, context: CallContext) -> Values:
     syntax, function = context.module.syntax, None
     for parent in ancestors(term.node):
         if parent.type in syntax.classes:
@@ -100,31 +100,31 @@ def this(evaluator: Evaluator, term: This, context: Context) -> Values:
     return UNKNOWN
 
 
-def prototype_owner(evaluator: Evaluator, function: Node, context: Context) -> Values:
+def prototype_owner(evaluator: Evaluator, function: Node, context: CallContext) -> Values:
     """`this` in `Thing.prototype.method = function`, or in the function `Thing` itself."""
     owner = field(field(function.parent, "left"), "object")
     is_method = field_text(owner, "property") == "prototype"
     return evaluator.near.values(owner, context) if is_method else [Instance(function, context)]
 
 
-def parent_classes(evaluator: Evaluator, term: Super, context: Context) -> Values:
+def parent_classes(evaluator: Evaluator, term: Super, context: CallContext) -> Values:
     owner = enclosing(term.node, context.module.syntax.classes)
     return bases(evaluator, Definition(owner, context)) if owner else UNKNOWN
 
 
 def bases(evaluator: Evaluator, owner: Definition | Instance, /) -> Values:
     module = owner.context.module
-    return evaluator.static.all(module.syntax.bases(owner.node), Context(module))
+    return evaluator.static.all(module.syntax.bases(owner.node), CallContext(module))
 
 
 def lineage(evaluator: Evaluator, owner: Definition | Instance) -> list[Definition]:
     """A class and those of its ancestors that the project holds, nearest first."""
     found = [Definition(owner.node, owner.context)]
-    receiver = owner.context.receiver or Definition(owner.node, Context(owner.context.module))
+    receiver = owner.context.receiver or Definition(owner.node, CallContext(owner.context.module))
     for each in found:
         for base in bases(evaluator, each):
             if isinstance(base, Definition) and all(base.node != known.node for known in found):
                 found.append(
-                    Definition(base.node, Context(base.context.module, owner.context.calls, receiver))
+                    Definition(base.node, CallContext(base.context.module, owner.context.calls, receiver))
                 )
     return found

@@ -16,8 +16,8 @@ from shiproom.scanner.resolve.values import (
     MAX_VALUES,
     UNKNOWN,
     Buffer,
+    CallContext,
     Constant,
-    Context,
     Invocation,
     Table,
     Value,
@@ -61,7 +61,7 @@ TABLE_METHODS = (
 METHODS = frozenset({*TEXT_METHODS, *TABLE_METHODS, "replace", "replaceAll", "format", "split", "join"})
 
 
-def computed(evaluator: Evaluator, term: Operation, context: Context) -> Values:
+def computed(evaluator: Evaluator, term: Operation, context: CallContext) -> Values:
     match term.operator, term.operands:
         case "result", [call, Scalar() as position]:
             values = evaluator.values(call, context)
@@ -83,14 +83,14 @@ def computed(evaluator: Evaluator, term: Operation, context: Context) -> Values:
     return UNKNOWN
 
 
-def result(evaluator: Evaluator, value: Value, position: Scalar, context: Context) -> Values:
+def result(evaluator: Evaluator, value: Value, position: Scalar, context: CallContext) -> Values:
     """One of the several results of a Go function."""
     if isinstance(value, Table) and value.items.node.type == "expression_list":
         return members.entry(evaluator, value, int(position.value or 0))
     return [value]
 
 
-def combined(term: Operation, parts: Sequence[Value], context: Context) -> Values:
+def combined(term: Operation, parts: Sequence[Value], context: CallContext) -> Values:
     figures, module = numbers(parts), context.module
     if term.operator != "join" and len(figures) == 2:
         return [Constant(ARITHMETIC[term.operator](*figures), module, term.node)]
@@ -107,7 +107,9 @@ def spelled(value: Value) -> str:
     return str(value.value) if isinstance(value, Constant) else GAP
 
 
-def formatted(evaluator: Evaluator, templates: Values, arguments: Sequence[Term], context: Context) -> Values:
+def formatted(
+    evaluator: Evaluator, templates: Values, arguments: Sequence[Term], context: CallContext
+) -> Values:
     choices = [evaluator.values(each, context) or UNKNOWN for each in arguments]
     return [
         template._replace(value=filled(str(template.value), parts))
@@ -174,11 +176,11 @@ def text_method(evaluator: Evaluator, owner: Value, method: str, invocation: Inv
         return [owner._replace(value=owner.value.replace(given[0], given[1])[:MAX_TEXT])]
     if method == "split" and given and given[0]:
         entries = [(None, Scalar(part, owner.node)) for part in owner.value.split(given[0])]
-        return [Table(Items(entries, owner.node), Context(owner.module))]
+        return [Table(Items(entries, owner.node), CallContext(owner.module))]
     return UNKNOWN
 
 
-def buffer(evaluator: Evaluator, term: Bytes, context: Context) -> Values:
+def buffer(evaluator: Evaluator, term: Bytes, context: CallContext) -> Values:
     starts, ends = (numbers(evaluator.values(each, context)) for each in (term.start, term.end))
     sizes = [end - start for start in starts for end in ends if end > start >= 0]
     return [Buffer(size, context.module, term.node) for size in sizes[:MAX_VALUES]] or UNKNOWN

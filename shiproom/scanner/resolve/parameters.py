@@ -11,7 +11,7 @@ from shiproom.scanner.resolve import names
 from shiproom.scanner.resolve.callers import callers
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.resolve.values import (
-    Context,
+    CallContext,
     Definition,
     Invocation,
     Values,
@@ -27,7 +27,7 @@ MAX_CALLERS = 60
 ITERATIONS = ("forEach", "map", "filter", "some", "every", "flatMap", "find")
 
 
-def passed(evaluator: Evaluator, parameter: Parameter, context: Context) -> Values:
+def passed(evaluator: Evaluator, parameter: Parameter, context: CallContext) -> Values:
     declared = [each for each in evaluator.values(Typed(parameter.type), context) if each]
     invocation = current_call(evaluator, parameter.function, context)
     if invocation:
@@ -39,7 +39,7 @@ def passed(evaluator: Evaluator, parameter: Parameter, context: Context) -> Valu
     return merged([values, declared])
 
 
-def current_call(evaluator: Evaluator, function: Node, context: Context) -> Invocation | None:
+def current_call(evaluator: Evaluator, function: Node, context: CallContext) -> Invocation | None:
     syntax = context.module.syntax
     owner = enclosing(function, syntax.classes) if context.calls and syntax.is_constructor(function) else None
     for called, invocation in reversed(context.calls):
@@ -48,7 +48,7 @@ def current_call(evaluator: Evaluator, function: Node, context: Context) -> Invo
     return None
 
 
-def argument(evaluator: Evaluator, parameter: Parameter, invocation: Invocation, home: Context) -> Values:
+def argument(evaluator: Evaluator, parameter: Parameter, invocation: Invocation, home: CallContext) -> Values:
     call, context = invocation
     before = call.arguments[: parameter.position + 1]
     if parameter.name in call.keywords:
@@ -60,7 +60,7 @@ def argument(evaluator: Evaluator, parameter: Parameter, invocation: Invocation,
     return evaluator.values(parameter.default, home)
 
 
-def from_callers(evaluator: Evaluator, parameter: Parameter, context: Context) -> Values:
+def from_callers(evaluator: Evaluator, parameter: Parameter, context: CallContext) -> Values:
     function, module = parameter.function, context.module
     if (collection := iterated_by(function, module)) and parameter.position == 0:
         return evaluator.values(Loop(collection), context)

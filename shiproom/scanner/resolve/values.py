@@ -13,7 +13,7 @@ GAP = "?"
 MAX_VALUES = 96
 
 
-class Context(NamedTuple):
+class CallContext(NamedTuple):
     """Where a term stands, and the calls that led there, by the function or class called."""
 
     module: Module
@@ -28,7 +28,7 @@ class Context(NamedTuple):
 
 class Invocation(NamedTuple):
     call: Call
-    context: Context
+    context: CallContext
 
 
 class Constant(NamedTuple):
@@ -53,12 +53,12 @@ class Definition(NamedTuple):
     """A function or class of the project's own."""
 
     node: Node
-    context: Context
+    context: CallContext
 
 
 class Instance(NamedTuple):
     node: Node
-    context: Context
+    context: CallContext
     # Known only by its declared type, so it may be any instance.
     generic: bool = False
 
@@ -71,7 +71,7 @@ class Namespace(NamedTuple):
 
 class Table(NamedTuple):
     items: Items
-    context: Context
+    context: CallContext
 
 
 class Buffer(NamedTuple):
