@@ -7,7 +7,7 @@ OUTSIDE = ("GOOGLE_", "GEMINI_", "ANTHROPIC_", "OPENAI_", "SHIPROOM_DATABASE_URL
 for name in [name for name in os.environ if name.startswith(OUTSIDE)]:
     del os.environ[name]
 
-SLOW_FOLDERS = ("endurance", "flows", "cli", "fixes", "checks", "audit")
+SLOW_FOLDERS = ("worker", "workflow", "cli", "demo", "migrator", "reviewer", "testrun", "audit")
 
 
 def pytest_collection_modifyitems(items):
@@ -18,7 +18,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture
 def local(tmp_path):
     """Makes a workspace with local rooms, and closes it afterwards."""
-    from tests.support.workbench import Local
+    from tests.support.workspaces import Local
 
     made = []
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.judge.histories import MAIN, Ships, repack, ssh_signed
-from shiproom.githooks.hookfile import install_hook
+from shiproom.githooks.install import install_hook
 
 SHIPS = 1000
 PUSHES = 5

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from shiproom.signing import records as r
-from shiproom.signing.changes import RawEntry, Trees
-from shiproom.signing.commits import carried_by, compose, read_commit
-from shiproom.signing.drafts import Draft
-from shiproom.signing.envelope import Envelope, decode_envelope, write_statement
 from shiproom.signing.keys import KeyPair, seal
-from shiproom.signing.objects import Git
-from shiproom.signing.trees import edit_tree
+from shiproom.signing.merged_tree import edit_tree
+from shiproom.signing.signed_commit import Draft
+from shiproom.verify import records as r
+from shiproom.verify.changes import RawEntry, Trees
+from shiproom.verify.commits import carried_by, compose, read_commit
+from shiproom.verify.envelope import Envelope, decode_envelope, write_statement
+from shiproom.verify.objects import Git
 
 MAIN = "refs/heads/main"
 FILES, FOLDERS = 500, 20

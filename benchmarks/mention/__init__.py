@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.mention.stopwatch import Stopwatch, echo_room, stopwatch
 from tests.support.people import any_team, real_server
-from tests.support.workbench import Served, hashing_service, served
+from tests.support.workspaces import Served, hashing_service, served
 
 LONG_JOBS = ("F1", "F2", "F3")
 # Lets the work that follows an answer end, so that it is not charged to the next post.

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks.judge.histories import Ships
-from shiproom.cli.founding import InitOptions, create_workspace
 from shiproom.config import Workspace
-from shiproom.state import events, findings, memos
+from shiproom.state import events, findings, key_values
 from shiproom.state.database import Database
 from shiproom.state.findings import Finding
+from shiproom.workspace.create import InitOptions, create_workspace
 
 SHIPS_A_REPOSITORY = 4
 EVENTS_A_SHIP = 30
@@ -60,7 +60,7 @@ def make_workspace(folder: Path, services: list[Service], count: int) -> Workspa
     with closing(Database.open(workspace)) as database, database.writing() as db:
         for service in services:
             scan = {"commit": "", "began": 0, "verdict": "findings", "read": 10, "gaps": 0, "sunset": ""}
-            memos.put(db, f"scan:{service.name}", scan)
+            key_values.put(db, f"scan:{service.name}", scan)
         for number in range(1, count + 1):
             finding = _finding(number, dice.choice(services).name, dice)
             if service := shipped.get(number):

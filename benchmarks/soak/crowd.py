@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 
 from tests.support.standin import StandIn
-from tests.support.workbench import Served
+from tests.support.workspaces import Served
 
 # Who writes what. Each is owed exactly one answer, and the last two must ship nothing.
 CHATTER = (

@@ -12,7 +12,7 @@ from benchmarks.soak.tally import tally
 from benchmarks.soak.worker import Worker
 from tests.support.people import Team
 from tests.support.standin import StandIn
-from tests.support.workbench import Served, hashing_service, served
+from tests.support.workspaces import Served, hashing_service, served
 
 FINDINGS_IN_A_REPOSITORY = 13
 # Memory can only be seen to grow in a process that lives, so this share of the mentions meets no kill.

@@ -4,9 +4,9 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.soak.crowd import Crowd
-from shiproom.signing.history import Shipped
+from shiproom.verify.history import Shipped
 from tests.support.repos import git
-from tests.support.workbench import Served
+from tests.support.workspaces import Served
 
 # In a finding's room, each of these is said once.
 ONCE = ("is approved at", "Shipped F")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from shiproom.sandbox.processes import descendants
-from tests.support.workbench import Served
+from tests.support.workspaces import Served
 
 
 class Worker:

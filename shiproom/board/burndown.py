@@ -4,8 +4,8 @@ from bisect import bisect_right
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from shiproom.board.books import MINUTE_MS
 from shiproom.board.rows import SETTLED, Row
+from shiproom.board.snapshot import MINUTE_MS
 
 OPEN = "open"
 BANDS = (OPEN, *SETTLED)

@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from shiproom.board import pages
-from shiproom.board.books import read_books
-from shiproom.board.histories import read_history
+from shiproom.board.history_status import read_history
 from shiproom.board.programme import Programme
+from shiproom.board.snapshot import read_books
 from shiproom.board.timeline import read_timeline
 from shiproom.board.watcher import THREADS
 from shiproom.config import Workspace

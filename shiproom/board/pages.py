@@ -12,10 +12,9 @@ from shiproom.board.burndown import Burndown
 from shiproom.board.programme import Programme
 from shiproom.board.rows import SETTLED, Row
 from shiproom.board.timeline import Timeline
-from shiproom.models import format_cost
-from shiproom.roles.guard import mask
-from shiproom.signing.records import LOCAL_CHAT
-from shiproom.signing.wording import ordered_by
+from shiproom.guard import mask
+from shiproom.llm.providers import format_cost
+from shiproom.verify.records import LOCAL_CHAT, ordered_by
 
 ASSETS = {"board.css": "text/css", "board.js": "text/javascript", "icon.svg": "image/svg+xml"}
 GENERATOR = "shiproom board, format 1"

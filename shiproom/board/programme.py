@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 
-from shiproom.board.books import Snapshot
-from shiproom.board.histories import CHECKING, REMOVED, HistoryStatus
+from shiproom.board.history_status import CHECKING, REMOVED, HistoryStatus
 from shiproom.board.rows import SETTLED, UNCONFIRMED, Claims, Records, Row, claim, unverified_row
+from shiproom.board.snapshot import Snapshot
 from shiproom.config import Repository
-from shiproom.roles.overview import Tally, waits
-from shiproom.roles.status import coverage
+from shiproom.workflow.progress import Tally, coverage, waits
 
 OUTCOMES = (*Tally.of([]).counts, UNCONFIRMED)
 GRAVEST_FIRST = ("failed", "undecided", "unreachable", "removed", "checking", "ungated", "verified")

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from shiproom.roles.overview import outcome, standing
-from shiproom.signing.history import History, Landed, Shipped
-from shiproom.signing.records import Risk
 from shiproom.state.findings import Finding
+from shiproom.verify.history import History, Landed, Shipped
+from shiproom.verify.records import Risk
+from shiproom.workflow.progress import outcome, standing
 
 # The database says shipped or accepted, and there is no verified history to ask.
 UNCONFIRMED = "unconfirmed"

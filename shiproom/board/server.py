@@ -16,8 +16,8 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from shiproom.board import pages
-from shiproom.board.books import read_books
 from shiproom.board.programme import Programme
+from shiproom.board.snapshot import read_books
 from shiproom.board.timeline import read_timeline
 from shiproom.board.watcher import Watcher
 from shiproom.config import Workspace

@@ -8,10 +8,10 @@ from pydantic import ValidationError
 from sqlalchemy import Connection
 
 from shiproom.board.rows import Row
-from shiproom.roles.papers import Artifact, Candidate, Plan, ReviewResult, Waiver
-from shiproom.signing.history import History
 from shiproom.state import artifacts, constraints, events, findings
 from shiproom.state.constraints import StoredConstraint
+from shiproom.verify.history import History
+from shiproom.workflow.artifacts import Artifact, Candidate, Plan, ReviewResult, Waiver
 
 PAPERS: dict[str, type[Artifact]] = {
     artifact.kind: artifact for artifact in (Plan, Candidate, ReviewResult, Waiver)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from shiproom.board.histories import CHECKING, UNGATED, HistoryStatus, read_history
+from shiproom.board.history_status import CHECKING, UNGATED, HistoryStatus, read_history
 from shiproom.board.rows import Claims
 from shiproom.config import Config, Repository, Workspace
 from shiproom.repo.remote import local_path

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from shiproom.chat.model import Person, Post
-from shiproom.templates.workbench import Addressing, RoomPlan, Template
+from shiproom.templates.template import Addressing, RoomPlan, Template
 
 SenderKind = Literal["person", "agent", "foreign-bot", "unidentified"]
 Reason = Literal[

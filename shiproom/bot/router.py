@@ -14,13 +14,13 @@ from shiproom.chat.mentions import address
 from shiproom.chat.model import Person, Post
 from shiproom.chat.phrases import Command, FreeText, NearMiss
 from shiproom.errors import Refused, Unavailable
-from shiproom.roles.bench import Context
-from shiproom.roles.commands import COMMANDS, FREE_TEXT, READ_ONLY
-from shiproom.roles.overview import deputy
-from shiproom.roles.request import Declined, Request
-from shiproom.roles.turn import Place, Transaction, open_transaction
-from shiproom.state import findings, inbox, leases, memos, outbox, rooms
+from shiproom.roles.registry import COMMANDS, FREE_TEXT, READ_ONLY
+from shiproom.state import findings, inbox, key_values, leases, outbox, rooms
 from shiproom.state.database import DATABASE_TROUBLE
+from shiproom.workflow.context import Context
+from shiproom.workflow.progress import deputy
+from shiproom.workflow.request import Declined, Request
+from shiproom.workflow.transaction import Place, Transaction, open_transaction
 
 log = logging.getLogger(__name__)
 
@@ -194,9 +194,9 @@ def _deserves_answer(tx: Transaction, arrival: Arrival) -> bool:
     if arrival.sender.kind != "unidentified":
         return arrival.sender.kind == "person"
     memo = f"machine:{arrival.post.room_id}"
-    if tx.now_ms - (memos.get(tx.db, memo) or 0) < MACHINE_REPLY_MS:
+    if tx.now_ms - (key_values.get(tx.db, memo) or 0) < MACHINE_REPLY_MS:
         return False
-    memos.put(tx.db, memo, tx.now_ms)
+    key_values.put(tx.db, memo, tx.now_ms)
     return True
 
 

@@ -21,7 +21,7 @@ Fields = dict[str, str]
 
 
 def parse_date(text: str, today: date) -> date:
-    """Raises `Refused`, with the code `ambiguous_date` or `bad_date`."""
+    """Raises `Refused`, with the code `ambiguous-date` or `bad-date`."""
     readings = sorted(set(_readings(" ".join(plain(text).lower().split()).rstrip(".!"), today)))
     if len(readings) == 1:
         return readings[0]
@@ -29,9 +29,9 @@ def parse_date(text: str, today: date) -> date:
         choices = " or ".join(
             f"{day} ({day.day} {_MONTHS.split()[day.month - 1].title()})" for day in readings
         )
-        raise Refused("ambiguous_date", f"Which date do you mean: {choices}?")
+        raise Refused("ambiguous-date", f"Which date do you mean: {choices}?")
     example = today + timedelta(days=90)
-    raise Refused("bad_date", f"I cannot read that as a date. Write it like {example}, or `in 90 days`.")
+    raise Refused("bad-date", f"I cannot read that as a date. Write it like {example}, or `in 90 days`.")
 
 
 def _readings(text: str, today: date) -> list[date]:

@@ -96,7 +96,7 @@ def _split_review(reason: str, today: date) -> tuple[str, date | None]:
         return reason[: clause.start()], _coming_day(clause["day"], today)
     except Refused as refusal:
         # "under review by the vendor" is part of the reason; ", review in a bit" is a failed date.
-        if refusal.code == "bad_date" and not clause["mark"]:
+        if refusal.code == "bad-date" and not clause["mark"]:
             return reason, None
         raise
 
@@ -104,13 +104,13 @@ def _split_review(reason: str, today: date) -> tuple[str, date | None]:
 def _coming_day(text: str, today: date) -> date:
     day = parse_date(text, today)
     if day < today:
-        raise Refused("past_date", f"{day} has passed.")
+        raise Refused("past-date", f"{day} has passed.")
     return day
 
 
 def _check_reason(verb: str, reason: str) -> None:
     if reason == "REASON" or not any(character.isalnum() for character in reason):
-        raise Refused("no_reason", "This order needs a reason, in your own words.")
+        raise Refused("no-reason", "This order needs a reason, in your own words.")
     # Sending a fix back with a question is natural, and it signs nothing.
     if verb != "reject" and (reason.endswith("?") or _CONDITION.match(reason)):
-        raise Refused("not_an_order", "A question or a condition is not an order. State the reason.")
+        raise Refused("not-an-order", "A question or a condition is not an order. State the reason.")

@@ -10,7 +10,7 @@ from shiproom.config import Workspace
 from shiproom.errors import Refused, ShiproomError
 
 if TYPE_CHECKING:
-    from shiproom.roles.audit import Audit
+    from shiproom.roles.scout.audit import Audit
 
 EXIT_CODES = {"passed": 0, "failed": 1, "error": 2}
 POLL_SECONDS = 0.25
@@ -27,7 +27,7 @@ def audit(
 
     Example: shiproom audit payments --json
     """
-    from shiproom.roles.audit.report import not_run, render_report
+    from shiproom.roles.scout.audit.report import not_run, render_report
 
     try:
         audit_id, result = _ask_and_wait(Workspace.find(context.obj), name)
@@ -41,9 +41,9 @@ def audit(
 
 def _ask_and_wait(workspace: Workspace, repo: str) -> tuple[str, "Audit"]:
     """A running `up` does the work. Without one, this process does."""
-    from shiproom.cli.wiring import log_to_file
-    from shiproom.roles.audit import papers
+    from shiproom.roles.scout.audit import store
     from shiproom.state.database import Database
+    from shiproom.workspace.open import log_to_file
 
     repos = workspace.load().repos
     if repo not in repos:
@@ -54,20 +54,20 @@ def _ask_and_wait(workspace: Workspace, repo: str) -> tuple[str, "Audit"]:
     with ExitStack() as stack:
         database = stack.enter_context(closing(Database.open(workspace)))
         serving = _serve(workspace, stack)
-        audit_id = papers.request_audit(database, workspace, repo, OPERATOR)
-        while (result := papers.result_of(database, audit_id)) is None:
+        audit_id = store.request_audit(database, workspace, repo, OPERATOR)
+        while (result := store.result_of(database, audit_id)) is None:
             time.sleep(POLL_SECONDS)
             serving = serving or _serve(workspace, stack)
         return audit_id, result
 
 
 def _serve(workspace: Workspace, stack: ExitStack) -> bool:
-    from shiproom.cli.wiring import open_worker
+    from shiproom.workspace.open import open_worker
 
     try:
         stack.enter_context(open_worker(workspace, unattended=False))
     except Refused as refusal:
-        if refusal.code != "ALREADY_UP":
+        if refusal.code != "already-up":
             raise
         return False
     return True

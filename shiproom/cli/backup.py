@@ -20,7 +20,7 @@ def backup(
 
     Example: shiproom backup monday.zip --keys /media/safe/keys.zip
     """
-    from shiproom.cli.archives import save_data, save_keys
+    from shiproom.workspace.backup import save_data, save_keys
 
     workspace = Workspace.find(context.obj)
     for file in filter(None, (target, keys)):
@@ -51,10 +51,10 @@ def restore(
 
     Example: shiproom restore monday.zip ~/pq --keys /media/safe/keys.zip
     """
-    from shiproom.cli import archives
+    from shiproom.workspace import backup as backups
 
     workspace = Workspace((folder or context.obj).resolve())
-    archives.restore(workspace, source, keys, catch_up=catch_up)
+    backups.restore(workspace, source, keys, catch_up=catch_up)
     print(f"Restored {workspace.root}. Ships newer than the backup are read from Git at the next start.")
     if not workspace.signer_dir.exists():
         print("It has no signer's keys. Unless the signer runs elsewhere, use --keys and a new folder.")

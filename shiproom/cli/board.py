@@ -72,7 +72,7 @@ def progress_bars() -> Iterator["Progress"]:
 
 
 def print_doubts(programme: "Programme") -> None:
-    from shiproom.signing.wording import one_line
+    from shiproom.verify.records import one_line
 
     for repo in programme.repos:
         if repo.reading.trust != "verified":

@@ -21,8 +21,8 @@ def demo(
 
     Example: shiproom demo --dir /tmp/trial
     """
-    from shiproom.cli.performance import play_demo
-    from shiproom.models import ProviderSpec
+    from shiproom.demo.play import play_demo
+    from shiproom.llm.providers import ProviderSpec
 
     spec = ProviderSpec.parse(provider)
     if problems := spec.problems():
@@ -38,7 +38,7 @@ def example(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new fo
 
     Example: shiproom example payments.git
     """
-    from shiproom.cli.sample import TEST_COMMAND, make_repository
+    from shiproom.demo.repository import TEST_COMMAND, make_repository
 
     make_repository(folder.resolve())
     words = ["payments", str(folder.resolve()), "--test", TEST_COMMAND, "--engineer", "engineer"]

@@ -16,7 +16,7 @@ def doctor(
 
     Example: shiproom doctor
     """
-    from shiproom.cli.checkup import examine
+    from shiproom.workspace.doctor import examine
 
     checks = []
     for check in examine(Workspace.find(context.obj)):

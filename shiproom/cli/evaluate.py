@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from shiproom.roles.evaluation.results import Evaluation, FixScore, ReviewScore
+    from shiproom.demo.eval.results import Evaluation, FixScore, ReviewScore
 
 
 def evaluate(
@@ -26,11 +26,11 @@ def evaluate(
 
     Example: shiproom eval --provider gemini --review-provider claude
     """
-    from shiproom.models import ProviderSpec
-    from shiproom.roles import evaluation
+    from shiproom.demo import eval
+    from shiproom.llm.providers import ProviderSpec
 
     pairing = ProviderSpec.parse(provider), ProviderSpec.parse(review_provider or provider)
-    measured = evaluation.evaluate(*pairing, only or (), show_progress)
+    measured = eval.evaluate(*pairing, only or (), show_progress)
     if as_json:
         print(json.dumps(measured.to_json(), indent=2))
     else:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from shiproom.cli.trust_options import RootFiles, SignerDir
+from shiproom.cli.options import RootFiles, SignerDir
 from shiproom.errors import ShiproomError
 
 if TYPE_CHECKING:
-    from shiproom.githooks.install import GateOptions, Target
-    from shiproom.signing.home import SignerFolder
+    from shiproom.signing.admin.gate import GateOptions, Target
+    from shiproom.signing.folder import SignerFolder
     from shiproom.signing.protocol import Gate
 
 app = typer.Typer(
@@ -53,9 +53,9 @@ def install(
 
     Example: shiproom gate install payments
     """
-    from shiproom.cli.trust import find_home, install_gate, root_keys
     from shiproom.config import Workspace
-    from shiproom.githooks import install as installer
+    from shiproom.signing.admin import gate as installer
+    from shiproom.workspace.signer import find_home, install_gate, root_keys
 
     if bool(name) == every or (every and (print_hook or trust or signer_dir)):
         raise ShiproomError(
@@ -91,9 +91,9 @@ def uninstall(context: typer.Context, name: Name, signer_dir: SignerDir = None) 
 
     Example: shiproom gate uninstall payments
     """
-    from shiproom.cli.trust import find_home
     from shiproom.config import Workspace
-    from shiproom.githooks import install as installer
+    from shiproom.signing.admin import gate as installer
+    from shiproom.workspace.signer import find_home
 
     removed = installer.uninstall(find_home(context.obj, signer_dir), name)
     if not signer_dir:
@@ -115,8 +115,8 @@ def recover(
 
     Example: shiproom gate recover payments --reason "hotfix pushed during the outage"
     """
-    from shiproom.cli.trust import find_home, root_keys
-    from shiproom.githooks.install import recover_branch
+    from shiproom.signing.admin.gate import recover_branch
+    from shiproom.workspace.signer import find_home, root_keys
 
     home = find_home(context.obj, signer_dir)
     recovery = recover_branch(home, name, root_keys(home, root_key or ()), reason)
@@ -125,9 +125,9 @@ def recover(
 
 
 def workspace_targets(folder: Path, name: str) -> "list[Target]":
-    from shiproom.cli.trust import repository
     from shiproom.config import Workspace
-    from shiproom.githooks.install import Target
+    from shiproom.signing.admin.gate import Target
+    from shiproom.workspace.signer import repository
 
     config = Workspace.find(folder).load()
     repos = {name: repository(config, name)} if name else config.repos
@@ -149,7 +149,7 @@ def for_each(targets: "list[Target]", act: "Callable[[Target], None]") -> None:
 
 
 def show_gate(name: str, gate: "Gate", python: str) -> None:
-    from shiproom.githooks.hookfile import hook_script
+    from shiproom.githooks.install import hook_script
 
     lines = [f"{name}: the gate on {gate.branch} is {gate.state}. {gate.detail}", f"pin {gate.pin}"]
     if gate.state == "audited" and not python:
@@ -160,8 +160,8 @@ def show_gate(name: str, gate: "Gate", python: str) -> None:
 
 
 def show_dry_run(home: "SignerFolder", target: "Target", options: "GateOptions") -> None:
-    from shiproom.githooks.install import recent_commits
-    from shiproom.signing.changes import show_paths
+    from shiproom.signing.admin.gate import recent_commits
+    from shiproom.verify.changes import show_paths
 
     commits = recent_commits(home, target, options)
     print(f"Nothing was changed. Pushed straight to {target.branch}, recent commits would have met:")

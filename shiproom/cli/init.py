@@ -13,7 +13,7 @@ from shiproom.config import read_text
 from shiproom.errors import ShiproomError
 
 if TYPE_CHECKING:
-    from shiproom.cli.founding import InitResult
+    from shiproom.workspace.create import InitResult
 
 ADMIN_TOKEN = "SHIPROOM_MATTERMOST_ADMIN_TOKEN"
 
@@ -42,7 +42,7 @@ def init(
 
     Example: shiproom init ~/pq --lead lead --mattermost https://chat.example.com --team platform
     """
-    from shiproom.cli.founding import InitOptions, MattermostOptions, create_workspace
+    from shiproom.workspace.create import InitOptions, MattermostOptions, create_workspace
 
     if bool(mattermost) != bool(team) or (not mattermost and (prefix or ca_file or admin_token_file)):
         raise ShiproomError("Mattermost needs both --mattermost URL and --team NAME.")

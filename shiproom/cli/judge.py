@@ -23,8 +23,7 @@ def judge(folder: Path, words: list[str]) -> int:
     # A replay makes many objects and no cycles, so collections, now or at exit, only cost time.
     gc.set_threshold(100_000)
     from shiproom.githooks.judge import judge_repository, opened
-    from shiproom.githooks.report import certificate, summary
-    from shiproom.githooks.verdict import Verdict
+    from shiproom.githooks.verdict import Verdict, certificate, summary
 
     try:
         path, pin, known = locate(folder, asked.source, asked.trust or "")
@@ -34,7 +33,7 @@ def judge(folder: Path, words: list[str]) -> int:
             )
             verdict = verdict.about(asked.finding.upper()) if asked.finding else verdict
             if asked.rerun_tests and verdict.status == "passed":
-                from shiproom.cli.retest import retest
+                from shiproom.workspace.rerun_tests import retest
 
                 verdict = retest(verdict, git_dir, known)
     except (ShiproomError, OSError) as error:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shiproom.cli.trust_options import RootFiles, SignerDir
+from shiproom.cli.options import RootFiles, SignerDir
 from shiproom.errors import ShiproomError
 
 if TYPE_CHECKING:
-    from shiproom.signing.home import SignerFolder
+    from shiproom.signing.folder import SignerFolder
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -25,8 +25,8 @@ def list_keys(context: typer.Context, signer_dir: SignerDir = None) -> None:
 
     Example: shiproom keys list
     """
-    from shiproom.cli.trust import find_home
-    from shiproom.signing.identity import fingerprint
+    from shiproom.verify.public_keys import fingerprint
+    from shiproom.workspace.signer import find_home
 
     settings = find_home(context.obj, signer_dir).settings()
     print(f"Orders come from {settings.setup.lead.name} in {settings.setup.chat}.")
@@ -50,7 +50,7 @@ def rotate(
 
     Example: shiproom keys rotate ship --root-key /media/offline/root.pem
     """
-    from shiproom.githooks import rotation
+    from shiproom.signing.admin import rotation
 
     if (name == "root") != (to is not None):
         raise ShiproomError("The root key, and no other, needs --to FILE for its successor.")
@@ -71,7 +71,7 @@ def revoke(
 
     Example: shiproom keys revoke backup_reviewer
     """
-    from shiproom.githooks import rotation
+    from shiproom.signing.admin import rotation
 
     change(context.obj, signer_dir, root_key, f"revoke {name}", lambda home: rotation.revoke(home, name))
 
@@ -88,8 +88,8 @@ def add(
 
     Example: shiproom keys add backup_reviewer
     """
-    from shiproom.cli.trust import find_account
-    from shiproom.githooks import rotation
+    from shiproom.signing.admin import rotation
+    from shiproom.workspace.signer import find_account
 
     def edit(home: "SignerFolder") -> None:
         known = (agent.account_name for agent in home.settings().setup.agents if agent.key == name)
@@ -110,9 +110,9 @@ def lead(
 
     Example: shiproom keys lead deputy
     """
-    from shiproom.cli.trust import find_account
     from shiproom.config import Workspace
-    from shiproom.githooks import rotation
+    from shiproom.signing.admin import rotation
+    from shiproom.workspace.signer import find_account
 
     def edit(home: "SignerFolder") -> None:
         person = find_account(home, name)
@@ -145,9 +145,9 @@ def change(
     reason: str,
     edit: Callable[["SignerFolder"], None],
 ) -> None:
-    from shiproom.cli.trust import find_home, root_keys
-    from shiproom.githooks import rotation
-    from shiproom.githooks.root import RootKeys
+    from shiproom.signing.admin import rotation
+    from shiproom.signing.admin.root_key import RootKeys
+    from shiproom.workspace.signer import find_home, root_keys
 
     home = find_home(folder, signer_dir)
     roots = root_keys(home, files or ())

@@ -1,14 +1,9 @@
 """The `shiproom` command. A subcommand's module is imported only when it is needed."""
 
 import sys
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from shiproom.errors import ShiproomError
-
-if TYPE_CHECKING:
-    import typer
 
 # Command name: the module in this package, and its function or Typer group.
 COMMANDS = {
@@ -37,30 +32,6 @@ COMMANDS = {
 }
 
 
-def build_app(names: list[str]) -> "typer.Typer":
-    import typer
-
-    from shiproom.cli.root import add_self_parsing, options
-
-    app = typer.Typer(
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    app.callback()(options)
-    for name in names:
-        module, attribute = COMMANDS[name].split(":")
-        command = getattr(import_module(f"shiproom.cli.{module}"), attribute)
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        elif name == "judge":
-            add_self_parsing(app, name, command)
-        else:
-            app.command(name)(command)
-    return app
-
-
 def split_folder_option(words: list[str]) -> tuple[list[str], list[str]]:
     """`-C DIR` may stand before or after the subcommand."""
     end = words.index("--") if "--" in words else len(words)
@@ -78,7 +49,9 @@ def main() -> None:
             from shiproom.cli.judge import judge
 
             sys.exit(judge(Path(*folder[1:]), words[1:]))
-        build_app(names)(folder + words, prog_name="shiproom")
+        from shiproom.cli.app import build_app
+
+        build_app({name: COMMANDS[name] for name in names})(folder + words, prog_name="shiproom")
     except (ShiproomError, OSError) as error:
         print(f"shiproom: {error}", file=sys.stderr)
         sys.exit(2)

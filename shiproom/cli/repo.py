@@ -43,7 +43,7 @@ def add(
 
     Example: shiproom repo add payments git@git.example.com:payments.git --test "python -m pytest"
     """
-    from shiproom.cli.enrolling import NewRepository, add_repositories, read_listing
+    from shiproom.workspace.repositories import NewRepository, add_repositories, read_listing
 
     workspace = Workspace.find(context.obj)
     given = {

@@ -13,7 +13,7 @@ from shiproom.config import Workspace
 from shiproom.errors import Refused, ShiproomError
 
 if TYPE_CHECKING:
-    from shiproom.bot.conversation import LocalSession
+    from shiproom.bot.local.session import LocalSession
 
 Speaker = Annotated[str, typer.Option("--as", metavar="NAME", help="Who is writing.")]
 RoomWord = Annotated[
@@ -29,7 +29,7 @@ class Terminal:
     """Serves the rooms itself, unless another process does."""
 
     def __init__(self, workspace: Workspace, conversation: "LocalSession", stack: ExitStack) -> None:
-        from shiproom.cli.transcript import Transcript
+        from shiproom.bot.local.transcript import Transcript
 
         self.conversation = conversation
         self._workspace = workspace
@@ -39,7 +39,7 @@ class Terminal:
         self._tried = 0.0
 
     def serve(self) -> None:
-        from shiproom.cli.wiring import open_worker
+        from shiproom.workspace.open import open_worker
 
         if self._serving or time.monotonic() - self._tried < TAKE_OVER_SECONDS:
             return
@@ -48,7 +48,7 @@ class Terminal:
             self._stack.enter_context(open_worker(self._workspace, unattended=False))
             self._serving = True
         except Refused as refusal:
-            if refusal.code != "ALREADY_UP":
+            if refusal.code != "already-up":
                 raise
 
     def say(self, name: str, room: str, text: str, *, reply: bool) -> None:
@@ -73,10 +73,10 @@ class Terminal:
 
 @contextmanager
 def open_terminal(folder: Path) -> Iterator[Terminal]:
-    from shiproom.bot.conversation import LocalSession
-    from shiproom.bot.local import LocalChat
-    from shiproom.cli.wiring import account_names, log_to_file, template_of
+    from shiproom.bot.local.adapter import LocalChat
+    from shiproom.bot.local.session import LocalSession
     from shiproom.state.database import Database
+    from shiproom.workspace.open import account_names, log_to_file, template_of
 
     workspace = Workspace.find(folder)
     config = workspace.load()

@@ -17,7 +17,7 @@ def schemas(
 
     Example: shiproom schemas --out schemas
     """
-    from shiproom.roles.contracts import json_schemas
+    from shiproom.contracts import json_schemas
 
     known = json_schemas()
     if name and name not in known:

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shiproom.cli.trust_options import SignerDir
+from shiproom.cli.options import SignerDir
 from shiproom.errors import ShiproomError
 
 if TYPE_CHECKING:
-    from shiproom.signing.server import SignerServer
+    from shiproom.signing.remote.server import SignerServer
 
 
 def signer(
@@ -28,14 +28,13 @@ def signer(
 
     Example: shiproom signer --signer-dir /var/lib/shiproom-signer --socket /run/shiproom/signer.sock
     """
-    from shiproom.cli.trust import chat_reader, find_home
-    from shiproom.githooks.replay import Replay
-    from shiproom.signing.server import SignerServer
+    from shiproom.signing.remote.server import SignerServer
+    from shiproom.signing.remote.wire import Credentials
     from shiproom.signing.signer import Signer
-    from shiproom.signing.wire import Credentials
+    from shiproom.workspace.signer import chat_reader, find_home
 
     home = find_home(context.obj, signer_dir)
-    signing = Signer(home, chat_reader(home), Replay)
+    signing = Signer(home, chat_reader(home))
     if socket and not listen:
         server = SignerServer.on_socket(signing, socket)
     elif listen and ca_file and certificate_file and key_file and not socket:
@@ -56,7 +55,7 @@ def serve(server: "SignerServer", attached: bool) -> None:
     import signal
     from threading import Thread
 
-    from shiproom.cli.logs import log_to
+    from shiproom.workspace.logs import log_to
 
     def stop_with_parent() -> None:
         os.read(0, 1)

@@ -29,8 +29,8 @@ def status(
 
     Example: shiproom status --json
     """
-    from shiproom.roles.status import read_status
     from shiproom.state.database import Database
+    from shiproom.workflow.progress import read_status
 
     workspace = Workspace.find(context.obj)
     with closing(Database.open(workspace)) as database:
@@ -70,13 +70,13 @@ def log(
 
 def _rebuild_if_lost(workspace: Workspace, database: "Database") -> None:
     """`init` leaves a mark, so a database without one is a replacement. A worker refills it from Git."""
-    from shiproom.state import memos
+    from shiproom.state import key_values
 
     with database.reading() as db:
-        if memos.get(db, "since") is not None:
+        if key_values.get(db, "since") is not None:
             return
-    from shiproom.bot.conversation import POLL_SECONDS, at_rest
-    from shiproom.cli.wiring import log_to_file, open_worker
+    from shiproom.bot.local.session import POLL_SECONDS, at_rest
+    from shiproom.workspace.open import log_to_file, open_worker
 
     log_to_file(workspace)
     with open_worker(workspace, unattended=False):
@@ -85,7 +85,7 @@ def _rebuild_if_lost(workspace: Workspace, database: "Database") -> None:
 
 
 def _print_status(found: dict[str, Any], most: int | None) -> None:
-    from shiproom.models import format_cost
+    from shiproom.llm.providers import format_cost
 
     print(f"Lead: {found['lead']}. Chat: {found['chat']}.")
     if found["deputy"]:

@@ -16,8 +16,8 @@ from shiproom.config import Workspace
 from shiproom.errors import ShiproomError, Unavailable
 
 if TYPE_CHECKING:
-    from shiproom.bot.health import Health
-    from shiproom.bot.service import Service
+    from shiproom.worker.health import Health
+    from shiproom.worker.service import Service
 
 log = logging.getLogger(__name__)
 
@@ -41,8 +41,8 @@ def up(
 
     Example: shiproom -C ~/pq up
     """
-    from shiproom.bot.health import Health
-    from shiproom.cli.logs import log_to
+    from shiproom.worker.health import Health
+    from shiproom.workspace.logs import log_to
 
     workspace = Workspace.find(context.obj)
     host, _, port = health.rpartition(":")
@@ -71,7 +71,7 @@ def _start(
     stack: ExitStack, workspace: Workspace, state: "Health", stop: threading.Event
 ) -> "Service | None":
     """A server that is down is waited for, and so is a full disk. A mistake in the set-up is not."""
-    from shiproom.cli.wiring import open_worker
+    from shiproom.workspace.open import open_worker
 
     pause = 1
     while not stop.is_set():
@@ -90,7 +90,7 @@ def _start(
 
 
 def _serve_health(stack: ExitStack, state: "Health", host: str, port: int | None) -> str:
-    from shiproom.bot.health import serving_health
+    from shiproom.worker.health import serving_health
 
     try:
         return stack.enter_context(serving_health(state, host, USUAL_HEALTH_PORT if port is None else port))

@@ -1,1 +1,1 @@
-"""The verifier, the pre-receive hook, its installer and judge."""
+"""The pre-receive hook, its installer and `judge`."""

@@ -7,9 +7,9 @@ import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
-from shiproom.githooks.position import ChainIndex, ChainState
-from shiproom.githooks.verifier import Verifier
-from shiproom.signing import codec
+from shiproom.verify import codec
+from shiproom.verify.state import ChainIndex, ChainState
+from shiproom.verify.verifier import Verifier
 
 FILE_NAME = "shiproom-checkpoint-v1.db"
 POSITION = "position"

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from shiproom.errors import Refused
 from shiproom.githooks import checkpoint
-from shiproom.githooks.position import require
-from shiproom.githooks.replay import BadCommit, line_since, resume, start, verify_line
-from shiproom.signing.changes import Trees
-from shiproom.signing.objects import Git, Objects
-from shiproom.signing.records import PROBE_REF, probe_answer
+from shiproom.verify.changes import Trees
+from shiproom.verify.objects import Git, Objects
+from shiproom.verify.records import PROBE_REF, probe_answer
+from shiproom.verify.replay import BadCommit, line_since, resume, start, verify_line
+from shiproom.verify.state import require
 
 PIN = re.compile("[0-9a-f]{64}")
 USE_THE_GATE = "Push to another branch, then say in chat: @migrator submit BRANCH"

@@ -1,165 +1,115 @@
-"""Starts a repository's signed history, and guards it."""
+"""Puts the hook into a bare repository, and takes it out, leaving earlier hooks running."""
 
-import time
-from dataclasses import dataclass, replace
+import shutil
+import subprocess
+import sys
 from pathlib import Path
+from shlex import quote
 
-from shiproom.errors import Refused, ShiproomError
-from shiproom.githooks.hookfile import install_hook, remove_hook
-from shiproom.githooks.replay import Replay
-from shiproom.githooks.root import RootKeys, publish, recover, wanted_policy
-from shiproom.githooks.rules import is_listed
-from shiproom.repo import probe
-from shiproom.repo.remote import local_path
-from shiproom.signing.branch import Branch, open_branch
-from shiproom.signing.changes import Trees
-from shiproom.signing.commits import read_commit
-from shiproom.signing.drafts import Draft
-from shiproom.signing.history import Landed
-from shiproom.signing.home import Enrolment, SignerFolder
-from shiproom.signing.identity import root_of
-from shiproom.signing.objects import Git
-from shiproom.signing.probe import probe_gate
-from shiproom.signing.protocol import Gate
-from shiproom.signing.records import Genesis, Mode, Policy, Recovery
-from shiproom.signing.wording import one_line
+from shiproom.errors import ShiproomError
+from shiproom.githooks import checkpoint
+from shiproom.verify.objects import Git
 
-CI_PATHS = (".ci", ".circleci", ".forgejo", ".gitea", ".github", ".gitlab-ci.yml", "Jenkinsfile")
-RECENT_COMMITS = 30
+MARK = "# Written by `shiproom gate install`."
+EARLIER = "pre-receive.before-shiproom"
+OWN_FOLDER = "shiproom-hooks"
+EARLIER_FOLDER_KEY = "shiproom.earlierHooksPath"
+SERVER_HOOKS = (
+    "pre-receive",
+    "update",
+    "proc-receive",
+    "post-receive",
+    "post-update",
+    "reference-transaction",
+)
 
 
-@dataclass(frozen=True)
-class Target:
-    repo: str
-    url: str
-    branch: str
+def hook_script(pin: str, branch: str, python: str, earlier: str = "") -> str:
+    """`-I` keeps a pusher's PYTHONPATH out, and `exec` makes a missing Python refuse the push."""
+    command = (
+        f"exec {quote(python)} -I -m shiproom.githooks.hook {pin} {quote('refs/heads/' + branch)} {earlier}"
+    )
+    return f"#!/bin/sh\n{MARK}\n{command.strip()}\n"
 
 
-@dataclass(frozen=True)
-class GateOptions:
-    # None keeps the mode that the repository has, or starts it strict.
-    mode: Mode | None = None
-    protect: tuple[str, ...] = ()
-    # Takes over the history with this pin, which another workspace began.
-    pin: str = ""
-    new_history: bool = False
-
-    def shape(self, policy: Policy) -> Policy:
-        paths = (
-            *CI_PATHS,
-            *policy.protected,
-            *(path.strip().removeprefix("./").strip("/") for path in self.protect),
-        )
-        return replace(policy, mode=self.mode or policy.mode, protected=tuple(sorted(set(paths))))
-
-
-@dataclass(frozen=True)
-class RecentCommit:
-    commit: str
-    subject: str
-    # What scoped mode would have objected to.
-    protected: tuple[bytes, ...]
+def install_hook(git_dir: Path, pin: str, branch: str) -> None:
+    """Over an earlier installation, it leaves no moment without a gate."""
+    _check_python()
+    git = Git(git_dir)
+    if git.symbolic_target(f"refs/heads/{branch}"):
+        raise ShiproomError(f"{branch} is only an alias of another branch. Protect that one.")
+    hooks = (git_dir / git.run("rev-parse", "--git-path", "hooks")).resolve()
+    if hooks not in (git_dir.resolve() / "hooks", git_dir.resolve() / OWN_FOLDER):
+        hooks = _leave_shared_folder(git, git_dir / OWN_FOLDER, hooks)
+    hook = hooks / "pre-receive"
+    foreign = hook.exists() and not _is_ours(hook)
+    if foreign and (hooks / "pre-receive.d").is_dir() and b".d" in hook.read_bytes():
+        # Forges such as Gitea rewrite their own hook, which runs everything in this folder.
+        _write(hooks / "pre-receive.d" / "shiproom", hook_script(pin, branch, sys.executable))
+        return
+    if foreign:
+        _set_aside(hook)
+    _write(hook, hook_script(pin, branch, sys.executable, f'"$(dirname "$0")/{EARLIER}"'))
 
 
-def install(home: SignerFolder, target: Target, options: GateOptions, roots: RootKeys) -> Gate:
-    """Safe to run again, also after an interruption."""
-    remote = probe(target.url)
-    if not remote.bare:
+def remove_hook(git_dir: Path) -> None:
+    git, hooks = Git(git_dir), git_dir / "hooks"
+    for hook in (hooks / "pre-receive", hooks / "pre-receive.d" / "shiproom"):
+        if _is_ours(hook):
+            hook.unlink()
+            if hook.with_name(EARLIER).exists():
+                hook.with_name(EARLIER).rename(hook)
+    if _setting(git, "core.hooksPath") == OWN_FOLDER:
+        if earlier := _setting(git, EARLIER_FOLDER_KEY):
+            git.run("config", "core.hooksPath", earlier)
+            git.run("config", "--unset", EARLIER_FOLDER_KEY)
+        else:
+            git.run("config", "--unset", "core.hooksPath")
+        shutil.rmtree(git_dir / OWN_FOLDER, ignore_errors=True)
+    checkpoint.discard(git_dir)
+
+
+def _leave_shared_folder(git: Git, own: Path, shared: Path) -> Path:
+    """Other repositories may use that hooks folder, so this one gets its own, which calls on to it."""
+    for name in SERVER_HOOKS:
+        if (shared / name).is_file():
+            target = quote(str(shared / name))
+            forward = f'#!/bin/sh\n{MARK}\n[ ! -x {target} ] || exec {target} "$@"\n'
+            _write(own / (EARLIER if name == "pre-receive" else name), forward)
+    if earlier := _setting(git, "core.hooksPath"):
+        git.run("config", EARLIER_FOLDER_KEY, earlier)
+    git.run("config", "core.hooksPath", OWN_FOLDER)
+    return own
+
+
+def _is_ours(hook: Path) -> bool:
+    return hook.is_file() and MARK.encode() in hook.read_bytes()
+
+
+def _set_aside(hook: Path) -> None:
+    if hook.with_name(EARLIER).exists():
         raise ShiproomError(
-            f"{remote.url} is a working copy, where a commit needs no push. "
-            "Add the bare repository that people push to; `git clone --bare` makes one."
+            f"Both {hook} and {EARLIER} exist. Merge them into the first, then run this again."
         )
-    known = home.enrolment(target.repo).pin if target.repo in home.repositories() else ""
-    enrolment = Enrolment(remote.url, target.branch, "" if options.new_history else options.pin or known)
-    with open_branch(home, target.repo, enrolment, Replay(enrolment.pin)) as branch:
-        policy = wanted_policy(home.settings(), branch.history.policy)
-        problem = branch.history.problem
-        if options.new_history or (problem and problem.code == "no-genesis"):
-            _begin(branch, options.shape(policy), roots, remote.local)
-        _check_ownership(branch, enrolment, policy)
-        enrolment = replace(enrolment, pin=branch.history.pin)
-        home.enrol(target.repo, enrolment)
-        branch.require_sound()
-        wanted = options.shape(policy)
-        publish(branch, wanted, roots, f"gate install, in {wanted.mode} mode")
-    return _guard(enrolment, remote.local)
+    hook.rename(hook.with_name(EARLIER))
 
 
-def uninstall(home: SignerFolder, repo: str) -> bool:
-    """The signed history stays. False if the hook is on a server, out of our reach."""
-    local = local_path(home.enrolment(repo).url)
-    if local and local.is_dir():
-        remove_hook(local)
-    home.release(repo)
-    return local is not None
+def _setting(git: Git, key: str) -> str:
+    return git.attempt("config", "--local", "--get", key).stdout.decode().strip()
 
 
-def recover_branch(home: SignerFolder, repo: str, roots: RootKeys, reason: str) -> Landed[Recovery]:
-    if not reason.strip():
-        raise ShiproomError("A recovery needs a reason.")
-    enrolment = home.enrolment(repo)
-    with open_branch(home, repo, enrolment, Replay(enrolment.pin)) as branch:
-        recover(branch, roots, reason.strip())
-        return branch.history.recoveries[-1]
+def _write(file: Path, script: str) -> None:
+    file.parent.mkdir(exist_ok=True)
+    draft = file.with_name(f".{file.name}.new")
+    draft.write_text(script, encoding="utf-8")
+    draft.chmod(0o755)
+    draft.replace(file)
 
 
-def recent_commits(home: SignerFolder, target: Target, options: GateOptions) -> list[RecentCommit]:
-    """Newest first, for a dry run. Nothing is signed or pushed."""
-    listed = options.shape(wanted_policy(home.settings(), None)).protected
-    recent: list[RecentCommit] = []
-    with open_branch(home, target.repo, Enrolment(target.url, target.branch, ""), Replay("")) as branch:
-        trees, commit = Trees(branch.objects), read_commit(branch.objects, branch.tip)
-        while len(recent) < RECENT_COMMITS:
-            parent = read_commit(branch.objects, commit.parents[0]) if commit.parents else None
-            paths = (change.path for change in trees.changes(parent.tree if parent else "", commit.tree))
-            subject = commit.raw.partition(b"\n\n")[2].partition(b"\n")[0].decode(errors="replace")
-            recent.append(
-                RecentCommit(commit.id, one_line(subject), tuple(p for p in paths if is_listed(p, listed)))
-            )
-            if parent is None:
-                break
-            commit = parent
-    return recent
-
-
-def _begin(branch: Branch, policy: Policy, roots: RootKeys, local: Path | None) -> None:
-    content = Trees(branch.objects).content_digest(branch.tree)
-    genesis = Genesis(f"refs/heads/{branch.name}", int(time.time() * 1000), branch.tip, content, policy)
-    trailers = (("Lead", policy.lead.name), ("Mode", policy.mode))
-    draft = Draft(genesis, branch.tree, (branch.tip,), "Start the signed history", trailers)
-    commit = branch.objects.write("commit", draft.signed([roots.find(root_of(policy))]))
-    branch.replayer = Replay("")
-    if problem := Replay("").follow(branch.objects, commit).problem:
-        raise Refused(problem.code, problem.message)
-    if local:
-        # A hook left from an earlier history would refuse this one.
-        remove_hook(local)
-    if not branch.push(commit):
-        raise ShiproomError(f"{branch.name} moved during the installation. Run it again.")
-
-
-def _check_ownership(branch: Branch, enrolment: Enrolment, ours: Policy) -> None:
-    """A genesis found without a pin is ours only if our root key rules it."""
-    found = branch.history.policy
-    if found is None or not (enrolment.pin or root_of(found) == root_of(ours)):
+def _check_python() -> None:
+    trial = subprocess.run([sys.executable, "-I", "-c", "import shiproom.githooks.hook"], capture_output=True)
+    if trial.returncode:
         raise ShiproomError(
-            f"{branch.repo} does not have this workspace's signed history. To take over another, give "
-            "--trust PIN and its --root-key. To start afresh, give --new-history."
+            f"`{sys.executable} -I` cannot import shiproom, so the hook would refuse every push. "
+            "Install shiproom into a virtual environment, or with pipx."
         )
-    if branch.history.ref != f"refs/heads/{branch.name}":
-        raise ShiproomError(
-            f"The signed history is for {branch.history.ref}. Protect that, or give --new-history."
-        )
-
-
-def _guard(enrolment: Enrolment, local: Path | None) -> Gate:
-    if local:
-        install_hook(local, enrolment.pin, enrolment.branch)
-    gate = probe_gate(enrolment)
-    if local and gate.state != "enforced":
-        hooks = Git(local).run("rev-parse", "--git-path", "hooks")
-        raise ShiproomError(
-            f"The hook is in {local / hooks}, but Git does not run it. "
-            f"Is that volume mounted `noexec`? {gate.detail}"
-        )
-    return gate

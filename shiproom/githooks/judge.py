@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from shiproom.errors import Refused, ShiproomError
-from shiproom.githooks.replay import BadCommit, Replay, line_since, no_genesis
 from shiproom.githooks.verdict import Verdict
-from shiproom.githooks.verifier import genesis_in
-from shiproom.signing.commits import RawCommit, read_commit
-from shiproom.signing.history import History, Problem
-from shiproom.signing.objects import OBJECT_ID, Git, Objects
+from shiproom.verify.commits import RawCommit, read_commit
+from shiproom.verify.history import History, Problem
+from shiproom.verify.objects import OBJECT_ID, Git, Objects
+from shiproom.verify.replay import BadCommit, Replay, line_since, no_genesis
+from shiproom.verify.verifier import genesis_in
 
 MIN_EXPECTED_DIGITS = 12
 UNANCHORED = "The history is unanchored: anyone could have made these keys. Give the pin with --trust."

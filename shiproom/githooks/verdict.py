@@ -1,13 +1,17 @@
 """The judge's answer."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
 from typing import Any, Literal
 
-from shiproom.signing.history import History, Problem, Shipped
-from shiproom.signing.records import LOCAL_CHAT
+from shiproom.verify.history import History, Problem, Shipped
+from shiproom.verify.records import LOCAL_CHAT, Order, one_line, ordered_by
 
 # With these the judge could not decide, which is not the same as finding a violation.
 UNDECIDED = {"unanchored", "incomplete-history", "unreadable", "tests-not-run"}
+
+LAST_DAY_MS = 253_402_300_799_000
 
 
 @dataclass(frozen=True)
@@ -86,3 +90,95 @@ def _ship_json(ship: Shipped) -> dict[str, Any]:
         "signed_ms": ship.record.link.signed_ms,
         "reverted_by": ship.reverted_by or None,
     }
+
+
+def summary(verdict: Verdict) -> str:
+    history = verdict.history
+    ships = (line for ship in history.ships for line in _ship(ship))
+    return _text([*ships, *_other_records(history), *_conclusion(verdict)])
+
+
+def certificate(verdict: Verdict) -> str:
+    """Everything that was signed about one finding."""
+    ships = (line for ship in verdict.history.ships for line in (*_ship(ship), *_evidence(ship)))
+    return _text([*ships, *_other_records(verdict.history), *_conclusion(verdict)])
+
+
+def _ship(ship: Shipped) -> Iterator[str]:
+    approval, review = ship.approval, ship.approval.review
+    yield f"ship {ship.commit[:12]} {approval.finding}: {review.title}"
+    yield f"  written by {review.author}, approved by {approval.reviewer}, {_order(ship.record.order)}"
+    if review.before or review.after:
+        yield f"  cryptography: {', '.join(review.before) or 'none'} -> {', '.join(review.after) or 'none'}"
+    if takeover := approval.takeover:
+        order = f", {_order(takeover.order)}" if takeover.order else ""
+        yield f"  review taken over from {takeover.displaced}: {takeover.reason}{order}"
+    if approval.reopens:
+        yield f"  reopened after {approval.reopens.ship[:12]}: {approval.reopens.reason}"
+    if ship.reverted_by:
+        yield f"  since reverted by {ship.reverted_by[:12]}"
+
+
+def _evidence(ship: Shipped) -> Iterator[str]:
+    approval, review, record = ship.approval, ship.approval.review, ship.record
+    yield f"  candidate {approval.candidate} on {approval.base}"
+    yield f"  change digest {approval.change}"
+    yield f"  models: {review.author_model or 'none'} wrote, {review.reviewer_model or 'none'} reviewed"
+    yield f"  checks passed: {', '.join(review.checks) or 'none'}"
+    for constraint in review.constraints:
+        tests = ", ".join(constraint.tests) or "none"
+        yield f"  constraint from {constraint.author}: {constraint.text} [tests: {tests}]"
+    for waiver in review.waivers:
+        yield f"  waived: {waiver}"
+    yield f"  tests passed on tree {record.tested.tree}: {record.tested.command}"
+    yield f"  order: post {record.order.post} in {record.order.chat}, after card {record.card}"
+    yield f"  record {ship.digest}"
+
+
+def _other_records(history: History) -> Iterator[str]:
+    for revert in history.reverts:
+        yield f"revert {revert.commit[:12]} {revert.record.finding}: {_order(revert.record.order)}"
+    for risk in history.risks:
+        yield f"risk {risk.commit[:12]} {risk.record.finding}: {risk.record.title}"
+        yield f"  {risk.record.reason}"
+        yield f"  {_order(risk.record.order)}, review on {risk.record.review_on}"
+    for landed in history.delegations:
+        deputy, until = landed.record.deputy, _day(landed.record.until_ms - 1)
+        what = f"to {deputy.name} until {until}" if deputy else "withdrawn"
+        yield f"delegation {landed.commit[:12]} {what}, {_order(landed.record.order)}"
+    for change in history.policy_changes:
+        yield f"policy {change.commit[:12]} version {change.record.version}: {change.record.reason}"
+    for recovery in history.recoveries:
+        span = f"{recovery.record.last_good[:12]}..{recovery.commit[:12]}"
+        yield f"RECOVERY {span} bypassed the gate and was taken in by the root key: {recovery.record.reason}"
+
+
+def _conclusion(verdict: Verdict) -> Iterator[str]:
+    history = verdict.history
+    if history.policy and (history.unsigned or history.policy.mode == "scoped"):
+        yield f"Scoped mode let {_count(history.unsigned, 'commit')} in without review or signature."
+    yield from verdict.notes
+    if history.head:
+        yield f"pin {history.pin}"
+        yield f"head {history.head_digest} ({verdict.ref} verifies up to {history.head[:12]})"
+    for problem in verdict.problems:
+        yield f"[{problem.code}] {f'commit {problem.commit}: ' if problem.commit else ''}{problem.message}"
+    counts = f": {_count(len(history.ships), 'ship')}, {_count(len(history.risks), 'accepted risk')}"
+    yield verdict.status.upper() + (counts if verdict.status == "passed" else "")
+
+
+def _order(order: Order) -> str:
+    caveat = " (local room, unauthenticated)" if order.chat == LOCAL_CHAT else ""
+    return f"ordered by {ordered_by(order)} on {_day(order.posted_ms)}{caveat}"
+
+
+def _day(time_ms: int) -> str:
+    return str(datetime.fromtimestamp(min(max(time_ms, 0), LAST_DAY_MS) // 1000, UTC).date())
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _text(lines: Iterable[str]) -> str:
+    return "\n".join(("  " if line.startswith(" ") else "") + one_line(line) for line in lines)

@@ -11,16 +11,7 @@ from shiproom.repo.process import GitResult
 from shiproom.repo.remote import contact, local_path, unreachable
 from shiproom.repo.scratch import scratch_folder
 from shiproom.repo.store import object_id
-from shiproom.repo.values import (
-    EXECUTABLE,
-    SUBMODULE,
-    SYMLINK,
-    Edits,
-    Entry,
-    branch_ref,
-    check_path,
-    clashes,
-)
+from shiproom.repo.values import EXECUTABLE, SUBMODULE, SYMLINK, Edits, Entry, branch_ref, check_path, clashes
 from shiproom.repo.writer import Writer
 
 MAX_CHECKOUT_BYTES = 8 * 2**30
@@ -76,14 +67,14 @@ class Mirror(Writer):
         for path in entries:
             check_path(path)
         if both := clashes(entries):
-            raise Refused("BAD_PATH", f"{both[0]!r} is both a file and a folder in {treeish[:12]}.")
+            raise Refused("bad-path", f"{both[0]!r} is both a file and a folder in {treeish[:12]}.")
         if sum(entry.size for entry in entries.values()) > MAX_CHECKOUT_BYTES:
-            raise Refused("TOO_LARGE", f"The checkout would be over {MAX_CHECKOUT_BYTES >> 30} GB.")
+            raise Refused("too-large", f"The checkout would be over {MAX_CHECKOUT_BYTES >> 30} GB.")
         with scratch_folder() as folder:
             try:
                 self._write_out(entries, folder)
             except OSError as error:
-                kind = Refused("BAD_PATH", f"Cannot check out {error.filename!r}: {error.strerror}.")
+                kind = Refused("bad-path", f"Cannot check out {error.filename!r}: {error.strerror}.")
                 raise kind if error.errno in _BAD_NAME else Unavailable(str(kind)) from None
             yield folder
 

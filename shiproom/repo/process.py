@@ -107,4 +107,4 @@ def _collect(process: "subprocess.Popen[bytes]", seconds: float) -> GitResult:
                     selector.unregister(key.fileobj)
             del stderr[_MAX_COMPLAINT:]
             if len(output) > MAX_OUTPUT:
-                raise Refused("TOO_LARGE", f"A file, listing or diff is over {MAX_OUTPUT >> 20} MB.")
+                raise Refused("too-large", f"A file, listing or diff is over {MAX_OUTPUT >> 20} MB.")

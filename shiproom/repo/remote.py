@@ -84,7 +84,7 @@ def _is_sha256(folder: Path, seconds: float) -> bool:
 
 def _check_url(url: str) -> None:
     if not url or re.search(r"^-|^[\w+.-]+::|[\x00-\x1f]", url):
-        raise Refused("BAD_URL", "Give the repository as a path, or as an https, ssh or git URL.")
+        raise Refused("bad-url", "Give the repository as a path, or as an https, ssh or git URL.")
 
 
 def _transport_settings(seconds: float) -> list[tuple[str, str]]:

@@ -76,7 +76,7 @@ class Store:
             mode, _, sha, size = facts.decode().split()
             name = os.fsdecode(raw_name)
             if name in entries:
-                raise Refused("BAD_PATH", f"Commit {treeish[:12]} holds {name!r} twice.")
+                raise Refused("bad-path", f"Commit {treeish[:12]} holds {name!r} twice.")
             entries[name] = Entry(mode, sha, 0 if mode == SUBMODULE else int(size))
         return entries
 

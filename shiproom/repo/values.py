@@ -59,12 +59,12 @@ class Commit:
 def check_path(path: str) -> None:
     parts = re.split(r"[/\\]", path)
     if "\0" in path or any(part in ("", ".", "..") or _GIT_FOLDER.fullmatch(part) for part in parts):
-        raise Refused("BAD_PATH", f"{path!r} is not a path inside the repository.")
+        raise Refused("bad-path", f"{path!r} is not a path inside the repository.")
 
 
 def branch_ref(branch: str) -> str:
     if _BAD_BRANCH.search(branch):
-        raise Refused("BAD_BRANCH", f"{branch!r} is not a valid branch name.")
+        raise Refused("bad-branch", f"{branch!r} is not a valid branch name.")
     return f"refs/heads/{branch}"
 
 

@@ -21,11 +21,11 @@ class Writer(Store):
             check_path(path)
             old = entries.get(path)
             if content is not None and old and not old.is_file:
-                raise Refused("BAD_PATH", f"{path!r} is a link or a submodule, not a file.")
+                raise Refused("bad-path", f"{path!r} is a link or a submodule, not a file.")
             updates[path] = None if content is None else self._blob(content, old.mode if old else FILE)
         result = apply(entries, updates)
         if both := clashes(result):
-            raise Refused("BAD_PATH", f"{both[0]!r} cannot be both a file and a folder.")
+            raise Refused("bad-path", f"{both[0]!r} cannot be both a file and a folder.")
         return self.store_tree(result)
 
     def commit(self, base: str, edits: Edits, message: str, author: GitAuthor, when: datetime) -> str:
@@ -41,7 +41,7 @@ class Writer(Store):
         committer: GitAuthor | None = None,
     ) -> str:
         if tree == self.tree(parent):
-            raise Refused("EMPTY_CHANGE", "That changes nothing: the branch already has this content.")
+            raise Refused("empty-change", "That changes nothing: the branch already has this content.")
         stamp = f"{int(when.timestamp())} +0000"
         text = (
             f"tree {object_id(tree)}\nparent {object_id(parent)}\nauthor {_identity(author)} {stamp}\n"
@@ -53,10 +53,10 @@ class Writer(Store):
     def edits(self, candidate: str) -> dict[str, bytes | None]:
         parents = self.describe(candidate).parents
         if len(parents) != 1:
-            raise Refused("NOT_A_CANDIDATE", f"Commit {candidate[:12]} does not have exactly one parent.")
+            raise Refused("not-a-candidate", f"Commit {candidate[:12]} does not have exactly one parent.")
         changes = self.changed(parents[0], candidate)
         if odd := [change.path for change in changes if not change.is_edit]:
-            raise Refused("NOT_EDITS", f"The commit changes the mode, link or submodule {odd[0]!r}.")
+            raise Refused("not-edits", f"The commit changes the mode, link or submodule {odd[0]!r}.")
         contents = dict(self.contents({change.path: change.new for change in changes if change.new}))
         return {change.path: contents.get(change.path) for change in changes}
 
@@ -64,7 +64,7 @@ class Writer(Store):
         """A person's branch as one commit on `base`, with them as its author."""
         fork = self.attempt("merge-base", object_id(base), object_id(tip)).output.decode().strip()
         if not fork:
-            raise Refused("UNRELATED", "That branch shares no history with the protected branch.")
+            raise Refused("unrelated", "That branch shares no history with the protected branch.")
         entries = self.entries(base)
         updates = {c.path: self._merge(c, entries.get(c.path)) for c in self.changed(fork, tip)}
         result = apply(entries, updates)
@@ -85,7 +85,7 @@ class Writer(Store):
             reply = self.attempt("update-index", "-z", "--index-info", stdin=listing, env=env)
             # Git skips a path that it dislikes with no more than a remark.
             if "Ignoring path" in reply.stderr:
-                raise Refused("BAD_PATH", f"Git does not accept a path. {reply.stderr}")
+                raise Refused("bad-path", f"Git does not accept a path. {reply.stderr}")
             if reply.status:
                 raise Unavailable(f"Cannot write a tree in {self.path}: {reply.stderr}")
             return self.git("write-tree", env=env).decode().strip()

@@ -1,1 +1,1 @@
-"""The four agents, their life cycle, their contracts and their tools."""
+"""The agents, one folder each."""

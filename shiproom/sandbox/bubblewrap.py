@@ -85,7 +85,7 @@ class Sandbox:
             prefix = [*require_sandbox(), *_layout(places, mounts, network)]
         outcome = supervise(prefix, command, variables, places.checkout, self.limits, self.should_stop)
         if outcome.exit_code is None and not outcome.exceeded:
-            raise Refused("NO_SANDBOX", f"The sandbox did not start: {outcome.output.strip()[-500:]}")
+            raise Refused("no-sandbox", f"The sandbox did not start: {outcome.output.strip()[-500:]}")
         return outcome
 
 
@@ -94,7 +94,7 @@ def require_sandbox() -> tuple[str, ...]:
     if program := shutil.which("bwrap"):
         return _probe(program)
     raise Refused(
-        "NO_SANDBOX",
+        "no-sandbox",
         "A repository's code runs only under bubblewrap, on Linux, and it is missing. "
         f"Install it with: {INSTALL}",
     )
@@ -111,7 +111,7 @@ def _probe(program: str) -> tuple[str, ...]:
         if outcome.exit_code == 0:
             return start
     raise Refused(
-        "NO_SANDBOX",
+        "no-sandbox",
         f"Bubblewrap cannot make a sandbox here ({' '.join(outcome.output.split())[-300:]}). It needs user "
         "namespaces: allow them to the container or, on Ubuntu 24.04 and later, to bwrap in AppArmor. "
         f"To install the system's own build: {INSTALL}",

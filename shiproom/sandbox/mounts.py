@@ -43,7 +43,7 @@ def check_read_only(paths: Iterable[Path], hidden: Sequence[Path]) -> None:
             problem = "is inside the workspace or the repository, which the code under test may not see"
         else:
             continue
-        raise Refused("BAD_READ_ONLY", f"The read_only path {path} {problem}. Change it in shiproom.toml.")
+        raise Refused("bad-read-only", f"The read_only path {path} {problem}. Change it in shiproom.toml.")
 
 
 def host_mounts(needs: Iterable[Path], hidden: Sequence[Path]) -> list[str]:

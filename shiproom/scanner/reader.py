@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shiproom.scanner import pem, servers
+from shiproom.scanner.detect.prefilter import words_to_look_at
 from shiproom.scanner.detect.sites import SiteSearch
-from shiproom.scanner.detect.words import words_to_look_at
 from shiproom.scanner.files import ScanFile
 from shiproom.scanner.model import Location, Options, Use
 from shiproom.scanner.resolve.project import Project

@@ -7,11 +7,10 @@ from dataclasses import replace
 from tree_sitter import Node
 
 from shiproom.scanner.algorithms import meets_cnsa2, read_name
-from shiproom.scanner.detect.echoes import without_echoes
+from shiproom.scanner.detect.duplicates import without_echoes
 from shiproom.scanner.detect.hybrids import Hybrids
 from shiproom.scanner.detect.sites import SiteSearch
-from shiproom.scanner.keeping import Keeping
-from shiproom.scanner.markers import Marker, find_markers
+from shiproom.scanner.markers import Keeping, Marker, find_markers
 from shiproom.scanner.model import Options, Use
 from shiproom.scanner.resolve.callers import name_of
 from shiproom.scanner.resolve.evaluator import Evaluator

@@ -1,1 +1,1 @@
-"""Keys, envelopes, change digests, records, the trust policy and the signer."""
+"""All that touches a private key: the signer, its ledger and its administration."""

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from shiproom.errors import Refused
-from shiproom.signing import cards
+from shiproom.signing import orders
 from shiproom.signing.branch import Branch
-from shiproom.signing.changes import Trees
-from shiproom.signing.commits import read_commit
-from shiproom.signing.envelope import Envelope, check_size, decode_envelope, read_statement, write_statement
 from shiproom.signing.keys import SigningKey, seal
 from shiproom.signing.ledger import Approvals, LeaseHolder, LedgerTransaction
-from shiproom.signing.objects import OBJECT_ID
 from shiproom.signing.protocol import ApprovalRequest, Approved, SignerLease
-from shiproom.signing.records import Approval, Order, Reopening, Takeover
-from shiproom.signing.review import check_candidate, check_independence
+from shiproom.verify.changes import Trees
+from shiproom.verify.commits import read_commit
+from shiproom.verify.envelope import Envelope, check_size, decode_envelope, read_statement, write_statement
+from shiproom.verify.objects import OBJECT_ID
+from shiproom.verify.records import Approval, Order, Reopening, Takeover
+from shiproom.verify.rules import check_candidate, check_independence
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def sign(
     if shipped and not request.reopened:
         raise Refused("already-shipped", f"{request.finding} shipped in {shipped.commit[:12]}.")
     trees, candidate = Trees(branch.objects), read_commit(branch.objects, request.candidate)
-    changes = check_candidate(trees, candidate, request.base, branch.replayer.on_line(request.base))
+    changes = check_candidate(trees, candidate, request.base, branch.replay.on_line(request.base))
     approval = Approval(
         repository=branch.history.pin,
         ref=branch.history.ref,
@@ -126,5 +126,5 @@ def standing(ledger_tx: LedgerTransaction, repo: str, finding: str) -> ActiveApp
     envelope = decode_envelope(stored.envelope.encode())
     approval, _ = read_statement(envelope.payload)
     assert isinstance(approval, Approval)
-    card = cards.approved(repo, finding, approval.candidate, envelope.digest)
+    card = orders.approved(repo, finding, approval.candidate, envelope.digest)
     return ActiveApproval(envelope, approval, card, stored.candidates)

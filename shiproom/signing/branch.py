@@ -6,24 +6,25 @@ from dataclasses import replace
 
 from shiproom.errors import Refused, Unavailable
 from shiproom.repo import Mirror
-from shiproom.signing.commits import read_commit
-from shiproom.signing.drafts import Draft
-from shiproom.signing.history import History, Problem, Replayer
-from shiproom.signing.home import Enrolment, SignerFolder
+from shiproom.signing.folder import Enrolment, SignerFolder
 from shiproom.signing.keys import SigningKey
 from shiproom.signing.ledger import Ledger, SeenHead
-from shiproom.signing.objects import Git, Objects
-from shiproom.signing.records import Link, Policy
+from shiproom.signing.signed_commit import Draft
+from shiproom.verify.commits import read_commit
+from shiproom.verify.history import History, Problem
+from shiproom.verify.objects import Git, Objects
+from shiproom.verify.records import Link, Policy
+from shiproom.verify.replay import Replay
 
 LANDING_ATTEMPTS = 4
 REWOUND = "The branch has lost commits that the signer had verified. Push them back, or recover."
 
 
 class Branch:
-    def __init__(self, home: SignerFolder, repo: str, enrolment: Enrolment, replayer: Replayer) -> None:
+    def __init__(self, home: SignerFolder, repo: str, enrolment: Enrolment, replay: Replay) -> None:
         self.repo = repo
         self.name = enrolment.branch
-        self.replayer = replayer
+        self.replay = replay
         self.mirror = Mirror(home.mirror_dir(repo), enrolment.url)
         self.git = Git(home.mirror_dir(repo))
         self.objects = Objects(self.git)
@@ -75,7 +76,7 @@ class Branch:
                 return
             draft, keys = make()
             commit = self.objects.write("commit", draft.signed(keys))
-            self.replayer.check_next(self.objects, commit)
+            self.replay.check_next(self.objects, commit)
             if self.push(commit):
                 return
         raise Unavailable(f"{self.repo} keeps moving.")
@@ -89,7 +90,7 @@ class Branch:
             # The push may have arrived although its answer did not.
             self.refresh()
             if self.tip != before:
-                return self.replayer.on_line(commit)
+                return self.replay.on_line(commit)
             if isinstance(error, Refused):
                 raise Refused("push-refused", str(error)) from None
             raise
@@ -97,22 +98,22 @@ class Branch:
         return True
 
     def _follow(self, tip: str) -> None:
-        self.tip, self.history = tip, self.replayer.follow(self.objects, tip)
+        self.tip, self.history = tip, self.replay.follow(self.objects, tip)
         if self.history.problem:
             return
         now = SeenHead(tip, max((r.record.link.signed_ms for r in self.history.recoveries), default=0))
         with self._ledger.open() as ledger_tx:
             seen = ledger_tx.get(SeenHead, self.history.pin)
-            if seen and not self.replayer.on_line(seen.head) and now.recovered_ms <= seen.recovered_ms:
+            if seen and not self.replay.on_line(seen.head) and now.recovered_ms <= seen.recovered_ms:
                 self.history = replace(self.history, problem=Problem("history-rewound", seen.head, REWOUND))
             elif seen != now:
                 ledger_tx.put(now, self.history.pin)
 
 
 @contextmanager
-def open_branch(home: SignerFolder, repo: str, enrolment: Enrolment, replayer: Replayer) -> Iterator[Branch]:
+def open_branch(home: SignerFolder, repo: str, enrolment: Enrolment, replay: Replay) -> Iterator[Branch]:
     """Fresh from the remote, and nobody else's until the block ends."""
-    branch = Branch(home, repo, enrolment, replayer)
+    branch = Branch(home, repo, enrolment, replay)
     with home.lock(repo), branch.objects:
         branch.refresh()
         yield branch

@@ -13,9 +13,9 @@ from cryptography.hazmat.primitives.asymmetric.mldsa import MLDSA65PrivateKey, M
 
 from shiproom.config import read_text, write_private
 from shiproom.errors import ShiproomError
-from shiproom.signing.envelope import Envelope, Signature
-from shiproom.signing.identity import fingerprint, key_ids
-from shiproom.signing.records import Algorithm, Identity, Role
+from shiproom.verify.envelope import Envelope, Signature
+from shiproom.verify.public_keys import fingerprint, key_ids
+from shiproom.verify.records import Algorithm, Identity, Role
 
 PEM_BLOCK = re.compile(r"-----BEGIN PRIVATE KEY-----.*?-----END PRIVATE KEY-----", re.DOTALL)
 

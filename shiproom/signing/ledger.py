@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from shiproom.errors import Refused, Unavailable
-from shiproom.signing import codec
-from shiproom.signing.records import Account, Order, Takeover
+from shiproom.verify import codec
+from shiproom.verify.records import Account, Order, Takeover
 
 T = TypeVar("T")
 WAIT_SECONDS = 30

@@ -5,15 +5,20 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from hashlib import sha256
 
+from markdown_it import MarkdownIt
+
 from shiproom.chat.model import Person, Post, room_marker
 from shiproom.chat.orders import parse_order
 from shiproom.chat.phrases import Command
 from shiproom.chat.protocol import ChatReader
 from shiproom.errors import Refused
-from shiproom.signing.history import History
-from shiproom.signing.home import Setup
+from shiproom.signing.folder import Setup
 from shiproom.signing.ledger import DeputyState, Ledger
-from shiproom.signing.records import Account, Order
+from shiproom.signing.protocol import Approved
+from shiproom.verify.history import History
+from shiproom.verify.records import Account, Order
+
+DIGEST_DIGITS = 16
 
 
 @dataclass(frozen=True)
@@ -112,3 +117,39 @@ class OrderReader:
         ours = room is not None and any(agent.user_id == room.creator_id for agent in self.setup.agents)
         if not (room and ours and (room.marker == marker if finding else room.marker.startswith(marker))):
             raise Refused("wrong-room", "An order counts in the finding's room or in intake.")
+
+
+def approved(repo: str, finding: str, candidate: str, digest: str) -> Approved:
+    line = f"Approved for {finding} in `{repo}`: commit `{candidate}`, approval `{digest[:DIGEST_DIGITS]}`."
+    return Approved(digest, candidate, line)
+
+
+def check_card(desk: OrderReader, given: CheckedOrder, card_id: str, approval: Approved) -> None:
+    card = desk.chat.post(card_id) if card_id else None
+    agents = {agent.user_id for agent in desk.setup.agents}
+    if card is None or card.deleted or card.edited or card.author_id not in agents:
+        raise Refused("bad-card", "The approval card is gone or was edited. Have the fix reviewed again.")
+    # Anywhere else, the agents could keep the true card out of the lead's sight.
+    if card.room_id != given.order.room or not _shows(card.text, approval):
+        raise Refused("bad-card", f"No card in the order's room shows commit {approval.candidate[:12]}.")
+    if card.created_ms >= given.order.posted_ms:
+        raise Refused(
+            "order-too-early", "The order is older than the approval. Read the card, then order again."
+        )
+
+
+def check_commit_named(given: CheckedOrder, candidate: str, ever_approved: tuple[str, ...]) -> None:
+    named = given.command.argument
+    advice = f"Order: ship {given.command.finding} {candidate[:12]}"
+    if not candidate.startswith(named):
+        raise Refused("wrong-commit", f"The order names {named}, but {candidate[:12]} is approved. {advice}")
+    if sum(commit.startswith(named) for commit in ever_approved) > 1:
+        raise Refused("commit-required", f"More than one commit has been approved, so name it. {advice}")
+
+
+def _shows(text: str, approval: Approved) -> bool:
+    """Markdown can hold a line and show none of it, as in a link's title."""
+    words = (word for block in MarkdownIt().parse(text) for word in block.children or ())
+    visible = {word.content for word in words if word.type == "code_inline"}
+    stated = approval.card_line in map(str.strip, text.splitlines())
+    return stated and {approval.candidate, approval.digest[:DIGEST_DIGITS]} <= visible

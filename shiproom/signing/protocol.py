@@ -7,8 +7,8 @@ code when a rule says no, and `Unavailable` when chat, Git or the signer did not
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from shiproom.signing.history import History, Landed, Shipped
-from shiproom.signing.records import Delegation, Order, Revert, Review, Risk, Tested
+from shiproom.verify.history import History, Landed, Shipped
+from shiproom.verify.records import Delegation, Order, Revert, Review, Risk, Tested
 
 
 @dataclass(frozen=True)

@@ -7,20 +7,21 @@ from typing import TypeVar
 
 from shiproom.chat.protocol import ChatReader
 from shiproom.errors import Refused
-from shiproom.signing import approvals, cards, daily
+from shiproom.signing import approvals, drafts, orders
 from shiproom.signing.approvals import ActiveApproval
 from shiproom.signing.branch import Branch, open_branch
-from shiproom.signing.commits import read_commit
-from shiproom.signing.drafts import Draft
-from shiproom.signing.history import History, Landed, Replayer, Shipped
-from shiproom.signing.home import SignerFolder, checked_name
-from shiproom.signing.identity import key_ids
+from shiproom.signing.folder import SignerFolder, checked_name
+from shiproom.signing.hook_probe import probe_gate
 from shiproom.signing.keys import KeyStore, SigningKey
 from shiproom.signing.ledger import DeputyState, Ledger, PauseState
 from shiproom.signing.orders import OrderReader
-from shiproom.signing.probe import probe_gate
 from shiproom.signing.protocol import ApprovalRequest, Approved, Gate, Landing, OrderRef, SignerLease
-from shiproom.signing.records import Delegation, Order, Revert, Risk, Role, Tested
+from shiproom.signing.signed_commit import Draft
+from shiproom.verify.commits import read_commit
+from shiproom.verify.history import History, Landed, Shipped
+from shiproom.verify.public_keys import key_ids
+from shiproom.verify.records import Delegation, Order, Revert, Risk, Role, Tested
+from shiproom.verify.replay import Replay
 
 E = TypeVar("E", Shipped, Landed[Revert], Landed[Risk], Landed[Delegation])
 
@@ -32,17 +33,15 @@ class Signer:
         self,
         home: SignerFolder,
         chat: ChatReader,
-        new_replayer: Callable[[str], Replayer],
         clock: Callable[[], float] = time.time,
         keys: KeyStore | None = None,
     ) -> None:
         self._home = home
         self._chat = chat
-        self._new_replayer = new_replayer
         self._clock = clock
         self._keys = keys or home.keys
         self._ledger = Ledger(home.ledger_file)
-        self._replayers: dict[tuple[str, str], Replayer] = {}
+        self._replays: dict[tuple[str, str], Replay] = {}
 
     def grant_lease(self, lease: SignerLease) -> None:
         checked_name(lease.finding)
@@ -76,12 +75,12 @@ class Signer:
 
     def prepare_ship(self, repo: str, finding: str) -> Landing:
         with self._branch(repo) as branch:
-            return daily.ship_landing(branch, self._standing(branch, finding))
+            return drafts.ship_landing(branch, self._standing(branch, finding))
 
     def ship(self, order: OrderRef, tested: Tested) -> Shipped:
         def draft(branch: Branch) -> Draft:
             given, approved = self._ship_order(branch, order)
-            made = daily.draft_ship(branch, approved, order, given, tested, self._now_ms())
+            made = drafts.draft_ship(branch, approved, order, given, tested, self._now_ms())
             self._use(given, _ship_purpose(order, approved))
             return made
 
@@ -91,13 +90,13 @@ class Signer:
         with self._branch(order.repo) as branch:
             if done := _made_by(order.post, branch.history.reverts, order.finding):
                 parent = read_commit(branch.objects, done.commit).parents[0]
-                return daily.revert_landing(branch, done.record.ship, parent)
-            return daily.revert_landing(branch, self._revert_order(branch, order)[1].commit, branch.tip)
+                return drafts.revert_landing(branch, done.record.ship, parent)
+            return drafts.revert_landing(branch, self._revert_order(branch, order)[1].commit, branch.tip)
 
     def revert(self, order: OrderRef, tested: Tested) -> Landed[Revert]:
         def draft(branch: Branch) -> Draft:
             given, shipped = self._revert_order(branch, order)
-            made = daily.draft_revert(branch, shipped, given, tested, self._now_ms())
+            made = drafts.draft_revert(branch, shipped, given, tested, self._now_ms())
             self._use(given, f"revert {shipped.commit}")
             return made
 
@@ -107,7 +106,7 @@ class Signer:
         def draft(branch: Branch) -> Draft:
             given = self._desk().read(order.post, ["accept-risk"], order.finding, branch.history)
             self._use(given.order, f"risk {order.repo}")
-            return daily.draft_risk(branch, given, title, self._now_ms())
+            return drafts.draft_risk(branch, given, title, self._now_ms())
 
         return self._land_once(order, lambda history: history.risks, draft)
 
@@ -125,7 +124,7 @@ class Signer:
         def draft(branch: Branch) -> Draft:
             if granted is None:
                 raise Refused("order-too-early", "A later order about the deputy has replaced this one.")
-            return daily.draft_delegation(branch, granted, self._now_ms())
+            return drafts.draft_delegation(branch, granted, self._now_ms())
 
         return self._land_once(OrderRef(repo, "", post), lambda history: history.delegations, draft)
 
@@ -149,8 +148,8 @@ class Signer:
     @contextmanager
     def _branch(self, repo: str, sound: bool = True) -> Iterator[Branch]:
         enrolment = self._home.enrolment(repo)
-        replayer = self._replayers.setdefault((repo, enrolment.pin), self._new_replayer(enrolment.pin))
-        with open_branch(self._home, repo, enrolment, replayer) as branch:
+        replay = self._replays.setdefault((repo, enrolment.pin), Replay(enrolment.pin))
+        with open_branch(self._home, repo, enrolment, replay) as branch:
             if sound:
                 branch.require_sound()
             yield branch
@@ -193,8 +192,8 @@ class Signer:
         desk = self._desk()
         given = desk.read(ref.post, ["ship"], ref.finding, branch.history)
         approved = self._standing(branch, ref.finding)
-        cards.check_card(desk, given, ref.card, approved.card)
-        cards.check_commit_named(given, approved.card.candidate, approved.ever_approved)
+        orders.check_card(desk, given, ref.card, approved.card)
+        orders.check_commit_named(given, approved.card.candidate, approved.ever_approved)
         self._check_free(given.order, _ship_purpose(ref, approved))
         return given.order, approved
 
@@ -223,7 +222,7 @@ class Signer:
         if stored and stored.order.post == post:
             return stored
         desk = self._desk()
-        granted = daily.mandate(desk, desk.read(post, ["delegate", "withdraw-delegation"]))
+        granted = drafts.mandate(desk, desk.read(post, ["delegate", "withdraw-delegation"]))
         with self._ledger.open() as ledger_tx:
             stored = ledger_tx.get(DeputyState)
             if stored and stored.order.posted_ms > granted.order.posted_ms:

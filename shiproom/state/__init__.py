@@ -1,1 +1,1 @@
-"""The database, the job engine, the inbox, leases and events."""
+"""The database: findings, jobs, the inbox, the outbox, leases and events."""

@@ -50,7 +50,7 @@ def write_document(db: Connection, room: str, name: str, agent: str, content: st
     which = (documents.c.room == room) & (documents.c.name == name)
     before = db.execute(select(documents).where(which)).first()
     if before and before.owner != agent:
-        raise Refused("NOT_DOCUMENT_OWNER", f"Only {before.owner} can change the document {name}.")
+        raise Refused("not-document-owner", f"Only {before.owner} can change the document {name}.")
     if before and before.content == content:
         return False
     db.execute(delete(documents).where(which))

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, func, insert, select
 
 from shiproom.config import Environment, Workspace
 from shiproom.errors import Refused, ShiproomError
-from shiproom.state import memos
+from shiproom.state import key_values
 from shiproom.state.database import Database, clock_ms
 from shiproom.state.schema import workers
 
@@ -26,7 +26,7 @@ def worker_id(database: Database) -> str:
 @contextmanager
 def exclusively(workspace: Workspace, database: Database, worker: str) -> Iterator[None]:
     """Two processes with one id would run the same job twice. Both locks die with their process."""
-    taken = Refused("ALREADY_UP", f"Another shiproom is already serving {workspace.root}. Stop it first.")
+    taken = Refused("already-up", f"Another shiproom is already serving {workspace.root}. Stop it first.")
     with (workspace.root / ".lock").open("a") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -50,9 +50,9 @@ def exclusively(workspace: Workspace, database: Database, worker: str) -> Iterat
 
 
 def require_own_database(db: Connection, workspace_id: str) -> None:
-    if memos.get(db, "workspace") not in (None, workspace_id):
+    if key_values.get(db, "workspace") not in (None, workspace_id):
         raise ShiproomError("This database belongs to another workspace. Check SHIPROOM_DATABASE_URL.")
-    memos.put(db, "workspace", workspace_id)
+    key_values.put(db, "workspace", workspace_id)
 
 
 def beat(db: Connection, worker: str) -> None:

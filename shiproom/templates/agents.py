@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import get_args
 
 from shiproom.errors import ShiproomError
-from shiproom.models.spec import RULES, ProviderSpec
+from shiproom.llm.providers.spec import RULES, ProviderSpec
 from shiproom.templates.fields import Fields
 from shiproom.templates.names import Index, slug
 from shiproom.templates.params import provider_fault
 from shiproom.templates.problems import Problems, closest, quote
-from shiproom.templates.workbench import Addressing, Agent, Audience, Role
+from shiproom.templates.template import Addressing, Agent, Audience, Role
 
 ROLES: tuple[Role, ...] = get_args(Role)
 AUDIENCES: tuple[Audience, ...] = get_args(Audience)

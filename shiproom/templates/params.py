@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from decimal import Decimal
 from graphlib import CycleError, TopologicalSorter
 
-from shiproom.models.spec import RULES, VENDORS
+from shiproom.llm.providers.spec import RULES, VENDORS
 from shiproom.templates.fields import Fields
 from shiproom.templates.problems import quote, suggest
 from shiproom.templates.scope import BOOLEANS, Value, as_number, placeholders
+from shiproom.templates.template import INTAKE
 from shiproom.templates.tree import Node
-from shiproom.templates.workbench import INTAKE
 
 PROVIDERS = (RULES, *VENDORS)
 FIRST = "$first"

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from importlib.resources import files
 
-from shiproom.models.spec import RULES
+from shiproom.llm.providers.spec import RULES
 from shiproom.templates.agents import SharedProvider
 from shiproom.templates.fields import Fields
 from shiproom.templates.params import STANDARD_DEFAULTS, resolve_params, standard_param
 from shiproom.templates.problems import NO_LINE, Problems, quote, suggest
 from shiproom.templates.resources import Resources
 from shiproom.templates.scope import Scope, Value, as_number, as_text, placeholders
+from shiproom.templates.template import INTAKE, Template
 from shiproom.templates.tree import Node, parse
-from shiproom.templates.workbench import INTAKE, Template
 
 VERSION = 2
 MAX_ENTRIES = 200

@@ -8,8 +8,8 @@ from shiproom.templates.names import Index, check_mention, claim
 from shiproom.templates.problems import closest, quote
 from shiproom.templates.rooms import complete_intake, read_room, room_title
 from shiproom.templates.scope import Scope
+from shiproom.templates.template import INTAKE, Agent, RoomPlan
 from shiproom.templates.tree import Node
-from shiproom.templates.workbench import INTAKE, Agent, RoomPlan
 
 KINDS = ("agent", "room", "group")
 

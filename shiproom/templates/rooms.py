@@ -6,7 +6,7 @@ from dataclasses import replace
 from shiproom.templates.fields import Fields
 from shiproom.templates.names import MAX_NAME, Index, check_mention, claim, slug
 from shiproom.templates.problems import quote
-from shiproom.templates.workbench import INTAKE, INVENTORY, Document, RoomPlan, RoomRole
+from shiproom.templates.template import INTAKE, INVENTORY, Document, RoomPlan, RoomRole
 
 CHANNEL_TYPES = ("channel_private", "channel_public")
 

@@ -12,12 +12,12 @@ from cyclonedx.validation.json import JsonStrictValidator
 
 from shiproom.board.export import export
 from shiproom.board.report import write_report
-from shiproom.board.report.sheet import cell
+from shiproom.board.report.csv import cell
 from shiproom.errors import ShiproomError
 from tests.support.board import FORMULA, Copy
 from tests.support.programs import require_sandbox, shiproom
 from tests.support.repos import git
-from tests.support.workbench import hashing_service
+from tests.support.workspaces import hashing_service
 
 
 @pytest.fixture(scope="module")

@@ -9,14 +9,14 @@ from urllib.parse import urlsplit
 import pytest
 from sqlalchemy.exc import DBAPIError
 
-from shiproom.board.books import read_books
 from shiproom.board.pages import overview_page
 from shiproom.board.programme import Programme
 from shiproom.board.server import listen
-from shiproom.cli.founding import InitOptions, create_workspace
+from shiproom.board.snapshot import read_books
 from shiproom.errors import ShiproomError, Unavailable
-from shiproom.state import events, memos
+from shiproom.state import events, key_values
 from shiproom.state.database import Database
+from shiproom.workspace.create import InitOptions, create_workspace
 from tests.support.board import Copy, serving_board
 from tests.support.programs import shiproom
 
@@ -91,7 +91,7 @@ def test_either_database_is_read_and_refuses_writes(tmp_path, either_database):
             Programme(read_books(workspace, database), {}, {}), live=True
         )
         with pytest.raises((Unavailable, DBAPIError), match=r"read-?only"), database.writing() as db:
-            memos.put(db, "paused", "board")
+            key_values.put(db, "paused", "board")
 
 
 def test_a_lost_database_is_not_made_again(copy):

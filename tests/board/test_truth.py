@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import pytest
 
-from shiproom.board.books import read_books
 from shiproom.board.burndown import Burndown
-from shiproom.board.histories import read_history
+from shiproom.board.history_status import read_history
 from shiproom.board.programme import Programme
 from shiproom.board.rows import Records, Row
+from shiproom.board.snapshot import read_books
 from shiproom.board.watcher import OVERDUE_SECONDS, Watcher
-from shiproom.roles.status import read_status
 from shiproom.state import events
 from shiproom.state.database import Database
 from shiproom.state.findings import Finding
+from shiproom.workflow.progress import read_status
 from tests.support.repos import git
 
 

@@ -51,7 +51,7 @@ def test_a_month_later_stays_inside_the_month():
 def test_an_ambiguous_date_is_asked_back(text):
     with pytest.raises(Refused, match=r"Which date do you mean: 20\S+ \(.*\) or 20") as refusal:
         parse_date(text, WEDNESDAY)
-    assert refusal.value.code == "ambiguous_date"
+    assert refusal.value.code == "ambiguous-date"
 
 
 @pytest.mark.parametrize(

@@ -9,14 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import typer.main
 
-from shiproom.cli.enrolling import NewRepository, add_repositories, owners, read_listing
-from shiproom.cli.main import COMMANDS, build_app
+from shiproom.cli.app import build_app
+from shiproom.cli.main import COMMANDS
 from shiproom.config import Workspace
 from shiproom.errors import ShiproomError
+from shiproom.workspace.repositories import NewRepository, add_repositories, owners, read_listing
 from tests.support.people import any_team
 from tests.support.programs import require_sandbox, shiproom
 from tests.support.repos import git, make_bare
-from tests.support.workbench import UNITTEST, hashing_service
+from tests.support.workspaces import UNITTEST, hashing_service
 
 MINIMAL = """version: 2
 resources:
@@ -41,7 +42,7 @@ def test_every_command_has_an_example():
         inner = getattr(command, "commands", {}).values()
         return [leaf for each in inner for leaf in leaves(each)] or [command]
 
-    commands = leaves(typer.main.get_command(build_app(list(COMMANDS))))
+    commands = leaves(typer.main.get_command(build_app(COMMANDS)))
     assert len(commands) > len(COMMANDS)
     assert [command.name for command in commands if "Example: shiproom" not in command.help] == []
 
@@ -131,7 +132,7 @@ def test_a_trial_moves_to_mattermost_and_then_refuses_local_posts(tmp_path, loca
         works(shiproom(*words))
         fails(shiproom("-C", root, "say", "--as", "lead", "@shipper ship F2"), "takes its orders from")
 
-        from shiproom.cli.wiring import open_worker
+        from shiproom.workspace.open import open_worker
 
         with open_worker(rig.workspace, unattended=False):
             intake = lead.rooms()[f"{team.prefix}intake"]["id"]

@@ -1,13 +1,3 @@
-import pytest
+from tests.support.forgery import forge, scoped
 
-from tests.support.forgery import Forge
-
-
-@pytest.fixture
-def forge(tmp_path):
-    return Forge(tmp_path)
-
-
-@pytest.fixture
-def scoped(tmp_path):
-    return Forge(tmp_path, mode="scoped")
+__all__ = ["forge", "scoped"]

@@ -7,8 +7,8 @@ import pytest
 
 from shiproom.githooks.checkpoint import FILE_NAME
 from shiproom.githooks.judge import judge
-from shiproom.signing.changes import RawEntry
-from shiproom.signing.records import RISK_FILE, Reopening, Takeover
+from shiproom.verify.changes import RawEntry
+from shiproom.verify.records import RISK_FILE, Reopening, Takeover
 from tests.support.forgery import DEPUTY, LEAD, MAIN, Forge
 from tests.support.trust import git
 

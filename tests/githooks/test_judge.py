@@ -10,11 +10,11 @@ import pytest
 
 from shiproom.errors import Refused
 from shiproom.githooks.judge import judge
-from shiproom.githooks.replay import FEW_COMMITS, Replay
-from shiproom.signing.changes import MAX_DEPTH
-from shiproom.signing.objects import Objects
-from shiproom.signing.records import Constraint, Review
-from shiproom.signing.records import Tested as Run
+from shiproom.verify.changes import MAX_DEPTH
+from shiproom.verify.objects import Objects
+from shiproom.verify.records import Constraint, Review
+from shiproom.verify.records import Tested as Run
+from shiproom.verify.replay import FEW_COMMITS, Replay
 from tests.support.programs import require_sandbox, shiproom
 from tests.support.trust import command, git
 

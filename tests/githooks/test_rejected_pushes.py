@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from shiproom.githooks.hookfile import hook_script
+from shiproom.githooks.install import hook_script
 from shiproom.githooks.judge import judge
-from shiproom.signing.commits import compose
+from shiproom.verify.commits import compose
 from tests.support.forgery import MAIN
 from tests.support.trust import attempt, git
 

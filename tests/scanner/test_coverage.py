@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from shiproom.demo import example
 from shiproom.errors import Interrupted, ShiproomError
 from shiproom.scanner import Gap, Options, run, scan
 from shiproom.scanner.source import MAX_BYTES
-from shiproom.templates import example
 from tests.support.scanning import CASES, files_of, scanned, weak, write
 
 MD5 = 'import hashlib\n\nhashlib.md5(b"x")\n'

@@ -5,6 +5,7 @@ from datetime import date
 
 import pytest
 
+from shiproom.demo import example
 from shiproom.scanner import (
     Lifetime,
     Options,
@@ -15,7 +16,6 @@ from shiproom.scanner import (
     urgency,
     with_lifetime,
 )
-from shiproom.templates import example
 from tests.support.scanning import TODAY, scanned
 
 MD5 = "import hashlib\ndef tag(data):\n    return hashlib.md5(data)\n"

@@ -7,7 +7,7 @@ import pytest
 from shiproom.scanner import tls
 from shiproom.scanner.algorithms import identify
 from shiproom.scanner.detect.naming import HASH_PURPOSES, OPERATIONS
-from shiproom.scanner.detect.words import names_algorithm, with_fragments
+from shiproom.scanner.detect.prefilter import names_algorithm, with_fragments
 from shiproom.scanner.rulebook import rulebook
 
 SELECTOR = re.compile(r"(\w+(\.\w+)?\|?)*|=\d+")

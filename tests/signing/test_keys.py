@@ -6,17 +6,17 @@ from dataclasses import replace
 import pytest
 
 from shiproom.chat.model import Person
-from shiproom.cli import trust
 from shiproom.errors import ShiproomError
 from shiproom.signing.keys import KeyPair
-from shiproom.signing.records import Account
+from shiproom.verify.records import Account
+from shiproom.workspace import signer
 from tests.support.trust import SETUP, Service, command, refusal, write_workspace
 
 
 @pytest.fixture
 def keys(service, monkeypatch):
     write_workspace(service)
-    monkeypatch.setattr(trust, "chat_reader", lambda _: service.rooms)
+    monkeypatch.setattr(signer, "chat_reader", lambda _: service.rooms)
     return lambda *words: command("-C", service.folder, "keys", *words)
 
 
@@ -72,10 +72,10 @@ def test_a_local_trial_moves_to_a_server_with_new_keys(tmp_path):
     trial_root = (tmp_path / "root.pem").rename(service.home.trial_root_file)
     workspace, trial_keys = write_workspace(service), set(service.home.keys.path.iterdir())
     service.rooms.origin = "local"
-    trust.install_gate(workspace, "pay")
+    signer.install_gate(workspace, "pay")
     service.ship()
     service.rooms.origin = SETUP.chat
-    trust.create_signer(
+    signer.create_signer(
         workspace, replace(SETUP, lead=Account("deputy-id", "deputy")), root_file=tmp_path / "new.pem"
     )
     assert refusal(service.ship, "F2", None, "deputy") == "wrong-chat"

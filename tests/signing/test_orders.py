@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from shiproom.errors import Unavailable
-from shiproom.githooks.report import summary
+from shiproom.githooks.verdict import summary
 from shiproom.signing.protocol import OrderRef
 from tests.support.trust import DAY, refusal
 

@@ -15,13 +15,15 @@ from threading import Thread
 
 import pytest
 
-from shiproom.cli.trust import create_signer, install_gate, open_signing
 from shiproom.errors import ShiproomError, Unavailable
-from shiproom.signing import child, client, codec
-from shiproom.signing.home import AgentAccount, Setup
+from shiproom.signing.folder import AgentAccount, Setup
 from shiproom.signing.protocol import OrderRef
-from shiproom.signing.records import Account
-from shiproom.signing.server import SignerServer
+from shiproom.signing.remote import client
+from shiproom.signing.remote import client as child
+from shiproom.signing.remote.server import SignerServer
+from shiproom.verify import codec
+from shiproom.verify.records import Account
+from shiproom.workspace.signer import create_signer, install_gate, open_signing
 from tests.support.people import any_team
 from tests.support.trust import Service, issue_certificates, make_repository, refusal, write_workspace
 
@@ -136,7 +138,7 @@ from pathlib import Path
 from shiproom.errors import Refused
 from shiproom.signing import client, codec
 from shiproom.signing.protocol import OrderRef
-from shiproom.signing.records import Tested
+from shiproom.verify.records import Tested
 
 job = json.load(sys.stdin)
 os.setgroups([]); os.setgid(job["gid"]); os.setuid(job["uid"])

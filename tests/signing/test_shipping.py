@@ -8,12 +8,12 @@ from dataclasses import replace
 import pytest
 
 from shiproom.errors import Unavailable
-from shiproom.githooks.report import summary
+from shiproom.githooks.verdict import summary
 from shiproom.repo import Mirror
 from shiproom.signing.branch import Branch
+from shiproom.signing.merged_tree import build_landing
 from shiproom.signing.protocol import OrderRef, SignerLease
-from shiproom.signing.records import RISK_FILE, Review
-from shiproom.signing.trees import build_landing
+from shiproom.verify.records import RISK_FILE, Review
 from tests.support.trust import commit_files, git, passing, refusal
 
 

@@ -13,7 +13,7 @@ from alembic.script import ScriptDirectory
 from shiproom.config import Workspace
 from shiproom.errors import Refused, ShiproomError, Unavailable
 from shiproom.state import database as databases
-from shiproom.state import dump, events, findings, jobs, memos, spending, workers
+from shiproom.state import dump, events, findings, jobs, key_values, spending, workers
 from shiproom.state.database import REVISION, Database, database_url
 from shiproom.state.schema import metadata
 
@@ -50,15 +50,15 @@ def test_writers_on_separate_connections_take_turns(database, workspace):
         with closing(Database.open(workspace)) as own:
             for _ in range(15):
                 with own.writing() as db:
-                    memos.put(db, "count", (memos.get(db, "count") or 0) + 1)
+                    key_values.put(db, "count", (key_values.get(db, "count") or 0) + 1)
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(count, range(4)))
     with pytest.raises(ZeroDivisionError), database.writing() as db:
-        memos.put(db, "count", 0)
+        key_values.put(db, "count", 0)
         raise ZeroDivisionError
     with database.reading() as db:
-        assert memos.get(db, "count") == 60
+        assert key_values.get(db, "count") == 60
 
 
 def test_a_frozen_writer_loses_the_lock_and_its_changes(postgres, tmp_path, monkeypatch):
@@ -67,12 +67,12 @@ def test_a_frozen_writer_loses_the_lock_and_its_changes(postgres, tmp_path, monk
     with closing(Database.open(Workspace(tmp_path))) as one, closing(Database(one.url)) as other:
         monkeypatch.setitem(databases.WRITE_LOCK, "postgresql", lock.replace("20s", "300ms"))
         with pytest.raises(Unavailable, match="database is not working"), one.writing() as frozen:
-            memos.put(frozen, "by", "frozen")
+            key_values.put(frozen, "by", "frozen")
             monkeypatch.setitem(databases.WRITE_LOCK, "postgresql", lock)
             with other.writing() as db:
-                memos.put(db, "by", "other")
+                key_values.put(db, "by", "other")
         with one.reading() as db:
-            assert memos.get(db, "by") == "other"
+            assert key_values.get(db, "by") == "other"
 
 
 def test_any_text_can_be_stored(database):

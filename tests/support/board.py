@@ -16,7 +16,7 @@ from shiproom.state.database import Database
 from tests.support.modelserver import Call, ModelServer, approve, request_changes
 from tests.support.repos import git
 from tests.support.scripts import sound_hash
-from tests.support.workbench import Local, hashing_module, hashing_service
+from tests.support.workspaces import Local, hashing_module, hashing_service
 
 CONSTRAINT = "Keep <script>window.ran = 1</script> & <b>receipts</b> readable"
 PATH = "app/z<img src=x onerror=window.ran=2>.py"

@@ -11,7 +11,7 @@ from shiproom.sandbox.processes import Process, descendants
 from shiproom.state import jobs
 from shiproom.templates.reader import default_template
 from tests.support.people import eventually
-from tests.support.workbench import hashing_service
+from tests.support.workspaces import hashing_service
 
 HOLDING = """import os
 import subprocess

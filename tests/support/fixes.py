@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from shiproom import scanner
-from shiproom.roles.recipes import propose
+from shiproom.roles.migrator.recipes import propose
 from tests.support.programs import missing
 
 SUNSET = date.today() + timedelta(days=180)

@@ -9,15 +9,17 @@ from hashlib import new as new_hash
 from hashlib import sha256
 from itertools import count
 
+import pytest
+
 from shiproom.errors import Refused
-from shiproom.githooks.hookfile import hook_script
+from shiproom.githooks.install import hook_script
 from shiproom.githooks.judge import judge
-from shiproom.signing import records as r
-from shiproom.signing.changes import RawEntry, Trees
-from shiproom.signing.commits import attach, carried_by, compose, read_commit
-from shiproom.signing.envelope import decode_envelope, write_statement
 from shiproom.signing.keys import KeyPair, seal
-from shiproom.signing.trees import edit_tree
+from shiproom.signing.merged_tree import edit_tree
+from shiproom.verify import records as r
+from shiproom.verify.changes import RawEntry, Trees
+from shiproom.verify.commits import attach, carried_by, compose, read_commit
+from shiproom.verify.envelope import decode_envelope, write_statement
 from tests.support.trust import attempt, git
 
 MAIN = "refs/heads/main"
@@ -263,3 +265,13 @@ class Forge:
         verdict = judge(self.bare, self.pin)
         assert (verdict.status, verdict.history.head) == ("passed", commit), verdict.problems
         return verdict.history
+
+
+@pytest.fixture
+def forge(tmp_path):
+    return Forge(tmp_path)
+
+
+@pytest.fixture
+def scoped(tmp_path):
+    return Forge(tmp_path, mode="scoped")

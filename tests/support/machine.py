@@ -10,11 +10,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from shiproom.errors import Interrupted
-from shiproom.models import FailureKind, ModelFailure
-from shiproom.roles import checks, work
-from shiproom.roles.run import JobAttempt
+from shiproom.llm.providers import FailureKind, ModelFailure
+from shiproom.roles.reviewer import checks
 from shiproom.signing.signer import Signer
 from shiproom.state import inbox, jobs, leases, outbox
+from shiproom.worker import runner
+from shiproom.workflow.attempt import JobAttempt
 from tests.support.people import eventually
 
 
@@ -39,7 +40,7 @@ class Gates:
         # A job at a gate never rests, so a restart must not wait for that.
         monkeypatch.setattr(rig, "settle", self.settle)
         for kind in ("review", "ship"):
-            monkeypatch.setitem(work.JOBS, kind, self._noting(work.JOBS[kind]))
+            monkeypatch.setitem(runner.JOBS, kind, self._noting(runner.JOBS[kind]))
         monkeypatch.setattr(checks, "run_checks", lambda *_: self._verdict())
         for name in ("grant_lease", "approve", "ship"):
             monkeypatch.setattr(Signer, name, _around(getattr(Signer, name), getattr(self, f"_{name}")))

@@ -6,8 +6,8 @@ from tempfile import NamedTemporaryFile
 import certifi
 
 from shiproom.config import Repository
-from shiproom.models import ProviderSpec
-from shiproom.roles.thinking import Brief, BriefAgent, BriefFinding, BriefRepository, BriefUse
+from shiproom.llm.brief import Brief, BriefAgent, BriefFinding, BriefRepository, BriefUse
+from shiproom.llm.providers import ProviderSpec
 from tests.support.modelserver import ModelServer
 
 PROVIDERS = ["gemini", "claude", "codex", "local:small-model"]
@@ -53,7 +53,7 @@ def serving(monkeypatch):
         monkeypatch.setenv("SSL_CERT_FILE", roots.name)
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
-        monkeypatch.setattr("shiproom.models.retries.FIRST_PAUSE_SECONDS", 0.001)
+        monkeypatch.setattr("shiproom.llm.providers.retries.FIRST_PAUSE_SECONDS", 0.001)
         yield server
 
 

@@ -15,19 +15,19 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from typer.testing import CliRunner
 
 from shiproom.chat.model import Person, Post, Room, room_marker
-from shiproom.cli.main import build_app
+from shiproom.cli.app import build_app
+from shiproom.cli.main import COMMANDS
 from shiproom.config import Workspace
 from shiproom.errors import Refused, ShiproomError, Unavailable
-from shiproom.githooks.install import GateOptions, Target, install
 from shiproom.githooks.judge import judge
-from shiproom.githooks.replay import Replay
-from shiproom.githooks.root import RootKeys
-from shiproom.signing import records
-from shiproom.signing.home import AgentAccount, Setup, SignerFolder
+from shiproom.signing.admin.gate import GateOptions, Target, install
+from shiproom.signing.admin.root_key import RootKeys
+from shiproom.signing.folder import AgentAccount, Setup, SignerFolder
 from shiproom.signing.protocol import ApprovalRequest, OrderRef, SignerLease
-from shiproom.signing.records import Account, Review
+from shiproom.signing.remote.wire import Credentials
 from shiproom.signing.signer import Signer
-from shiproom.signing.wire import Credentials
+from shiproom.verify import records
+from shiproom.verify.records import Account, Review
 
 DAY = 86_400
 AGENTS = (
@@ -149,7 +149,7 @@ class Service:
         )
 
     def restart(self):
-        self.signer = Signer(self.home, self.rooms, Replay, lambda: self.rooms.now)
+        self.signer = Signer(self.home, self.rooms, lambda: self.rooms.now)
 
     @property
     def main(self):
@@ -206,7 +206,8 @@ def passing(landing, command="true"):
 def command(*words):
     """Run the command in this process, which is much cheaper. Returns its exit code and all it printed."""
     words = list(map(str, words))
-    result = CliRunner().invoke(build_app([words[2] if words[0] == "-C" else words[0]]), words)
+    name = words[2] if words[0] == "-C" else words[0]
+    result = CliRunner().invoke(build_app({name: COMMANDS[name]}), words)
     if isinstance(result.exception, ShiproomError):
         return 2, result.output + str(result.exception)
     assert result.exception is None or isinstance(result.exception, SystemExit), repr(result.exception)

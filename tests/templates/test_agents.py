@@ -1,6 +1,6 @@
 import pytest
 
-from shiproom.templates.workbench import Addressing
+from shiproom.templates.template import Addressing
 from tests.support.templates import assert_one_mistake, load, mistakes, template
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from shiproom.models import ProviderSpec
+from shiproom.llm.providers import ProviderSpec
 from shiproom.templates.reader import default_template, load_template
 from tests.support.templates import ADDRESSING, BUILT_INS, load, mistakes, template
 

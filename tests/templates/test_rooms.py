@@ -1,6 +1,6 @@
 import pytest
 
-from shiproom.templates.workbench import Document, RoomRole
+from shiproom.templates.template import Document, RoomRole
 from tests.support.templates import assert_one_mistake, load, template
 
 ROOMS = """

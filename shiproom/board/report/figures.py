@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 from pydantic import ValidationError
 
+from shiproom.contracts import ActionResult, Handoff, ReadFile, authorize
 from shiproom.errors import Refused
-from shiproom.roles.contracts import ActionResult, Handoff, ReadFile, authorize
-from shiproom.roles.papers import HandoffRecord
-from shiproom.signing.history import Shipped
 from shiproom.state.artifacts import ArtifactRow
+from shiproom.verify.history import Shipped
+from shiproom.workflow.artifacts import HandoffRecord
 
 DECISIONS = ("decision", "approval")
 VERDICTS = ("request-changes", "approval")

@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from shiproom.board import pages
-from shiproom.board.books import read_books
 from shiproom.board.export import Progress, claim_folder
-from shiproom.board.histories import mirror_of
+from shiproom.board.history_status import mirror_of
 from shiproom.board.programme import Programme
-from shiproom.board.report.exhibits import Exhibit, collect
+from shiproom.board.report.csv import write_sheet
 from shiproom.board.report.figures import Figures, measure
-from shiproom.board.report.sheet import write_sheet
+from shiproom.board.report.repository import Exhibit, collect
+from shiproom.board.snapshot import read_books
 from shiproom.config import Config, Workspace
-from shiproom.roles.papers import HandoffRecord
-from shiproom.signing.history import Landed
-from shiproom.signing.wording import one_line
 from shiproom.state import artifacts, events
 from shiproom.state.database import Database
+from shiproom.verify.history import Landed
+from shiproom.verify.records import one_line
+from shiproom.workflow.artifacts import HandoffRecord
 
 CHECK_COMMAND = "sh check.sh pins.txt"
 DOCUMENTS = ("summary.html", "README.txt", "pins.txt", "check.sh")

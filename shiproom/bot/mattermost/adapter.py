@@ -7,10 +7,10 @@ from threading import Event
 
 from shiproom.bot.mattermost import rooms
 from shiproom.bot.mattermost.bots import Bot, require_distinct, server_of, sign_in
-from shiproom.bot.mattermost.fitting import ALWAYS_FITS, shorten
 from shiproom.bot.mattermost.listener import SocketTimeouts, listen
 from shiproom.bot.mattermost.reader import Lookups
 from shiproom.bot.mattermost.rest import Json, Rejected, RestClient
+from shiproom.bot.mattermost.shorten import ALWAYS_FITS, shorten
 from shiproom.chat.model import Attachment, Message, Person, Room, RoomRequest
 from shiproom.chat.protocol import Intake
 from shiproom.config import Config, Mattermost, Workspace

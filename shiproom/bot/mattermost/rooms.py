@@ -43,7 +43,7 @@ class _Opener:
             time.sleep(SETTLE_SECONDS)
             if room := _live(self._ours()):
                 return room
-        raise Refused("no_room_name", f"Every name that I tried for the room {self._request.name} is taken.")
+        raise Refused("no-room-name", f"Every name that I tried for the room {self._request.name} is taken.")
 
     def invite(self, room: Room, user_ids: list[str]) -> tuple[str, ...]:
         """Returns those who cannot join: they are outside the team, or deactivated."""

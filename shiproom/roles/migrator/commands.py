@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from shiproom.errors import Refused
-from shiproom.roles import flow, lifecycle
-from shiproom.roles.papers import Candidate, ReviewResult, Stalled, Waiver
-from shiproom.roles.request import Declined, Request
-from shiproom.roles.reviewer.role import review_again
-from shiproom.roles.scout.survey import raise_finding
-from shiproom.roles.turn import Origin, Transaction
-from shiproom.state import jobs, memos
+from shiproom.roles.reviewer.commands import review_again
+from shiproom.roles.scout.reconcile import raise_finding
+from shiproom.state import jobs, key_values
 from shiproom.state.findings import Finding
+from shiproom.workflow import assign, lifecycle
+from shiproom.workflow.artifacts import Candidate, ReviewResult, Stalled, Waiver
+from shiproom.workflow.request import Declined, Request
+from shiproom.workflow.transaction import Origin, Transaction
 
 
 def go(request: Request) -> None:
@@ -22,12 +22,12 @@ def go(request: Request) -> None:
     if finding.state != "asking" and not request.actor(finding).capacities & {"lead", "engineer"}:
         halted = "stuck" if finding.state == "stuck" else "set aside"
         raise Refused(
-            "NOT_YOURS", f"{finding.id} is {halted}, so only the lead or its engineer can restart it."
+            "not-yours", f"{finding.id} is {halted}, so only the lead or its engineer can restart it."
         )
     verdict = ReviewResult.latest(tx.db, finding.id)
     feedback = "\n".join(verdict.objections) if verdict and verdict.commit == finding.candidate else ""
     finding = tx.move(finding, event, request.actor(finding), rounds=0)
-    flow.assign(tx, finding, "fix", request.origin, feedback=feedback)
+    assign.assign(tx, finding, "fix", request.origin, feedback=feedback)
     request.reply("migrator.going", finding=finding)
 
 
@@ -41,12 +41,12 @@ def submit(request: Request) -> None:
             raise Declined(
                 "common.which-repo", agent=request.agent, form=f"submit {branch} in REPO", known=repos
             )
-        if not memos.under(tx.db, "scan:"):
+        if not key_values.under(tx.db, "scan:"):
             raise Declined("scout.scan-first")
         finding = raise_finding(tx, repos[0], "branch", f"Branch {branch}, from {request.author.name}")
-    flow.withdraw_approval(tx, finding, request.origin)
+    assign.withdraw_approval(tx, finding, request.origin)
     finding = tx.move(finding, "submit", request.actor(finding), rounds=0)
-    flow.assign(tx, finding, "submit" if finding.room_id else "open-room", request.origin, branch=branch)
+    assign.assign(tx, finding, "submit" if finding.room_id else "open-room", request.origin, branch=branch)
 
 
 def waive(request: Request) -> None:
@@ -67,13 +67,13 @@ def waive(request: Request) -> None:
 
 def cancel(request: Request) -> None:
     tx, finding = request.tx, request.finding()
-    running = [job for job in jobs.pending(tx.db, finding=finding.id) if job.kind in flow.RETRY_EVENTS]
+    running = [job for job in jobs.pending(tx.db, finding=finding.id) if job.kind in assign.RETRY_EVENTS]
     if not running:
         raise Declined("migrator.nothing-running", finding=finding)
     who = request.author.name
     values = {"reason": f"Cancelled by {who}.", "helper": who, "resume": "retry"}
     finding = tx.move(finding, "cancel", request.actor(finding), **values)
-    flow.stop_work(tx, finding)
+    assign.stop_work(tx, finding)
     tx.save(finding.id, Stalled(job=running[0].kind, payload=running[0].payload))
     request.tell(finding, "migrator.cancelled", job=running[0])
 
@@ -82,7 +82,7 @@ def retry(request: Request) -> None:
     tx, finding = request.tx, request.finding()
     actor = request.actor(finding)
     if not actor.capacities & {"lead", "engineer"}:
-        raise Refused("NOT_YOURS", f"Only the lead or the finding's engineer can retry {finding.id}.")
+        raise Refused("not-yours", f"Only the lead or the finding's engineer can retry {finding.id}.")
     parked = [job for job in jobs.pending(tx.db, finding=finding.id) if job.note]
     for job in parked:
         jobs.finish(tx.db, job)
@@ -93,7 +93,7 @@ def retry(request: Request) -> None:
         stalled = Stalled.required(tx.db, finding.id)
         receiver = tx.context.key(stalled.payload.get("agent", "migrator"))
         if not request.leads and receiver != request.agent and not tx.context.admits_agents(receiver).allow:
-            raise Refused("NOT_YOURS", f"The {receiver} takes work from the lead alone.")
+            raise Refused("not-yours", f"The {receiver} takes work from the lead alone.")
         finding = resume(tx, finding, actor, request.origin)
     request.tell(finding, "migrator.retrying")
 
@@ -101,8 +101,8 @@ def retry(request: Request) -> None:
 def resume(tx: Transaction, finding: Finding, actor: lifecycle.Actor, origin: Origin) -> Finding:
     stalled = Stalled.required(tx.db, finding.id)
     payload = {name: value for name, value in stalled.payload.items() if name != "tried"}
-    event = "retry fix" if "branch" in payload else flow.RETRY_EVENTS[stalled.job]
+    event = "retry fix" if "branch" in payload else assign.RETRY_EVENTS[stalled.job]
     finding = tx.move(finding, event, actor)
     first_origin = payload.pop("origin", None)
-    flow.assign(tx, finding, stalled.job, Origin(**first_origin) if first_origin else origin, **payload)
+    assign.assign(tx, finding, stalled.job, Origin(**first_origin) if first_origin else origin, **payload)
     return finding

@@ -2,22 +2,22 @@
 
 from typing import Any
 
+from shiproom import guard
 from shiproom.chat.model import Attachment
+from shiproom.contracts import Evidence
 from shiproom.errors import Interrupted
-from shiproom.roles import flow, guard
-from shiproom.roles.contracts import Evidence
-from shiproom.roles.host import WorkspaceHooks
-from shiproom.roles.lifecycle import Actor
-from shiproom.roles.migrator.proposing import diff_file
-from shiproom.roles.papers import Candidate, HandoffRecord, ReviewResult, Stalled, Waiver
-from shiproom.roles.run import JobAttempt
-from shiproom.roles.turn import Transaction
-from shiproom.signing import records
+from shiproom.roles.model_context import WorkspaceHooks
 from shiproom.signing.protocol import ApprovalRequest
 from shiproom.state import constraints, leases, rooms
 from shiproom.state.constraints import StoredConstraint
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
+from shiproom.verify import records
+from shiproom.workflow import assign
+from shiproom.workflow.artifacts import Candidate, HandoffRecord, ReviewResult, Stalled, Waiver
+from shiproom.workflow.attempt import JobAttempt
+from shiproom.workflow.lifecycle import Actor
+from shiproom.workflow.transaction import Transaction
 
 REVIEWER = Actor.agent("reviewer")
 FEEDBACK_OUTPUT = 4000
@@ -60,8 +60,10 @@ def approve(
         offered = [
             h.envelope for h in HandoffRecord.every(tx.db, finding.id) if h.envelope.says == "propose"
         ][-1]
-        handoffs = flow.envelopes(tx, finding, attempt.agent)
-        flow.file_handoff(tx, handoffs.approval(tx.context.key("shipper"), offered, verdict.commit, evidence))
+        handoffs = assign.envelopes(tx, finding, attempt.agent)
+        assign.file_handoff(
+            tx, handoffs.approval(tx.context.key("shipper"), offered, verdict.commit, evidence)
+        )
         finding = tx.move(finding, "approve", REVIEWER)
         values = {
             "constraints": told,
@@ -76,10 +78,10 @@ def request_changes(
 ) -> None:
     with attempt.final_transaction() as tx:
         finding = _conclude(tx, attempt, verdict)
-        handoffs = flow.envelopes(tx, finding, attempt.agent)
+        handoffs = assign.envelopes(tx, finding, attempt.agent)
         summary = "\n".join(verdict.objections)
         migrator = tx.context.key("migrator")
-        flow.file_handoff(
+        assign.file_handoff(
             tx, handoffs.decision(migrator, "request-changes", verdict.commit, summary, evidence)
         )
         failed = [check for check in verdict.checks if check.status == "failed" and check.output]
@@ -97,7 +99,7 @@ def request_changes(
                 "The tests fail without the fix too. Correct their commands: "
                 f"`shiproom repo add {finding.repo} --test COMMAND --setup COMMAND`."
             )
-            flow.stall(
+            assign.stall(
                 tx, finding, attempt.agent, reason, Stalled(job="review", payload={"agent": attempt.agent})
             )
         # A model gets one chance to leave the existing tests alone before a person is asked.
@@ -105,16 +107,18 @@ def request_changes(
             reason = (
                 "The checks object to something that only a person can allow. Read their objections first."
             )
-            flow.stall(tx, finding, attempt.agent, reason, advice="waive")
+            assign.stall(tx, finding, attempt.agent, reason, advice="waive")
         elif not by_model:
             advice = "resubmit" if proposal.written_by == "person" else "by-hand"
-            flow.stall(tx, finding, attempt.agent, f"The review asked for changes. {summary}", advice=advice)
+            assign.stall(
+                tx, finding, attempt.agent, f"The review asked for changes. {summary}", advice=advice
+            )
         elif rounds >= most:
             reason = f"{rounds} rounds of review brought no approval. The last objections: {summary}"
-            flow.stall(tx, finding, attempt.agent, reason, needs_lead=True, advice="submit")
+            assign.stall(tx, finding, attempt.agent, reason, needs_lead=True, advice="submit")
         else:
             finding = tx.move(finding, "request changes", REVIEWER)
-            flow.hand_off(
+            assign.hand_off(
                 tx, finding, "fix", attempt.origin, feedback=f"{summary}\n\n{output[-FEEDBACK_OUTPUT:]}"
             )
 
@@ -164,7 +168,7 @@ def _post_card(
     approved_commits = {
         earlier.commit for earlier in ReviewResult.every(tx.db, finding.id) if earlier.approval
     }
-    room, file = rooms.by_subject(tx.db, finding.id), diff_file(finding, proposal)
+    room, file = rooms.by_subject(tx.db, finding.id), proposal.diff_file(finding.id)
     shared: dict[str, Any] = {
         "finding": finding,
         "proposal": proposal,

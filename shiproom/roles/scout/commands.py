@@ -1,15 +1,16 @@
 """What the scout does with a command, inside the transaction that takes the post in."""
 
-from shiproom.roles import guard
-from shiproom.roles.lifecycle import IN_PROGRESS
-from shiproom.roles.overview import Wait, waits
-from shiproom.roles.request import Declined, Request
-from shiproom.roles.scout import starting
+from shiproom import guard
 from shiproom.roles.scout.inventory import InventoryTable
-from shiproom.roles.scout.survey import raise_finding
-from shiproom.state import constraints, findings, jobs, memos, rooms
+from shiproom.roles.scout.reconcile import raise_finding
+from shiproom.roles.scout.start import obstacle
+from shiproom.roles.scout.start import start as start_finding
+from shiproom.state import constraints, findings, jobs, key_values, rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
+from shiproom.workflow.lifecycle import IN_PROGRESS
+from shiproom.workflow.progress import Wait, waits
+from shiproom.workflow.request import Declined, Request
 
 LONGEST_TITLE = 300
 
@@ -32,9 +33,9 @@ def status(request: Request) -> None:
         file=table.file,
         table=table,
         waits=waits(listed, jobs.pending(tx.db), tx.context.config.lead),
-        paused=memos.get(tx.db, "paused"),
-        problems=memos.under(tx.db, "repo-problem:"),
-        scans=memos.under(tx.db, "scan:"),
+        paused=key_values.get(tx.db, "paused"),
+        problems=key_values.under(tx.db, "repo-problem:"),
+        scans=key_values.under(tx.db, "scan:"),
     )
 
 
@@ -48,11 +49,11 @@ def why(request: Request) -> None:
         "scout.why",
         finding=finding,
         wait=found[0] if found else None,
-        blocked=starting.obstacle(finding, findings.ranked(tx.db, *IN_PROGRESS), limit),
+        blocked=obstacle(finding, findings.ranked(tx.db, *IN_PROGRESS), limit),
         constraints=len(constraints.active(tx.db, finding.id)),
         link=Markdown(room.link if room and room.room_id != request.post.room_id else ""),
         scanning=tx.context.config.scanning,
-        paused=memos.get(tx.db, "paused"),
+        paused=key_values.get(tx.db, "paused"),
     )
 
 
@@ -83,7 +84,7 @@ def open_by_hand(request: Request) -> None:
         raise Declined("common.which-repo", agent=request.agent, form="open REPO: TEXT", known=repos)
     if len(text) > LONGEST_TITLE:
         raise Declined("scout.title-too-long", limit=LONGEST_TITLE)
-    if not memos.under(request.tx.db, "scan:"):
+    if not key_values.under(request.tx.db, "scan:"):
         raise Declined("scout.scan-first")
     request.reply("scout.raised", finding=raise_finding(request.tx, repos[0], "hand", text))
 
@@ -92,5 +93,5 @@ def _start(request: Request, finding: Finding) -> None:
     if finding.state != "open":
         room = rooms.by_subject(request.tx.db, finding.id) if finding.room_id else None
         request.reply("scout.not-open", finding=finding, link=Markdown(room.link if room else ""))
-    elif blocked := starting.start(request.tx, finding, request.origin):
+    elif blocked := start_finding(request.tx, finding, request.origin):
         request.reply("scout.queued", finding=finding, blocked=blocked)

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from shiproom.chat.model import Attachment
-from shiproom.roles.bench import Context
-from shiproom.roles.overview import Tally, standing
-from shiproom.roles.run import JobAttempt
-from shiproom.roles.scout.starting import start_queued
+from shiproom.roles.scout.start import start_queued
 from shiproom.state import findings, rooms
 from shiproom.state.findings import Finding
-from shiproom.templates.workbench import INTAKE
+from shiproom.templates.template import INTAKE
+from shiproom.workflow.attempt import JobAttempt
+from shiproom.workflow.context import Context
+from shiproom.workflow.progress import Tally, standing
 
 ROWS_IN_A_POST = 20
 

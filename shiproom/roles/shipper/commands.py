@@ -1,15 +1,16 @@
 """The lead's orders, as far as they can be decided at once. The signer checks each again for itself."""
 
+from shiproom import guard
 from shiproom.errors import Refused
-from shiproom.roles import flow, guard
 from shiproom.roles.migrator.commands import resume as resume_work
-from shiproom.roles.papers import Candidate, ReviewResult
-from shiproom.roles.request import Declined, Request
-from shiproom.roles.scout.survey import close_room
-from shiproom.state import jobs, memos, rooms
+from shiproom.roles.scout.reconcile import close_room
+from shiproom.state import jobs, key_values, rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
-from shiproom.templates.workbench import INTAKE
+from shiproom.templates.template import INTAKE
+from shiproom.workflow import assign
+from shiproom.workflow.artifacts import Candidate, ReviewResult
+from shiproom.workflow.request import Declined, Request
 
 
 def ship(request: Request) -> None:
@@ -26,7 +27,7 @@ def ship(request: Request) -> None:
 def revert(request: Request) -> None:
     finding = _subject(request)
     if finding.state != "shipped":
-        raise Refused("NOT_SHIPPED", f"{finding.id} is {finding.state}, so there is no ship to revert.")
+        raise Refused("not-shipped", f"{finding.id} is {finding.state}, so there is no ship to revert.")
     _require_unpaused(request)
     request.tx.enqueue("revert", finding.repo, request.origin, finding.id)
 
@@ -34,30 +35,32 @@ def revert(request: Request) -> None:
 def accept_risk(request: Request) -> None:
     finding = _subject(request)
     if guard.mask(request.command.text) != request.command.text:
-        raise Refused("SECRET", "That reason seems to hold a secret, and it would stay in Git for good.")
+        raise Refused("secret", "That reason seems to hold a secret, and it would stay in Git for good.")
     request.tx.enqueue("accept-risk", finding.repo, request.origin, finding.id)
 
 
 def reject(request: Request) -> None:
     tx, finding = request.tx, _subject(request)
     reason = guard.mask(request.command.text)
-    flow.withdraw_approval(tx, finding, request.origin, order=True)
+    assign.withdraw_approval(tx, finding, request.origin, order=True)
     finding = tx.move(finding, "reject", request.actor(finding), rounds=0)
     request.tell(finding, "shipper.rejected", reason=reason, by=request.author.name)
     written_by = Candidate.required(tx.db, finding.id).written_by
     if written_by == "model":
-        flow.assign(tx, finding, "fix", request.origin, feedback=f"The lead rejected it: {reason}")
+        assign.assign(tx, finding, "fix", request.origin, feedback=f"The lead rejected it: {reason}")
     else:
         advice = "resubmit" if written_by == "person" else "by-hand"
-        flow.stall(tx, finding, request.agent, f"Rejected by {request.author.name}: {reason}", advice=advice)
+        assign.stall(
+            tx, finding, request.agent, f"Rejected by {request.author.name}: {reason}", advice=advice
+        )
 
 
 def dismiss(request: Request) -> None:
     tx, finding = request.tx, _subject(request)
-    flow.withdraw_approval(tx, finding, request.origin)
+    assign.withdraw_approval(tx, finding, request.origin)
     values = {"reason": guard.mask(request.command.text), "helper": f"@{request.author.name}"}
     finding = tx.move(finding, "dismiss", request.actor(finding), **values)
-    flow.stop_work(tx, finding)
+    assign.stop_work(tx, finding)
     request.tell(finding, "shipper.dismissed")
     close_room(tx, finding)
 
@@ -78,7 +81,7 @@ def pause(request: Request) -> None:
     _require_our_room(request)
     pausing = request.command.verb == "pause"
     if pausing:
-        memos.put(request.tx.db, "paused", request.author.name)
+        key_values.put(request.tx.db, "paused", request.author.name)
     request.tx.enqueue("pause", "pause", request.origin, pausing=pausing)
 
 
@@ -87,11 +90,11 @@ def delegate(request: Request) -> None:
     _require_our_room(request)
     if request.author.id != request.tx.context.config.lead_id:
         raise Refused(
-            "NOT_LEAD", "Only the lead can delegate or withdraw a delegation. It cannot be passed on."
+            "not-lead", "Only the lead can delegate or withdraw a delegation. It cannot be passed on."
         )
     repos = [name for name, repo in request.tx.context.config.repos.items() if repo.pin]
     if not repos:
-        raise Refused("NOT_GATED", "A delegation is a signed record. Run `shiproom gate install NAME` first.")
+        raise Refused("not-gated", "A delegation is a signed record. Run `shiproom gate install NAME` first.")
     request.tx.enqueue("delegate", "delegate", request.origin, repos=repos)
 
 
@@ -108,5 +111,5 @@ def _require_our_room(request: Request) -> None:
 
 
 def _require_unpaused(request: Request) -> None:
-    if paused_by := memos.get(request.tx.db, "paused"):
+    if paused_by := key_values.get(request.tx.db, "paused"):
         raise Declined("shipper.is-paused", by=paused_by)

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from shiproom.scanner.algorithms import POST_QUANTUM, PUBLIC_KEY, UNRESOLVED, read_name
-from shiproom.scanner.detect import meaning
+from shiproom.scanner.detect import call_algorithms
 from shiproom.scanner.detect.naming import HASH_PURPOSES, operation_of, speaks_for_itself
-from shiproom.scanner.detect.places import is_compared, is_mention
-from shiproom.scanner.detect.transport import Transport
+from shiproom.scanner.detect.tls_in_code import Transport
+from shiproom.scanner.detect.usage_context import is_compared, is_mention
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.values import CallContext, Invocation, Symbol
 from shiproom.scanner.rulebook import Rule, Rulebook
@@ -84,7 +84,7 @@ def sightings(
     evaluator: Evaluator, rule: Rule, api: str, node: Node, invocation: Invocation | None
 ) -> Iterator[Sighting]:
     operation = operation_of(rule, api)
-    for algorithm, literal, others in meaning.chosen(evaluator, rule, api, invocation):
+    for algorithm, literal, others in call_algorithms.chosen(evaluator, rule, api, invocation):
         # Any object may have a method called `sign`. It counts when that object is a key.
         is_key = algorithm.family in PUBLIC_KEY or algorithm.family in POST_QUANTUM or algorithm == UNRESOLVED
         if algorithm == UNRESOLVED:

@@ -7,9 +7,9 @@ from tree_sitter import Node
 
 from shiproom.scanner import tls
 from shiproom.scanner.algorithms import Algorithm, read_name, vocabulary, words_of
+from shiproom.scanner.detect.algorithm_lists import HOLDER, RECORD, is_among_algorithms, name_sightings
 from shiproom.scanner.detect.naming import is_certain, named_in
-from shiproom.scanner.detect.offers import HOLDER, RECORD, is_among_algorithms, name_sightings
-from shiproom.scanner.detect.places import collection, holders, is_handed_on, is_mention
+from shiproom.scanner.detect.usage_context import collection, holders, is_handed_on, is_mention
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.resolve.values import Buffer, CallContext, Constant, Definition, Instance, Symbol, Value

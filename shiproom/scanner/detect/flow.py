@@ -8,7 +8,7 @@ from typing import Literal
 from tree_sitter import Node
 
 from shiproom.scanner.algorithms import words_of
-from shiproom.scanner.detect.places import callee_name, is_comparison
+from shiproom.scanner.detect.usage_context import callee_name, is_comparison
 from shiproom.scanner.model import Side
 from shiproom.scanner.resolve.callers import callers
 from shiproom.scanner.resolve.evaluator import Evaluator

@@ -7,12 +7,12 @@ from itertools import islice
 from tree_sitter import Node
 
 from shiproom.scanner.algorithms import identify
-from shiproom.scanner.detect import apis, constants, offers
-from shiproom.scanner.detect.places import callee_name, is_handed_on, is_mention
-from shiproom.scanner.detect.routines import Routines
-from shiproom.scanner.detect.transport import Transport
-from shiproom.scanner.detect.words import CONSTANTS
-from shiproom.scanner.resolve.evaluator import Effort, Evaluator
+from shiproom.scanner.detect import algorithm_lists, apis, constants
+from shiproom.scanner.detect.own_functions import Routines
+from shiproom.scanner.detect.prefilter import CONSTANTS
+from shiproom.scanner.detect.tls_in_code import Transport
+from shiproom.scanner.detect.usage_context import callee_name, is_handed_on, is_mention
+from shiproom.scanner.resolve.evaluations import new_evaluator
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.resolve.project import Project
 from shiproom.scanner.resolve.values import CallContext, Definition, Invocation, Symbol
@@ -29,7 +29,7 @@ class SiteSearch:
 
     def __init__(self, project: Project, module: Module, words: list[str]) -> None:
         self.module, self.context, self.words = module, CallContext(module), words
-        self.evaluator = Evaluator(project, Effort.CALLERS)
+        self.evaluator = new_evaluator(project)
         self.transport = Transport(self.evaluator)
         self.routines = Routines(self.evaluator, module)
         self.aliases: set[str] = set()
@@ -69,7 +69,7 @@ class SiteSearch:
                 return
             if isinstance(view, Element) and view.key == string:
                 yield from self._at_expression(parent)
-        yield from offers.offered(self.evaluator, string, self.context)
+        yield from algorithm_lists.offered(self.evaluator, string, self.context)
 
     def _at_name(self, leaf: Node, word: str) -> Iterator[Sighting]:
         if word in self.evaluator.rules.settings:
@@ -105,7 +105,7 @@ class SiteSearch:
         found = list(apis.referred(self.evaluator, self.transport, symbols, node, self.context))
         if any(self.evaluator.rules.mentions(each.name) and "()" not in each.name for each in symbols):
             self._follow_alias(node)
-        found = found or list(offers.offered(self.evaluator, node, self.context))
+        found = found or list(algorithm_lists.offered(self.evaluator, node, self.context))
         found = found or list(constants.selected(self.evaluator, node, self.context))
         is_function = not found and any(isinstance(each, Definition) for each in values)
         if is_function and is_handed_on(self.module, node) and not is_mention(self.module, node):

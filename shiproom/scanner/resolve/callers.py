@@ -4,24 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
+from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Module
-from shiproom.scanner.resolve.values import (
-    CallContext,
-    Definition,
-    Instance,
-    Invocation,
-    Namespace,
-    Value,
-)
+from shiproom.scanner.resolve.values import CallContext, Definition, Instance, Invocation, Namespace, Value
 from shiproom.scanner.syntax.base import children, enclosing, field, kind, text
 from shiproom.scanner.syntax.terms import Call
-
-if TYPE_CHECKING:
-    from shiproom.scanner.resolve.evaluator import Evaluator
 
 DEFAULT_IMPORT = re.compile(rb"""\b(?:import|const|let|var) +([\w$]+) *(?:from *|= *require\()["']([^"']+)""")
 

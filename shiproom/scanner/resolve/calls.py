@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from shiproom.scanner.resolve import operations
+from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.values import (
     UNKNOWN,
     Buffer,
@@ -21,9 +20,6 @@ from shiproom.scanner.resolve.values import (
 )
 from shiproom.scanner.syntax.base import field, kind
 from shiproom.scanner.syntax.terms import Call, Items, Member, Name, Typed
-
-if TYPE_CHECKING:
-    from shiproom.scanner.resolve.evaluator import Evaluator
 
 MAX_NESTED_CALLS = 8
 

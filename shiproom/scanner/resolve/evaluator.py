@@ -6,25 +6,12 @@ from typing import Any
 
 from tree_sitter import Node
 
-from shiproom.scanner.resolve import calls, members, names, operations
 from shiproom.scanner.resolve.module import Module
-from shiproom.scanner.resolve.parameters import passed
 from shiproom.scanner.resolve.project import Project
-from shiproom.scanner.resolve.values import (
-    UNKNOWN,
-    CallContext,
-    Constant,
-    Definition,
-    Invocation,
-    Table,
-    Value,
-    Values,
-    merged,
-)
-from shiproom.scanner.syntax import terms
+from shiproom.scanner.resolve.values import UNKNOWN, CallContext, Invocation, Value, Values, merged
 from shiproom.scanner.syntax.terms import Term
 
-# How deep one question may go, and how many steps it may take, for each reach.
+# How deep one question may go, and how many steps it may take, for each effort.
 LIMITS = ((24, 1000), (28, 500), (44, 2000))
 
 
@@ -39,16 +26,19 @@ class Effort(IntEnum):
 class Evaluator:
     """Lives for one file, so that no answer depends on which files were read before."""
 
-    def __init__(self, project: Project, reach: Effort) -> None:
+    def __init__(
+        self, project: Project, effort: Effort, evaluations: "Evaluations", member: "FindMember"
+    ) -> None:
+        self._evaluations, self._member = evaluations, member
         self.project = project
         self.rules = project.rules
-        self._cheaper = Evaluator(project, Effort(reach - 1)) if reach else None
-        self._reach = reach
+        self._cheaper = Evaluator(project, Effort(effort - 1), evaluations, member) if effort else None
+        self._effort = effort
         self.callers: dict[Node, list[Invocation | None]] = {}
         self.tables: dict[Node, dict[str | int | None, Term]] = {}
         self._known: dict[Node, Values] = {}
         self._open: set[Node] = set()
-        self._max_depth, self._max_steps = LIMITS[reach]
+        self._max_depth, self._max_steps = LIMITS[effort]
         self._depth = 0
         self._steps = 0
 
@@ -60,19 +50,19 @@ class Evaluator:
     @property
     def near(self) -> "Evaluator":
         """Also follows calls and objects, but looks for no callers."""
-        return self._cheaper if self._cheaper and self._reach > Effort.OBJECTS else self
+        return self._cheaper if self._cheaper and self._effort > Effort.OBJECTS else self
 
     def values(self, term: Term, context: CallContext) -> Values:
         if isinstance(term, Node):
             return self._of_node(term, context)
-        return UNKNOWN if term is None else self._bounded(EVALUATIONS[type(term)], term, context)
+        return UNKNOWN if term is None else self._bounded(self._evaluations[type(term)], term, context)
 
     def all(self, options: Iterable[Term], context: CallContext) -> Values:
         return merged(self.values(option, context) for option in options)
 
     def member(self, owner: Value, name: str, node: Node, module: Module) -> Values:
         """`node` and `module` say where the member is asked for."""
-        return self._bounded(members.member, owner, name, node, module)
+        return self._bounded(self._member, owner, name, node, module)
 
     def _bounded(self, work: Callable[..., Values], *arguments: object) -> Values:
         self._steps = self._steps + 1 if self._depth else 0
@@ -97,21 +87,5 @@ class Evaluator:
         return values
 
 
-EVALUATIONS: dict[type, Callable[[Evaluator, Any, CallContext], Values]] = {
-    terms.Scalar: lambda _, term, context: [Constant(term.value, context.module, term.node)],
-    terms.Items: lambda _, term, context: [Table(term, context)],
-    terms.Declared: lambda _, term, context: [Definition(term.node, context)],
-    terms.Either: lambda evaluator, term, context: evaluator.all(term.options, context),
-    terms.Name: names.named,
-    terms.Import: names.imported,
-    terms.This: names.this,
-    terms.Super: names.parent_classes,
-    terms.Typed: calls.typed,
-    terms.Member: members.dotted,
-    terms.Element: members.element,
-    terms.Loop: members.iterated,
-    terms.Call: calls.returned,
-    terms.Parameter: passed,
-    terms.Operation: operations.computed,
-    terms.Bytes: operations.buffer,
-}
+Evaluations = dict[type, Callable[[Evaluator, Any, CallContext], Values]]
+FindMember = Callable[[Evaluator, Value, str, Node, Module], Values]

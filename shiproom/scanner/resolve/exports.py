@@ -2,25 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from tree_sitter import Node
 
 from shiproom.scanner.resolve import names
+from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Bound, Module
-from shiproom.scanner.resolve.values import (
-    UNKNOWN,
-    CallContext,
-    Namespace,
-    Symbol,
-    Values,
-    merged,
-)
+from shiproom.scanner.resolve.values import UNKNOWN, CallContext, Namespace, Symbol, Values, merged
 from shiproom.scanner.syntax.base import field, kind, text
 from shiproom.scanner.syntax.terms import Import, Member, Term
-
-if TYPE_CHECKING:
-    from shiproom.scanner.resolve.evaluator import Evaluator
 
 
 def exported(evaluator: Evaluator, space: Namespace, name: str, node: Node, module: Module) -> Values:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from tree_sitter import Node
 
 from shiproom.scanner.resolve import names
+from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.exports import exported
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.resolve.values import (
@@ -25,9 +24,6 @@ from shiproom.scanner.resolve.values import (
 )
 from shiproom.scanner.syntax.base import field, text
 from shiproom.scanner.syntax.terms import Element, Loop, Member, Name, Term
-
-if TYPE_CHECKING:
-    from shiproom.scanner.resolve.evaluator import Evaluator
 
 
 def dotted(evaluator: Evaluator, term: Member, context: CallContext) -> Values:

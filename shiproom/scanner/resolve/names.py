@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from tree_sitter import Node
 
+from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Bound
 from shiproom.scanner.resolve.values import (
     UNKNOWN,
@@ -20,9 +19,6 @@ from shiproom.scanner.resolve.values import (
 )
 from shiproom.scanner.syntax.base import ancestors, enclosing, field, field_text, kind
 from shiproom.scanner.syntax.terms import Import, Items, Member, Name, Super, This
-
-if TYPE_CHECKING:
-    from shiproom.scanner.resolve.evaluator import Evaluator
 
 
 def named(evaluator: Evaluator, name: Name, context: CallContext) -> Values:

@@ -6,11 +6,11 @@ import operator
 import re
 from collections.abc import Callable, Sequence
 from itertools import islice, product
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
 from shiproom.scanner.resolve import members
+from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.values import (
     GAP,
     MAX_VALUES,
@@ -27,9 +27,6 @@ from shiproom.scanner.resolve.values import (
     texts,
 )
 from shiproom.scanner.syntax.terms import Bytes, Items, Operation, Scalar, Term
-
-if TYPE_CHECKING:
-    from shiproom.scanner.resolve.evaluator import Evaluator
 
 MAX_TEXT = 4000
 PLACEHOLDER = re.compile(r"%[sdvb]|\{\d*\}")

@@ -3,25 +3,16 @@
 from __future__ import annotations
 
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
 from shiproom.scanner.resolve import names
 from shiproom.scanner.resolve.callers import callers
+from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Module
-from shiproom.scanner.resolve.values import (
-    CallContext,
-    Definition,
-    Invocation,
-    Values,
-    merged,
-)
+from shiproom.scanner.resolve.values import CallContext, Definition, Invocation, Values, merged
 from shiproom.scanner.syntax.base import enclosing
 from shiproom.scanner.syntax.terms import Call, Loop, Member, Name, Parameter, Super, Term, This, Typed
-
-if TYPE_CHECKING:
-    from shiproom.scanner.resolve.evaluator import Evaluator
 
 MAX_CALLERS = 60
 ITERATIONS = ("forEach", "map", "filter", "some", "every", "flatMap", "find")

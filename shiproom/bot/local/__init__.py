@@ -1,0 +1,1 @@
+"""Local rooms: chat in the workspace's own database."""

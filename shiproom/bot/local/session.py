@@ -1,0 +1,74 @@
+"""A person's side of local rooms: post, then read along until the agents rest."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from shiproom.bot.local.adapter import LocalChat, PrintablePost, direct_room, local_person
+from shiproom.errors import ShiproomError
+from shiproom.state import inbox, jobs, outbox, rooms
+from shiproom.state.database import Database
+from shiproom.templates.template import INTAKE, Template
+
+POLL_SECONDS = 0.05
+# A job that was put off for longer than this does not keep a person waiting.
+WORTH_WAITING_SECONDS = 1.5
+
+
+def at_rest(database: Database, post_id: str = "") -> bool:
+    soon_ms = (time.time() + WORTH_WAITING_SECONDS) * 1000
+    with database.reading() as db:
+        # In this order, since a post leads to jobs and a job to posts.
+        if post_id and not inbox.seen(db, post_id):
+            return False
+        return not any(job.due_ms <= soon_ms for job in jobs.pending(db)) and not outbox.count_waiting(db)
+
+
+@dataclass
+class LocalSession:
+    chat: LocalChat
+    database: Database
+    template: Template
+    # The last post that the reader has seen.
+    seen: int = 0
+
+    def room(self, word: str, person: str) -> str:
+        """A room by its name, its finding's id, or `@agent` for a direct chat."""
+        wanted = word.strip().lstrip("~#").lower()
+        for key, account in self.chat.accounts.items():
+            if wanted == f"@{account.name}" and (who := local_person(person)):
+                return direct_room(key, who.name)
+        plan = self.template.find_room(wanted)
+        with self.database.reading() as db:
+            known = rooms.every(db)
+        for subject, room in known.items():
+            if wanted in (subject.lower(), room.name) or (plan and plan.key == subject):
+                return room.room_id
+        names = ", ".join(
+            f"{room.name} ({subject})" if subject != room.name else subject for subject, room in known.items()
+        )
+        raise ShiproomError(f"There is no room {word}. The rooms are: {names or INTAKE}.")
+
+    def question_in(self, room_id: str) -> str:
+        with self.database.reading() as db:
+            room = rooms.by_id(db, room_id)
+            question = outbox.latest_post(db, f"question:{room.subject}") if room else ""
+        if not question:
+            raise ShiproomError(
+                "The migrator has asked nothing in that room, so there is nothing to reply to."
+            )
+        return question
+
+    def unread(self) -> list[PrintablePost]:
+        lines = self.chat.lines_after(self.seen)
+        self.seen = lines[-1].seq if lines else self.seen
+        return lines
+
+    def follow(self, post_id: str = "") -> Iterator[list[PrintablePost]]:
+        """New posts as they come, until the post is handled and the agents rest. Quiet spells are empty."""
+        while True:
+            resting = at_rest(self.database, post_id)
+            yield self.unread()
+            if resting:
+                return
+            time.sleep(POLL_SECONDS)

@@ -1,0 +1,127 @@
+"""From a commit to the reviewer's desk, whoever wrote it."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from shiproom import guard
+from shiproom.contracts import Evidence
+from shiproom.errors import Refused
+from shiproom.llm.tools import POLICY
+from shiproom.repo import GitAuthor, Mirror
+from shiproom.roles.model_context import WorkspaceHooks
+from shiproom.roles.reviewer.commands import first_reviewer
+from shiproom.roles.scout.scan import main_head
+from shiproom.state import constraints
+from shiproom.state.constraints import StoredConstraint
+from shiproom.state.findings import Finding
+from shiproom.workflow import assign
+from shiproom.workflow.artifacts import Candidate, HandoffRecord
+from shiproom.workflow.attempt import JobAttempt
+from shiproom.workflow.lifecycle import Actor
+
+MIGRATOR = GitAuthor("shiproom migrator", "migrator@shiproom.invalid")
+LONGEST_STORED_DIFF = 1_000_000
+
+
+def open_task(attempt: JobAttempt, finding: Finding, commit: str) -> None:
+    """The scout's Task is the first link of every finding's hand-offs."""
+    with attempt.transaction() as tx:
+        if not any(handoff.envelope.says == "task" for handoff in HandoffRecord.every(tx.db, finding.id)):
+            task = assign.envelopes(tx, finding, "scout").task(
+                attempt.agent, finding.title, finding.repo, commit, POLICY.tools_of("migrator")
+            )
+            assign.file_handoff(tx, task)
+
+
+def describe(mirror: Mirror, base: str, commit: str) -> dict[str, Any]:
+    diff = guard.mask(mirror.diff(base, commit))
+    if len(diff) > LONGEST_STORED_DIFF:
+        diff = diff[:LONGEST_STORED_DIFF] + f"\n[cut here; `git show {commit}` has the rest]\n"
+    paths = tuple(change.path.encode(errors="replace").decode() for change in mirror.changed(base, commit))
+    return {"base": base, "commit": commit, "paths": paths, "diff": diff}
+
+
+def offer(
+    attempt: JobAttempt, finding: Finding, proposal: Candidate, told: list[StoredConstraint] | None = None
+) -> None:
+    """`told` is what a model knew when it began. If that has changed, it goes round again first."""
+    attempt.stage("pushing the candidate")
+    with attempt.transaction():
+        pass
+    attempt.context.mirror(finding.repo).push_branch(proposal.commit, finding.branch, force=True)
+    with attempt.final_transaction() as tx:
+        WorkspaceHooks(attempt).forget(tx)
+        finding = tx.change(tx.finding(finding.id), base=proposal.base, candidate=proposal.commit)
+        tx.save(finding.id, proposal)
+        if told is not None and told != constraints.active(tx.db, finding.id):
+            feedback = "The constraints changed while you worked. Check your change against them."
+            assign.assign(tx, finding, "fix", attempt.origin, feedback=feedback)
+            return
+        reviewer = first_reviewer(tx.context, finding, proposal)
+        evidence = [Evidence.of("diff", proposal.diff, tx.now)]
+        handoffs = assign.envelopes(tx, finding, attempt.agent)
+        assign.file_handoff(
+            tx, handoffs.decision(reviewer, "propose", proposal.commit, proposal.summary, evidence)
+        )
+        finding = tx.move(finding, "propose", Actor.agent("migrator"))
+        unread = constraints.active(tx.db, finding.id) if proposal.written_by == "rules" else []
+        tx.post(
+            attempt.agent,
+            attempt.place(tx),
+            "migrator.proposed",
+            finding=finding,
+            proposal=proposal,
+            unread=unread,
+        )
+        assign.hand_off(tx, finding, "review", attempt.origin, agent=reviewer)
+
+
+def submit(attempt: JobAttempt) -> None:
+    finding = attempt.finding()
+    base = main_head(attempt, finding.repo)
+    open_task(attempt, finding, base)
+    try:
+        proposal = _squash(attempt, finding, base)
+    except Refused as refusal:
+        with attempt.final_transaction() as tx:
+            assign.stall(tx, tx.finding(finding.id), attempt.agent, str(refusal), advice="resubmit")
+        return
+    offer(attempt, finding, proposal)
+
+
+def _squash(attempt: JobAttempt, finding: Finding, base: str) -> Candidate:
+    mirror = attempt.context.mirror(finding.repo)
+    branches = mirror.branches()
+    typed = attempt["branch"]
+    branch = typed if typed in branches else typed.removeprefix("refs/heads/").removeprefix("origin/")
+    if branch not in branches:
+        raise Refused("no-branch", f"{finding.repo} has no branch {typed}. Push it first.")
+    tip = branches[branch]
+    authors = mirror.authors(base, tip)
+    message = mirror.describe(tip).message.strip() or f"Fix {finding.title}"
+    when = datetime.fromtimestamp(finding.changed_ms // 1000, UTC)
+    commit = mirror.squash(base, tip, f"{message}\n\nFinding: {finding.id}\n", MIGRATOR, when)
+    names = [name.lower() for author in authors for name in (author.name, author.email.partition("@")[0])]
+    return Candidate(
+        **describe(mirror, base, commit),
+        written_by="person",
+        author=mirror.describe(commit).author.name,
+        summary=guard.mask(message.partition("\n")[0]),
+        model=_model_behind(attempt, finding, tip),
+        submitter_id=attempt.origin.person_id,
+        git_authors=tuple(dict.fromkeys(names)),
+        # The work branch is about to be replaced by the squashed commit.
+        branch="" if branch == finding.branch else branch,
+        tip=tip,
+    )
+
+
+def _model_behind(attempt: JobAttempt, finding: Finding, tip: str) -> str:
+    """A model's work still needs a model's review when a person submits it, or builds on it."""
+    mirror = attempt.context.mirror(finding.repo)
+    with attempt.context.database.reading() as db:
+        earlier = [proposal for proposal in Candidate.every(db, finding.id) if proposal.model]
+    beneath = (
+        p.model for p in earlier if mirror.has(p.commit) and mirror.on_first_parent_line(p.commit, tip)
+    )
+    return next(beneath, "")

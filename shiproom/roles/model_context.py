@@ -1,0 +1,119 @@
+"""What a model run gets from the workspace: its brief, budget, journal and event log."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import date
+
+from shiproom import scanner
+from shiproom.contracts import Task
+from shiproom.llm.brief import Brief, BriefAgent, BriefConstraint, BriefFinding, BriefRepository, BriefUse
+from shiproom.llm.providers import ProviderSpec, Usage, decide_budget
+from shiproom.state import constraints, findings, spending
+from shiproom.state.findings import Finding
+from shiproom.templates.playbooks import playbook_for
+from shiproom.workflow.artifacts import Confirmation, HandoffRecord
+from shiproom.workflow.attempt import JobAttempt
+from shiproom.workflow.context import Context
+from shiproom.workflow.transaction import Transaction, open_transaction
+
+
+@dataclass(frozen=True)
+class WorkspaceHooks:
+    attempt: JobAttempt
+
+    @property
+    def _journal(self) -> str:
+        job = self.attempt.job
+        return f"{job.finding or job.lane}:{job.kind}"
+
+    def before_request(self, estimate: int) -> None:
+        context, subject = self.attempt.context, self.attempt.job.finding
+        self.attempt.stage("asking the model", seconds=context.config.limits.model_seconds)
+        now = context.now()
+        with context.database.reading() as db:
+            finding = findings.get(db, subject)
+            decision = decide_budget(
+                context.config.budgets,
+                estimate=estimate,
+                day_spent=spending.tokens(db, day=now.date().isoformat()),
+                now=now,
+                finding=subject,
+                finding_spent=spending.tokens(db, subject=subject),
+                extensions=finding.extensions if finding else 0,
+            )
+        decision.enforce()
+
+    def heartbeat(self) -> None:
+        self.attempt.check()
+
+    def record(self, event: str, fields: Mapping[str, object]) -> None:
+        with open_transaction(self.attempt.context, self.attempt.job.trace) as tx:
+            tx.event(event, self.attempt.job.finding, **fields)
+
+    def spent(self, usage: Usage) -> None:
+        price, day = usage.cost(), self.attempt.context.now().date().isoformat()
+        cost = None if price is None else float(price)
+        with self.attempt.context.database.writing() as db:
+            spending.add(
+                db, day, self.attempt.job.finding, self.attempt.agent, usage.model, usage.tokens, cost
+            )
+
+    def recall(self, key: str) -> str | None:
+        with self.attempt.context.database.reading() as db:
+            return spending.recall(db, self._journal, key)
+
+    def remember(self, key: str, response: str) -> None:
+        with self.attempt.context.database.writing() as db:
+            spending.remember(db, self._journal, key, response)
+
+    def forget(self, tx: Transaction) -> None:
+        """The job is done, so the next one must think afresh."""
+        spending.forget(tx.db, self._journal)
+
+
+def provider_of(context: Context, agent: str, repo: str) -> ProviderSpec:
+    chosen = context.template.agents[agent]
+    own = context.repository(repo).provider
+    if not own:
+        return chosen.provider
+    # A repository set to `rules` keeps its source from every model, not only the migrator's.
+    override = ProviderSpec.parse(own)
+    return override if chosen.role == "migrator" or not override.uses_model else chosen.provider
+
+
+def brief_for(attempt: JobAttempt, repo: str, commit: str, finding: Finding | None = None) -> Brief:
+    """All that a model is told. A room's history is never part of it."""
+    context = attempt.context
+    agent = context.template.agents[attempt.agent]
+    provider = provider_of(context, agent.key, repo)
+    seconds = context.config.limits.model_seconds
+    thinker = BriefAgent(agent.key, agent.role, provider, agent.instructions, seconds)
+    source = BriefRepository(
+        repo, context.mirror(repo), commit, context.repository(repo), attempt.tests(repo), attempt.scan
+    )
+    today = date.fromisoformat(attempt.job.payload.get("today") or context.now().date().isoformat())
+    if finding is None:
+        return Brief(thinker, attempt.origin.person, source, today=today)
+    with context.database.reading() as db:
+        told = tuple(BriefConstraint(c.number, c.text, c.author) for c in constraints.active(db, finding.id))
+        detail = findings.detail(db, finding)
+        audited = Confirmation.latest(db, finding.id)
+        tasks = [
+            h.envelope.payload
+            for h in HandoffRecord.every(db, finding.id)
+            if isinstance(h.envelope.payload, Task)
+        ]
+    subject, playbook = _describe(finding, scanner.ScanFinding.from_json(detail) if detail else None)
+    if audited:
+        item = audited.item
+        subject = replace(subject, notes=f"An audit confirmed this at line {item.line}: {item.reasoning}")
+    task = tasks[-1] if tasks and agent.role == "migrator" else None
+    return Brief(thinker, attempt.origin.person, source, subject, told, playbook, task, today)
+
+
+def _describe(finding: Finding, found: scanner.ScanFinding | None) -> tuple[BriefFinding, str]:
+    uses = tuple(BriefUse(u.path, u.line, u.algorithm, u.status) for u in found.uses) if found else ()
+    purpose, language = (found.purpose, found.uses[0].language) if found else ("unknown", "")
+    notes = f"Purpose: {purpose}. Data lifetime: {finding.lifetime or 'unknown'}."
+    subject = BriefFinding(finding.id, finding.title, finding.family, finding.path, uses, notes)
+    return subject, playbook_for(purpose, finding.family, language)

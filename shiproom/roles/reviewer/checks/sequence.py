@@ -1,0 +1,93 @@
+"""The checks, in order.
+
+1. scope             the change stays where its author may go
+2. tests             the repository's test command passes on the candidate
+3. existing-tests    the base's tests pass on the new code; none is removed, skipped or weakened
+4. rescan            the finding is gone or validly marked, and nothing weak is added
+5. compatibility     the new commit reads what the old commit wrote
+6. constraint-tests  each test claimed for a constraint exists
+
+A check that breaks is an `error`, never a pass. One is `not-run` only if it has nothing to check,
+or an earlier one has already failed the review.
+"""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+
+from shiproom.errors import Interrupted, Refused, ShiproomError, Unavailable
+from shiproom.roles.reviewer.checks.change import ChangeUnderReview
+from shiproom.roles.reviewer.checks.compatibility import check_compatibility
+from shiproom.roles.reviewer.checks.constraints import check_constraint_tests
+from shiproom.roles.reviewer.checks.existing_tests import check_existing_tests
+from shiproom.roles.reviewer.checks.rescan import check_rescan
+from shiproom.roles.reviewer.checks.results import CheckInput, CheckReport, CheckResult
+from shiproom.roles.reviewer.checks.scans import Rescan, Scan
+from shiproom.roles.reviewer.checks.scope import check_scope
+from shiproom.testrun import TestRunner
+from shiproom.testrun.excerpts import plain
+
+log = logging.getLogger(__name__)
+
+
+def run_checks(candidate: CheckInput, runner: TestRunner, scan: Scan) -> CheckReport:
+    change = ChangeUnderReview(candidate, runner)
+    rescan = cache(lambda: Rescan.of(change, scan))
+    results: dict[str, CheckResult] = {}
+    checks: tuple[tuple[str, Callable[[], CheckResult], tuple[str, ...]], ...] = (
+        ("scope", lambda: check_scope(change), ()),
+        ("tests", lambda: _check_tests(change), ("scope",)),
+        ("existing-tests", lambda: check_existing_tests(change), ("scope", "tests")),
+        ("rescan", lambda: check_rescan(change, rescan()), ("scope",)),
+        ("compatibility", lambda: check_compatibility(change, rescan()), ("scope", "tests")),
+        ("constraint-tests", lambda: check_constraint_tests(change), ("scope", "tests")),
+    )
+    for name, check, needs in checks:
+        # What only waits for a waiver holds nothing up, so that people are asked for all at once.
+        if failed := [
+            need for need in needs if results[need].status != "passed" and not results[need].waivable
+        ]:
+            results[name] = CheckResult(name, "not-run", f"The {failed[0]} check did not pass.")
+        else:
+            result = _closed(name, check)
+            results[name] = replace(
+                result, detail=" ".join(_printable(result.detail).split()), output=_printable(result.output)
+            )
+    scanned = results["rescan"].status in ("passed", "failed")
+    return CheckReport(tuple(results.values()), *(rescan().cryptography() if scanned else ()))
+
+
+def _check_tests(change: ChangeUnderReview) -> CheckResult:
+    run = change.run_tests(change.candidate.commit)
+    detail, inherited = run.detail, False
+    if run.status == "failed":
+        base = change.run_tests(change.candidate.base)
+        inherited = base.status == "failed" and base.detail == run.detail
+        if inherited:
+            detail += " The base commit fails the same way: see to the test and set-up commands first."
+        elif not change.by_model:
+            detail += (
+                " A waiver does not let a failing test ship. If it is meant to change, update it on a branch"
+                " together with the fix, and say `@migrator submit BRANCH`."
+            )
+    return CheckResult("tests", run.status, detail, run.output, timed_out=run.timed_out, inherited=inherited)
+
+
+def _closed(name: str, check: Callable[[], CheckResult]) -> CheckResult:
+    try:
+        return check()
+    except (Interrupted, Unavailable):
+        raise
+    except ShiproomError as error:
+        if isinstance(error, Refused) and error.code == "no-sandbox":
+            raise
+        return CheckResult(name, "error", str(error))
+    except Exception as error:
+        log.exception("The %s check broke", name)
+        return CheckResult(name, "error", f"The check broke ({type(error).__name__}); the log has the trace.")
+
+
+def _printable(text: str) -> str:
+    """A path that is not UTF-8 could not be stored or posted."""
+    return plain(text.encode(errors="replace").decode())

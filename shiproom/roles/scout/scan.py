@@ -1,0 +1,167 @@
+"""The scan job: fetch, scan main, and report."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from shiproom import scanner
+from shiproom.errors import Refused, ShiproomError, Unavailable
+from shiproom.roles.model_context import WorkspaceHooks
+from shiproom.roles.scout import inventory, reconcile
+from shiproom.roles.scout.fanout import FanOut, fan_out
+from shiproom.roles.scout.reconcile import News
+from shiproom.state import findings, key_values
+from shiproom.verify.history import History
+from shiproom.workflow.attempt import JobAttempt
+from shiproom.workflow.transaction import Transaction
+
+RACES = 5
+
+
+class Overtaken(Exception):
+    """Main moved during the scan."""
+
+
+@dataclass(frozen=True)
+class Scanned:
+    repo: str
+    commit: str
+    report: scanner.ScanReport
+    began: float
+
+
+def main_head(attempt: JobAttempt, repo: str) -> str:
+    mirror, branch = attempt.context.mirror(repo), attempt.context.repository(repo).branch
+    attempt.stage(f"fetching {repo}")
+    mirror.fetch()
+    head = mirror.head(branch)
+    if head is None:
+        raise Refused("no-branch", f"{repo} has no branch {branch}. Correct `branch` in shiproom.toml.")
+    return head
+
+
+def scan_commit(attempt: JobAttempt, repo: str, commit: str) -> scanner.ScanReport:
+    attempt.stage(f"scanning {repo}")
+    with attempt.context.mirror(repo).checkout(commit) as folder:
+        return attempt.scan(folder)
+
+
+def scan(attempt: JobAttempt) -> None:
+    """Asked for by a person, it reports everything. As a routine rescan, it reports only news."""
+    asked = bool(attempt.origin.post_id)
+    claim_numbers(attempt)
+    repos, known = attempt["repos"], FanOut(attempt.context.config.repos)
+    scanned = fan_out(known, repos, lambda repo: _scan_one(attempt, repo, asked), WorkspaceHooks(attempt))
+    if scanned.failures and len(repos) == 1:
+        raise scanned.failures[repos[0]]
+    news = [item for item in scanned.results.values() if item]
+    problems = {repo: str(error) for repo, error in scanned.failures.items()}
+    with attempt.final_transaction() as tx:
+        for repo, problem in problems.items():
+            key_values.put(tx.db, f"repo-problem:{repo}", problem)
+        if asked:
+            _report(tx, attempt, news, problems)
+
+
+def recover(attempt: JobAttempt) -> None:
+    if outages := [error for error in claim_numbers(attempt) if isinstance(error, Unavailable)]:
+        raise outages[0]
+    with attempt.final_transaction() as tx:
+        # A ship that was read back from Git may have kept old cryptography, which only a scan shows.
+        scans, repos = key_values.under(tx.db, "scan:"), attempt.context.config.repos
+        shipped = {finding.repo for finding in findings.ranked(tx.db, "shipped")}
+        if stale := sorted(shipped & set(scans) & set(repos)):
+            tx.enqueue("scan", "rescan", attempt.origin, repos=stale)
+
+
+def _scan_one(attempt: JobAttempt, repo: str, asked: bool) -> News | None:
+    """`None` when a routine rescan has nothing to look at."""
+    for _ in range(RACES):
+        with suppress(Overtaken):
+            return _attempt(attempt, repo, asked)
+    raise Unavailable(f"Main of {repo} kept moving while I scanned it.")
+
+
+def _attempt(attempt: JobAttempt, repo: str, asked: bool) -> News | None:
+    context, began = attempt.context, time.time()
+    commit = main_head(attempt, repo)
+    today = context.now().date().isoformat()
+    with context.database.reading() as db:
+        last = key_values.get(db, f"scan:{repo}")
+        troubled = key_values.get(db, f"repo-problem:{repo}")
+    if (
+        not asked
+        and not troubled
+        and last
+        and last["commit"] == commit
+        and today <= (last["sunset"] or today)
+    ):
+        return None
+    history = context.signing.history(repo) if context.repository(repo).pin else History()
+    report = scan_commit(attempt, repo, commit)
+    with attempt.transaction() as tx:
+        news = _record(tx, Scanned(repo, commit, report, began), history)
+        if not asked and (news.new or news.back):
+            tx.post("scout", tx.intake, "scout.news", news=news)
+    return news
+
+
+def _record(tx: Transaction, scanned: Scanned, history: History) -> News:
+    repo, report = scanned.repo, scanned.report
+    last = key_values.get(tx.db, f"scan:{repo}")
+    landed = key_values.get(tx.db, f"landed:{repo}") or 0
+    # A slower scan of an older main must not undo a newer scan, or reopen what has shipped since.
+    overtaken = max(last["began"] if last else 0, landed) > scanned.began
+    if overtaken or (history.head not in ("", scanned.commit) and not history.problem):
+        raise Overtaken
+    reconcile.catch_up(tx, repo, history)
+    problem = history.problem.message if history.problem else None
+    if key_values.changed(tx.db, f"repo-problem:{repo}", problem) and problem:
+        tx.post("scout", tx.intake, "scout.history-broken", repo=repo, problem=problem)
+    today = report.options.today
+    sunsets = [use.sunset for use in report.uses if use.sunset and use.sunset >= today]
+    summary = {
+        "commit": scanned.commit,
+        "began": scanned.began,
+        "verdict": report.verdict,
+        "read": report.files.read,
+        "gaps": len(report.files.not_assessed) + len(report.files.read_in_part),
+        "sunset": min(sunsets).isoformat() if sunsets else "",
+    }
+    key_values.put(tx.db, f"scan:{repo}", summary)
+    tx.event("scan", repo=repo, commit=scanned.commit, verdict=report.verdict, findings=len(report.findings))
+    tx.touch_inventory()
+    return reconcile.reconcile(tx, repo, scanned.commit, report)
+
+
+def claim_numbers(attempt: JobAttempt) -> list[ShiproomError]:
+    """Numbers that Git already holds are claimed, in every repository, before any new one is given out."""
+    context, failures = attempt.context, []
+    with context.database.reading() as db:
+        recovered = key_values.under(db, "recovered:")
+    for repo, settings in context.config.repos.items():
+        if settings.pin and repo not in recovered:
+            try:
+                history = context.signing.history(repo)
+            except ShiproomError as error:
+                failures.append(error)
+                continue
+            with attempt.transaction() as tx:
+                reconcile.catch_up(tx, repo, history)
+                key_values.put(tx.db, f"recovered:{repo}", True)
+    return failures
+
+
+def _report(tx: Transaction, attempt: JobAttempt, news: list[News], problems: dict[str, str]) -> None:
+    repos = {item.repo for item in news}
+    listed = [finding for finding in findings.ranked(tx.db) if finding.repo in repos]
+    table = inventory.InventoryTable.of(tx.context, listed)
+    tx.post(
+        "scout",
+        attempt.place(tx),
+        "scout.scanned",
+        file=table.file,
+        table=table,
+        news=news,
+        problems=problems,
+    )

@@ -1,0 +1,110 @@
+"""Changes to the signer's keys and lead, and their way into every repository's policy."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from shiproom.errors import ShiproomError
+from shiproom.signing.admin.root_key import RootKeys, publish, wanted_policy
+from shiproom.signing.branch import open_branch
+from shiproom.signing.folder import AgentAccount, Settings, SignerFolder, create_root
+from shiproom.signing.keys import KeyPair
+from shiproom.verify.public_keys import fingerprint, root_of
+from shiproom.verify.records import Account, Identity
+from shiproom.verify.replay import Replay
+
+
+@dataclass(frozen=True)
+class Published:
+    repo: str
+    version: int = 0
+    problem: str = ""
+
+
+def check_root(home: SignerFolder, roots: RootKeys) -> None:
+    """Before anything changes, so that a missing root key leaves no work half done."""
+    roots.find(root_of(wanted_policy(home.settings(), None)))
+
+
+def rotate(home: SignerFolder, name: str) -> None:
+    """The old key works on in each repository until the new policy is there."""
+    settings = home.settings()
+    old = _named(settings, name)
+    new = home.keys.create(old.role, old.name, settings.algorithm)
+    home.save(_swap(settings, old, new))
+
+
+def rotate_root(home: SignerFolder, file: Path) -> None:
+    settings = home.settings()
+    old = root_of(wanted_policy(settings, None))
+    settings = _swap(settings, old, create_root(file, settings.algorithm))
+    home.save(replace(settings, root_file=str(file.absolute())))
+
+
+def revoke(home: SignerFolder, name: str) -> None:
+    """The private key is destroyed at once. A role that would be left empty gets a new key."""
+    settings = home.settings()
+    old = _named(settings, name)
+    others = tuple(identity for identity in settings.identities if identity != old)
+    if any(identity.role == old.role for identity in others):
+        home.save(replace(settings, identities=others))
+    else:
+        rotate(home, name)
+    home.keys.destroy(old)
+
+
+def add_reviewer(home: SignerFolder, name: str, user_id: str, account: str) -> None:
+    settings = home.settings()
+    if any(identity.name == name for identity in settings.identities):
+        raise ShiproomError(
+            f"There is already a key named {name}. `shiproom keys rotate {name}` replaces it."
+        )
+    added = home.keys.create("reviewer", name, settings.algorithm)
+    others = (agent for agent in settings.setup.agents if agent.key != name)
+    setup = replace(settings.setup, agents=(*others, AgentAccount(name, "reviewer", user_id, account)))
+    home.save(replace(settings, setup=setup, identities=(*settings.identities, added)))
+
+
+def change_lead(home: SignerFolder, user_id: str, name: str) -> None:
+    settings = home.settings()
+    home.save(replace(settings, setup=replace(settings.setup, lead=Account(user_id, name))))
+
+
+def publish_everywhere(home: SignerFolder, roots: RootKeys, reason: str) -> list[Published]:
+    """One failing repository does not stop the rest. Running it again finishes the job."""
+    results = [_publish(home, repo, roots, reason) for repo in home.repositories()]
+    if not any(result.problem for result in results):
+        settings = home.settings()
+        for identity in settings.retired:
+            home.keys.destroy(identity)
+        trial = home.trial_root_file
+        if trial.exists() and KeyPair.read("root", "root", trial).identity in settings.retired:
+            trial.unlink()
+        home.save(replace(settings, retired=()))
+    return results
+
+
+def _publish(home: SignerFolder, repo: str, roots: RootKeys, reason: str) -> Published:
+    try:
+        enrolment = home.enrolment(repo)
+        with open_branch(home, repo, enrolment, Replay(enrolment.pin)) as branch:
+            branch.require_sound()
+            publish(branch, wanted_policy(home.settings(), branch.policy), roots, reason)
+            return Published(repo, len(branch.history.policy_changes) + 1)
+    except ShiproomError as error:
+        return Published(repo, problem=str(error))
+
+
+def _named(settings: Settings, name: str) -> Identity:
+    daily = [identity for identity in settings.identities if identity.role != "root"]
+    found = next((identity for identity in daily if name in (identity.name, fingerprint(identity))), None)
+    if found is None:
+        names = ", ".join(identity.name for identity in daily)
+        raise ShiproomError(
+            f"Name one of these keys: {names}. For the root: shiproom keys rotate root --to FILE"
+        )
+    return found
+
+
+def _swap(settings: Settings, old: Identity, new: Identity) -> Settings:
+    identities = tuple(new if identity == old else identity for identity in settings.identities)
+    return replace(settings, identities=identities, retired=(*settings.retired, old))

@@ -1,0 +1,34 @@
+"""Asks a remote whether our hook guards its branch."""
+
+from pathlib import Path
+
+from shiproom.repo import scratch_folder
+from shiproom.repo.remote import contact, unreachable
+from shiproom.signing.folder import Enrolment
+from shiproom.signing.protocol import Gate
+from shiproom.verify.objects import Git
+from shiproom.verify.records import PROBE_REF, probe_answer
+
+PROBE_SECONDS = 60
+
+
+def probe_gate(enrolment: Enrolment) -> Gate:
+    """Pushes the deletion of a ref that never exists: the hook runs, and nothing can change."""
+    with scratch_folder() as folder:
+        git_dir = Path(folder, "probe.git")
+        Git(git_dir).run("init", "--quiet", "--bare", "--template=")
+        words = [f"--git-dir={git_dir}", "push", "--porcelain", "origin", f":{PROBE_REF}"]
+        reply = contact(enrolment.url, words, PROBE_SECONDS)
+    pin, branch = enrolment.pin, enrolment.branch
+    if reply.status and probe_answer(pin, f"refs/heads/{branch}") in reply.stderr:
+        return Gate(pin, branch, "enforced", "The hook refused a probe push, and named this pin.")
+    if reply.status == 0:
+        return Gate(
+            pin, branch, "audited", "No hook refused a probe push. Only `judge` would notice a bypass."
+        )
+    if b"rejected]" not in reply.output:
+        raise unreachable(enrolment.url, reply)
+    said = " ".join(line[7:].strip() for line in reply.stderr.splitlines() if line.startswith("remote:"))
+    return Gate(
+        pin, branch, "audited", f"A probe push was refused, but not by a gate with this pin. {said[:400]}"
+    )

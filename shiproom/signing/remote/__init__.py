@@ -1,0 +1,1 @@
+"""The signer in another process or on another machine."""

@@ -1,0 +1,232 @@
+"""What each kind of record says. docs/records.md gives the same fields for other verifiers."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+RISK_FILE = "ACCEPTED-RISKS.md"
+LOCAL_CHAT = "local"
+PROBE_REF = "refs/shiproom/probe"
+
+Algorithm = Literal["ML-DSA-65", "ML-DSA-87"]
+Role = Literal["root", "ship", "reviewer"]
+Mode = Literal["strict", "scoped"]
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    """The id decides; the name is for readers."""
+
+    id: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """A pair of public keys in base64. A signature counts only if both halves made it."""
+
+    role: Role
+    name: str
+    algorithm: Algorithm
+    mldsa: str
+    ed25519: str
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    chat: str
+    lead: Account
+    identities: tuple[Identity, ...]
+    mode: Mode = "strict"
+    # In scoped mode, the files and folders that only a ship may change.
+    protected: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """A chat post that the signer read for itself."""
+
+    chat: str
+    room: str
+    post: str
+    by: Account
+    posted_ms: int
+    text_sha256: str
+    # The lead, when a deputy gave the order.
+    deputy_of: Account | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Tested:
+    tree: str
+    passed: bool
+    command: str
+    summary: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Constraint:
+    text: str
+    author: str
+    post: str
+    tests: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Review:
+    """What the reviewer attests about a candidate. A model's name is empty where none took part."""
+
+    title: str
+    author: str
+    author_model: str = ""
+    reviewer_model: str = ""
+    # The checks that the candidate passed.
+    checks: tuple[str, ...] = ()
+    constraints: tuple[Constraint, ...] = ()
+    waivers: tuple[str, ...] = ()
+    # The cryptography in use without the change, and with it.
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Takeover:
+    displaced: str
+    reason: str
+    order: Order | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reopening:
+    ship: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Approval:
+    repository: str
+    ref: str
+    signed_ms: int
+    # Makes the digest unguessable, so a card that quotes it is later than the approval.
+    nonce: str
+    finding: str
+    base: str
+    candidate: str
+    change: str
+    reviewer: str
+    review: Review
+    takeover: Takeover | None = None
+    reopens: Reopening | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Genesis:
+    ref: str
+    signed_ms: int
+    adopted: str
+    content: str
+    policy: Policy
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """Where a record belongs: one repository, one ref, right after one record."""
+
+    repository: str
+    ref: str
+    previous: str
+    signed_ms: int
+
+
+@dataclass(frozen=True, slots=True)
+class PolicyChange:
+    link: Link
+    version: int
+    replaces: str
+    reason: str
+    policy: Policy
+
+
+@dataclass(frozen=True, slots=True)
+class Recovery:
+    """The commits after `last_good`, up to this one, broke the rules. The root key takes them in."""
+
+    link: Link
+    last_good: str
+    content: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Ship:
+    link: Link
+    finding: str
+    approval: str
+    card: str
+    tested: Tested
+    order: Order
+
+
+@dataclass(frozen=True, slots=True)
+class Revert:
+    link: Link
+    finding: str
+    ship: str
+    tested: Tested
+    order: Order
+
+
+@dataclass(frozen=True, slots=True)
+class Risk:
+    link: Link
+    finding: str
+    title: str
+    reason: str
+    # An ISO date.
+    review_on: str
+    entry_sha256: str
+    order: Order
+
+
+@dataclass(frozen=True, slots=True)
+class Delegation:
+    """Names the one deputy, in place of any earlier one. With no deputy it is a withdrawal."""
+
+    link: Link
+    deputy: Account | None
+    until_ms: int
+    order: Order
+
+    def covers(self, user_id: str, time_ms: int) -> bool:
+        named = self.deputy is not None and self.deputy.id == user_id
+        return named and self.order.posted_ms <= time_ms < self.until_ms
+
+
+Chained = PolicyChange | Recovery | Ship | Revert | Risk | Delegation
+Record = Genesis | Approval | Chained
+
+KINDS: dict[type[Record], str] = {
+    Genesis: "genesis",
+    PolicyChange: "policy",
+    Recovery: "recovery",
+    Approval: "approval",
+    Ship: "ship",
+    Revert: "revert",
+    Risk: "risk",
+    Delegation: "delegation",
+}
+
+
+def probe_answer(pin: str, protected: str) -> str:
+    """What the hook says when it refuses a push to `PROBE_REF`."""
+    return f"The gate guards {protected} under pin {pin}."
+
+
+def one_line(text: str) -> str:
+    """Text that cannot start a trailer or steer a terminal."""
+    if not text.isprintable():
+        text = "".join(character if character.isprintable() else " " for character in text)
+    return " ".join(text.split())
+
+
+def ordered_by(order: Order) -> str:
+    return order.by.name + (f", deputy of {order.deputy_of.name}" if order.deputy_of else "")

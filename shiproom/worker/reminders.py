@@ -1,0 +1,84 @@
+"""What falls due with time: risk reviews, sunsets, reminders, a deputy's last day and the digest."""
+
+from datetime import timedelta
+from typing import Any
+
+from shiproom.roles.scout.start import engineers
+from shiproom.state import artifacts, constraints, findings, jobs, key_values, outbox, spending
+from shiproom.state.findings import Finding
+from shiproom.workflow.context import Context
+from shiproom.workflow.progress import waits
+from shiproom.workflow.transaction import Origin, Place, Transaction, open_transaction
+
+TRACE = "calendar"
+REMIND_AFTER_MS = 24 * 3600 * 1000
+DIGEST_HOUR_UTC = 7
+
+
+def keep_dates(context: Context) -> None:
+    """Each thing is said once, however often this runs and on however many workers."""
+    with open_transaction(context, TRACE) as tx:
+        for finding in findings.with_risk_due(tx.db, tx.now.date().isoformat()):
+            if key_values.changed(tx.db, f"risk-review:{finding.id}", finding.risk_review_on):
+                tx.event("risk.due", finding.id, review_on=finding.risk_review_on)
+                tx.post("shipper", tx.intake, "calendar.risk-due", finding=finding)
+        for finding in findings.ranked(tx.db, "asking"):
+            _remind(tx, finding)
+        _end_delegation(tx)
+        _digest(tx)
+        today = tx.now.date().isoformat()
+        rescan(
+            tx,
+            [repo for repo, last in key_values.under(tx.db, "scan:").items() if "" < last["sunset"] < today],
+        )
+        if (key_values.get(tx.db, "engineers") or []) != engineers(context):
+            key_values.put(tx.db, "engineers", engineers(context))
+            tx.enqueue("admit", "admit", Origin("scout"))
+
+
+def watch_branches(context: Context) -> None:
+    """Look whether main has moved, in the repositories that someone has had scanned."""
+    with open_transaction(context, TRACE) as tx:
+        rescan(tx, list(key_values.under(tx.db, "scan:")))
+
+
+def rescan(tx: Transaction, repos: list[str]) -> None:
+    repos = [repo for repo in repos if repo in tx.context.config.repos]
+    if repos and not jobs.pending(tx.db, lane="rescan"):
+        tx.enqueue("scan", "rescan", Origin("scout"), repos=repos)
+
+
+def _remind(tx: Transaction, finding: Finding) -> None:
+    plan = artifacts.latest(tx.db, finding.id, "plan")
+    if plan is None or tx.now_ms - plan.time_ms < REMIND_AFTER_MS or not finding.room_id:
+        return
+    if key_values.changed(tx.db, f"reminded:{finding.id}", plan.time_ms):
+        thread = outbox.latest_post(tx.db, f"question:{finding.id}")
+        answered = bool(constraints.active(tx.db, finding.id))
+        place = Place(finding.room_id, thread)
+        tx.post("migrator", place, "calendar.reminder", finding=finding, answered=answered)
+
+
+def _end_delegation(tx: Transaction) -> None:
+    memo = key_values.get(tx.db, "deputy")
+    ended = memo and memo["id"] and tx.now_ms >= memo["until_ms"]
+    if ended and key_values.changed(tx.db, "delegation-ended", memo["ordered_ms"]):
+        tx.event("delegation.expired", deputy=memo["name"])
+        tx.post("shipper", tx.intake, "calendar.delegation-ended", name=memo["name"])
+
+
+def _digest(tx: Transaction) -> None:
+    day = (tx.now - timedelta(hours=DIGEST_HOUR_UTC)).date()
+    last = key_values.get(tx.db, "digest")
+    # A workspace's first day has no yesterday to report on.
+    if not key_values.changed(tx.db, "digest", day.isoformat()) or last is None:
+        return
+    listed = findings.ranked(tx.db, "asking", "fixing", "in-review", "approved", "stuck")
+    found = waits(listed, jobs.pending(tx.db), tx.context.config.lead)
+    values: dict[str, Any] = {
+        "waits": [wait for wait in found if wait.is_person or (wait.job and wait.job.note)],
+        "risks": findings.with_risk_due(tx.db, tx.now.date().isoformat()),
+        "spent": spending.by_agent(tx.db, day=(day - timedelta(days=1)).isoformat()),
+    }
+    if any(values.values()):
+        tx.post("scout", tx.intake, "calendar.digest", day=day, **values)

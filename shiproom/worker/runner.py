@@ -1,0 +1,128 @@
+"""Runs a job, and decides what follows when it fails."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from shiproom.errors import Refused, ShiproomError, Unavailable
+from shiproom.roles.migrator import fix, propose
+from shiproom.roles.reviewer import commands, review
+from shiproom.roles.scout import answer, inventory, scan, start
+from shiproom.roles.scout.audit.commands import audit
+from shiproom.roles.shipper import pause_delegate, ship
+from shiproom.state import jobs, leases
+from shiproom.state.database import DATABASE_TROUBLE
+from shiproom.workflow import assign, lifecycle
+from shiproom.workflow.artifacts import Stalled
+from shiproom.workflow.attempt import JobAttempt
+from shiproom.workflow.context import Context
+from shiproom.workflow.retries import calls_for_backup, decide_retry, is_over_budget
+from shiproom.workflow.transaction import Transaction, open_transaction
+
+log = logging.getLogger(__name__)
+
+JOBS: dict[str, Callable[[JobAttempt], None]] = {
+    "scan": scan.scan,
+    "recover": scan.recover,
+    "audit": audit,
+    "answer": answer.answer,
+    "open-room": start.open_room,
+    "inventory": inventory.refresh,
+    "admit": start.admit_people,
+    "plan": fix.plan,
+    "fix": fix.fix,
+    "submit": propose.submit,
+    "review": review.review,
+    "ship": ship.ship,
+    "revert": ship.revert,
+    "accept-risk": ship.accept_risk,
+    "withdraw": pause_delegate.withdraw,
+    "pause": pause_delegate.pause,
+    "delegate": pause_delegate.delegate,
+}
+
+# A job that takes its worker down, as by using up the memory, must not do so for ever.
+MOST_STARTS = 12
+
+
+def run_job(context: Context, job_id: str) -> None:
+    if context.stopping.is_set():
+        # It stays pending, and the next watchdog to look queues it again.
+        return
+    with context.database.writing() as db:
+        job = jobs.claim(db, job_id)
+    if job is None:
+        return
+    attempt, began = JobAttempt(context, job), time.monotonic()
+    labels = {"trace": job.trace, "job": job.kind, "finding": job.finding}
+    log.info("Job started", extra=labels)
+    try:
+        _require_runnable(attempt)
+        JOBS[job.kind](attempt)
+    except Exception as error:
+        expected = isinstance(error, ShiproomError | OSError)
+        log.warning("Job stopped: %s", error, exc_info=not expected, extra=labels)
+        with open_transaction(context, job.trace) as tx:
+            fail(tx, attempt, error)
+    else:
+        log.info("Job done in %.1f s", time.monotonic() - began, extra=labels)
+
+
+def fail(tx: Transaction, attempt: JobAttempt, error: Exception) -> None:
+    """End this attempt and arrange what follows, unless the job is cancelled or someone else's by now."""
+    attempt.close_progress(tx, "common.progress-stopped")
+    if not jobs.finish(tx.db, attempt.job):
+        return
+    if attempt.job.kind == "review":
+        leases.release(tx.db, attempt.job.finding)
+    try:
+        with tx.savepoint():
+            _recover(tx, attempt, error)
+    except (Unavailable, *DATABASE_TROUBLE):
+        raise
+    except Exception:
+        # Running it again would end here again. The watchdog reports a finding that this leaves behind.
+        log.exception("A failed job could not be handed on.", extra={"trace": attempt.job.trace})
+
+
+def _require_runnable(attempt: JobAttempt) -> None:
+    if attempt.job.starts > MOST_STARTS:
+        raise ShiproomError(f"It was cut off {MOST_STARTS} times. The worker may be running out of memory.")
+    if attempt.job.kind not in JOBS:
+        raise ShiproomError("Another release of shiproom queued it, and this one does not know it.")
+
+
+def _recover(tx: Transaction, attempt: JobAttempt, error: Exception) -> None:
+    job = attempt.job
+    if attempt.context.stopping.is_set():
+        tx.schedule(job, failures=job.failures)
+        return
+    retry = decide_retry(error, job.failures, job.trace)
+    code = error.code if isinstance(error, Refused) else type(error).__name__
+    tx.event("job.failed", job.finding, job=job.kind, code=code, reason=retry.reason, then=retry.action)
+    if job.kind == "review" and calls_for_backup(error) and commands.take_over(tx, job, retry.reason):
+        return
+    if retry.action == "give up":
+        _give_up(tx, attempt, retry.reason, is_over_budget(error))
+        return
+    tx.schedule(job, delay=retry.delay, note=retry.reason, failures=retry.failures)
+    if retry.tell and (job.finding or attempt.origin.room_id):
+        tx.post(
+            attempt.agent,
+            attempt.place(tx),
+            "common.waiting",
+            job=job,
+            reason=retry.reason,
+            delay=retry.delay,
+        )
+
+
+def _give_up(tx: Transaction, attempt: JobAttempt, reason: str, over_budget: bool) -> None:
+    job = attempt.job
+    if job.kind in assign.RETRY_EVENTS and lifecycle.allows("stall", tx.finding(job.finding).state):
+        stalled = Stalled(job=job.kind, payload=job.payload)
+        advice = "extend" if over_budget else "retry"
+        finding = tx.finding(job.finding)
+        assign.stall(tx, finding, attempt.agent, reason, stalled, needs_lead=over_budget, advice=advice)
+    else:
+        tx.post(attempt.agent, attempt.place(tx), "common.failed", job=job, reason=reason)

@@ -1,0 +1,113 @@
+"""Finds work that nobody is doing any more."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from shiproom.roles.reviewer.commands import first_reviewer
+from shiproom.roles.scout.start import obstacle, start_queued
+from shiproom.state import findings, jobs, key_values, leases, outbox, rooms, workers
+from shiproom.state.delivery import UNDELIVERED
+from shiproom.state.findings import Finding
+from shiproom.state.jobs import Job
+from shiproom.worker import runner
+from shiproom.workflow import assign
+from shiproom.workflow.artifacts import Candidate, Stalled
+from shiproom.workflow.attempt import JobAttempt
+from shiproom.workflow.context import Context
+from shiproom.workflow.lifecycle import IN_PROGRESS
+from shiproom.workflow.progress import waits
+from shiproom.workflow.retries import RoleExpired
+from shiproom.workflow.transaction import Transaction, open_transaction
+
+TRACE = "watchdog"
+JOB_FOR = {"asking": "open-room", "fixing": "fix", "in-review": "review"}
+
+
+def beat(context: Context, take_jobs: Callable[[str], None]) -> None:
+    """Say that we are alive, and take over from the workers that no longer do."""
+    limit = context.config.limits.worker_silence_seconds
+    with context.database.writing() as db:
+        silences = workers.silences(db)
+        workers.beat(db, context.worker)
+    # After an outage of the database everyone has been silent. The others get a beat's time to show up.
+    if silences.pop(context.worker, limit) >= limit:
+        return
+    for worker in (worker for worker, seconds in silences.items() if seconds > limit):
+        take_jobs(worker)
+        with open_transaction(context, TRACE) as tx:
+            # It may be back by now, or another may have been quicker.
+            if workers.silences(tx.db).get(worker, 0) > limit:
+                outbox.hand_over(tx.db, worker, context.worker)
+                workers.forget(tx.db, worker)
+                tx.event("worker.replaced", worker=worker, by=context.worker)
+        context.outbox_sender.look()
+
+
+def patrol(context: Context, under_way: Callable[[], set[str]]) -> None:
+    """Looks without the write lock first, since there is nearly always nothing to do."""
+    with context.database.reading() as db:
+        pending = jobs.pending(db)
+        neglected = leases.overdue(db) or _unattended(context, db) or _may_start(context, db)
+        deaf = key_values.under(db, UNDELIVERED)
+    known = under_way() if pending else set()
+    dropped = [job for job in pending if job.id not in known]
+    if not (dropped or neglected or deaf):
+        return
+    with open_transaction(context, TRACE) as tx:
+        for job in dropped:
+            _requeue(tx, job)
+        for lease in leases.overdue(tx.db):
+            _expire(tx, lease)
+        for finding in _unattended(context, tx.db):
+            _report(tx, finding)
+        for room_id, reason in deaf.items():
+            _report_room(tx, room_id, reason)
+        start_queued(tx)
+
+
+def _requeue(tx: Transaction, job: Job) -> None:
+    """It was restored from a backup, met a stopping worker, or failed while the database was out."""
+    if jobs.finish(tx.db, job):
+        delay = max(job.due_ms / 1000 - time.time(), 0)
+        tx.schedule(job, delay=delay, note=job.note, failures=job.failures, starts=job.starts)
+
+
+def _expire(tx: Transaction, lease: leases.Lease) -> None:
+    leases.release(tx.db, lease.finding)
+    tx.event("lease.expired", lease.finding, holder=lease.holder, token=lease.token)
+    for job in jobs.pending(tx.db, finding=lease.finding, kind="review"):
+        # The hung attempt still holds its lane.
+        attempt = JobAttempt(tx.context, replace(job, lane=f"{lease.finding}:{lease.token}"))
+        runner.fail(tx, attempt, RoleExpired(f"{lease.holder} made no progress before its deadline."))
+
+
+def _unattended(context: Context, db: Connection) -> list[Finding]:
+    found = waits(findings.ranked(db, *IN_PROGRESS), jobs.pending(db), context.config.lead)
+    return [wait.finding for wait in found if not wait.who]
+
+
+def _may_start(context: Context, db: Connection) -> bool:
+    queued, cap = findings.queued(db), context.config.limits.findings_in_progress
+    in_progress = findings.ranked(db, *IN_PROGRESS) if queued else []
+    return any(obstacle(finding, in_progress, cap) is None for finding in queued)
+
+
+def _report(tx: Transaction, finding: Finding) -> None:
+    payload = {}
+    if finding.state == "in-review":
+        payload["agent"] = first_reviewer(tx.context, finding, Candidate.required(tx.db, finding.id))
+    reason = f"It was {finding.state}, but nobody was working on it."
+    assign.stall(tx, finding, "scout", reason, Stalled(job=JOB_FOR[finding.state], payload=payload))
+
+
+def _report_room(tx: Transaction, room_id: str, reason: str) -> None:
+    """A question or a verdict that its room refused would otherwise reach nobody. Said once a day."""
+    key_values.put(tx.db, f"{UNDELIVERED}{room_id}", None)
+    room = rooms.by_id(tx.db, room_id)
+    finding = findings.get(tx.db, room.subject) if room else None
+    in_use = finding is not None and finding.room_id == room_id
+    if in_use and key_values.changed(tx.db, f"room-refuses:{room_id}", tx.now.date().isoformat()):
+        tx.post("scout", tx.intake, "common.room-refuses", finding=finding, reason=reason)

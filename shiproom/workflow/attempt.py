@@ -1,0 +1,125 @@
+"""One attempt at one job."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from shiproom import scanner
+from shiproom.errors import Interrupted
+from shiproom.state import findings, jobs, leases, outbox
+from shiproom.state.findings import Finding
+from shiproom.state.jobs import Job
+from shiproom.testrun import TestRunner
+from shiproom.workflow.context import Context
+from shiproom.workflow.job_kinds import JOB_KINDS
+from shiproom.workflow.retries import RoleExpired
+from shiproom.workflow.transaction import Origin, Place, Transaction, open_transaction
+
+CHECK_SECONDS = 0.5
+# Work shorter than this needs no progress post.
+QUIET_SECONDS = 8
+
+
+class JobAttempt:
+    def __init__(self, context: Context, job: Job) -> None:
+        self.context = context
+        self.job = job
+        self.origin = Origin(**job.payload["origin"])
+        self.agent = context.key(job.payload.get("agent") or JOB_KINDS.get(job.kind, ("scout",))[0])
+        self.lease: leases.Lease | None = None
+        self._started = self._checked = time.monotonic()
+        self._wanted = True
+        self._stage = self._shown_stage = ""
+
+    def __getitem__(self, name: str) -> Any:
+        return self.job.payload[name]
+
+    def finding(self) -> Finding:
+        with self.context.database.reading() as db:
+            finding = findings.get(db, self.job.finding)
+        if finding is None:
+            raise Interrupted(f"{self.job.finding} is gone.")
+        return finding
+
+    def place(self, tx: Transaction) -> Place:
+        """Answers go under the post that asked. Other news of a finding goes to its room."""
+        if self.job.finding and self.job.queue == "work" and self.job.kind != "answer":
+            return tx.room_of(tx.finding(self.job.finding))
+        return self.origin.place if self.origin.room_id else tx.intake
+
+    @contextmanager
+    def transaction(self) -> Iterator[Transaction]:
+        with open_transaction(self.context, self.job.trace) as tx:
+            if not jobs.wanted(tx.db, self.job):
+                raise Interrupted("The job was cancelled.")
+            yield tx
+
+    @contextmanager
+    def final_transaction(self, *, regardless: bool = False) -> Iterator[Transaction]:
+        """The job's last transaction. A cancelled job, or a second runner of one, gets no further.
+
+        `regardless` is for recording what has already happened in Git.
+        """
+        with open_transaction(self.context, self.job.trace) as tx:
+            if not jobs.finish(tx.db, self.job) and not regardless:
+                raise Interrupted("The job was cancelled.")
+            self.close_progress(tx, "common.progress-ended")
+            yield tx
+
+    def stage(self, doing: str, *, seconds: int = 0) -> None:
+        """Progress was made. `seconds` is the deadline of what comes next, if it has its own."""
+        self._stage = doing
+        if self.lease:
+            with self.transaction() as tx:
+                if not leases.renew(tx.db, self.lease, self.context.config.limits.lease_seconds + seconds):
+                    raise RoleExpired(f"{self.agent} made no progress before its deadline.")
+        self.check()
+
+    def check(self) -> None:
+        if self.should_stop():
+            raise Interrupted("The job was stopped.")
+
+    def should_stop(self) -> bool:
+        """Slow work calls this often, which also keeps its progress post current."""
+        now = time.monotonic()
+        if self._wanted and now - self._checked > CHECK_SECONDS:
+            self._checked = now
+            with self.context.database.reading() as db:
+                self._wanted = jobs.wanted(db, self.job)
+            if self._wanted and self._stage != self._shown_stage and now - self._started > QUIET_SECONDS:
+                self._shown_stage = self._stage
+                with open_transaction(self.context, self.job.trace) as tx:
+                    self._show(tx, "common.progress")
+        return self.context.stopping.is_set() or not self._wanted
+
+    def close_progress(self, tx: Transaction, message: str) -> None:
+        if self._shown_stage or outbox.latest_post(tx.db, self._slot):
+            self._show(tx, message)
+
+    def tests(self, repo: str) -> TestRunner:
+        context, settings = self.context, self.context.repository(repo)
+        # Beginning a test run is progress, so a suite may take longer than a lease.
+        seconds = settings.test_seconds * (2 if settings.setup else 1)
+        return TestRunner(
+            context.mirror(repo),
+            settings,
+            context.workspace.cache_dir,
+            self.should_stop,
+            hidden=(context.workspace.root,),
+            sandboxed=context.sandboxed,
+            before_each=lambda: self.stage(self._stage, seconds=seconds),
+        )
+
+    def scan(self, folder: Path) -> scanner.ScanReport:
+        return scanner.scan(folder, self.context.scan_options(), should_stop=self.should_stop)
+
+    @property
+    def _slot(self) -> str:
+        return f"progress:{self.job.id}"
+
+    def _show(self, tx: Transaction, message: str) -> None:
+        seconds = round(time.monotonic() - self._started)
+        values: dict[str, Any] = {"job": self.job, "doing": self._stage, "seconds": seconds}
+        tx.post(self.agent, self.place(tx), message, action="revise", slot=self._slot, **values)

@@ -1,0 +1,93 @@
+"""Everything that the agents work with."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Protocol
+
+from sqlalchemy import Connection
+
+from shiproom.chat.protocol import Chat
+from shiproom.config import Config, Repository, Workspace
+from shiproom.errors import Refused
+from shiproom.repo import Mirror
+from shiproom.scanner import Options
+from shiproom.signing.protocol import Signing
+from shiproom.state.database import Database
+from shiproom.state.delivery import OutboxSender
+from shiproom.state.jobs import Job
+from shiproom.templates.messages import Messages
+from shiproom.templates.template import Template
+from shiproom.workflow.progress import standing
+
+
+class Queues(Protocol):
+    def enqueue(self, db: Connection, job: Job, place: int, delay: float) -> None: ...
+
+    def wake(self) -> None: ...
+
+
+class Admission(Protocol):
+    """The addressing policy's answer."""
+
+    @property
+    def allow(self) -> bool: ...
+
+    @property
+    def reason(self) -> str: ...
+
+    @property
+    def policy_version(self) -> str: ...
+
+
+@dataclass
+class Context:
+    workspace: Workspace
+    config: Config
+    template: Template
+    database: Database
+    chat: Chat
+    signing: Signing
+    queues: Queues
+    outbox_sender: OutboxSender
+    worker: str
+    # Whether this agent takes hand-offs from the lead's other agents.
+    admits_agents: Callable[[str], Admission]
+    clock: Callable[[], float] = time.time
+    # Only the demo, with `rules` on the package's own example, may turn this off.
+    sandboxed: bool = True
+    stopping: threading.Event = field(default_factory=threading.Event)
+
+    @cached_property
+    def messages(self) -> Messages:
+        by_key = {key: account.name for key, account in self.chat.accounts.items()}
+        by_role: dict[str, str] = {
+            agent.role: by_key[self.key(agent.role)] for agent in self.template.agents.values()
+        }
+        return Messages({**by_key, **by_role}, standing=standing)
+
+    def key(self, agent: str) -> str:
+        """The key of the agent meant by a role or a key."""
+        for candidate in (*self.template.reviewers, *self.template.agents.values()):
+            if candidate.role == agent:
+                return candidate.key
+        return agent
+
+    def now(self) -> datetime:
+        return datetime.fromtimestamp(self.clock(), UTC)
+
+    def repository(self, name: str) -> Repository:
+        if name not in self.config.repos:
+            raise Refused("no-repository", f"The workspace no longer has a repository called {name}.")
+        return self.config.repos[name]
+
+    def mirror(self, repo: str) -> Mirror:
+        url = self.repository(repo).url
+        return Mirror(self.workspace.mirror_dir(repo), url, self.config.limits.git_seconds)
+
+    def scan_options(self) -> Options:
+        # What we scan is a commit, and a fix must not hide a tracked file by ignoring it.
+        return Options(**self.config.scanning.model_dump(), today=self.now().date(), gitignore=False)

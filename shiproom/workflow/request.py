@@ -1,0 +1,96 @@
+"""A post that one agent has admitted, and the checks that its commands share."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from shiproom.chat.model import Person, Post
+from shiproom.chat.phrases import Command
+from shiproom.errors import Refused
+from shiproom.state import rooms
+from shiproom.state.findings import Finding
+from shiproom.templates.messages import Markdown
+from shiproom.templates.template import INTAKE
+from shiproom.workflow.lifecycle import Actor, Capacity
+from shiproom.workflow.transaction import Origin, Place, Transaction
+
+
+class Declined(Exception):
+    """The command is not carried out, and this message says why. Whatever it changed is undone."""
+
+    def __init__(self, message: str, /, **values: Any) -> None:
+        super().__init__(message)
+        self.message = message
+        self.values = values
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    tx: Transaction
+    post: Post
+    author: Person
+    agent: str
+    command: Command
+    # What the room is for: a finding's id, a template key, or nothing.
+    subject: str
+    # The lead, or the deputy while a delegation holds.
+    leads: bool
+    # Where answers go.
+    place: Place
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(
+            self.author.name, self.author.id, self.post.id, self.place.room_id, self.place.thread_id
+        )
+
+    @property
+    def room_finding(self) -> str:
+        return "" if self.subject in self.tx.context.template.rooms else self.subject
+
+    def reply(self, message: str, /, **values: Any) -> None:
+        self.tx.post(self.agent, self.place, message, **values)
+
+    def tell(self, finding: Finding, message: str, /, **values: Any) -> None:
+        """Reply, and repeat it in the finding's room if the post was made elsewhere."""
+        self.reply(message, finding=finding, **values)
+        if finding.room_id not in ("", self.post.room_id):
+            self.tx.post(self.agent, Place(finding.room_id), message, finding=finding, **values)
+
+    def actor(self, finding: Finding) -> Actor:
+        capacities: set[Capacity] = {"person"}
+        if self.leads:
+            capacities.add("lead")
+        if self.author.id == finding.engineer_id:
+            capacities.add("engineer")
+        return Actor(self.author.name, frozenset(capacities))
+
+    def finding(self) -> Finding:
+        """The finding named, or else the room's. Another finding's room is no place to change it."""
+        finding_id = self.command.finding or self.room_finding
+        if not finding_id:
+            raise Declined("common.which-finding", agent=self.agent, verb=self.command.verb)
+        finding = self.tx.finding(finding_id)
+        if self.subject not in (finding.id, INTAKE):
+            right = rooms.by_subject(self.tx.db, finding.id if finding.room_id else INTAKE)
+            raise Declined(
+                "common.wrong-room", finding=finding, link=Markdown(right.link if right else INTAKE)
+            )
+        return finding
+
+    def repos(self) -> list[str]:
+        """The repository named, or else the room's, or else all of them."""
+        known = list(self.tx.context.config.repos)
+        named = self.command.repo
+        if not known:
+            raise Declined("common.no-repos")
+        if not named:
+            return [self.tx.finding(self.room_finding).repo] if self.room_finding else known
+        matching = [named] if named in known else [name for name in known if name.lower() == named.lower()]
+        if len(matching) != 1:
+            raise Declined("common.unknown-repo", name=named, known=known)
+        return matching
+
+    def require_lead(self) -> None:
+        """Holds even where a template lets others address the agent."""
+        if not self.leads:
+            raise Refused("not-lead", "Only the lead can give that order.")

@@ -1,0 +1,1 @@
+"""Creating, opening, checking and backing up a workspace."""

@@ -1,0 +1,153 @@
+"""What `doctor` looks at. A part that fails does not hide the parts after it."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from functools import partial
+
+from shiproom.bot.local.adapter import LocalChat
+from shiproom.bot.mattermost.doctor import Diagnosis, diagnose
+from shiproom.config import Config, Repository, Workspace
+from shiproom.errors import ShiproomError
+from shiproom.llm.providers import ProviderSpec
+from shiproom.repo import probe, public_url
+from shiproom.roles.scout.audit import load_rules
+from shiproom.sandbox import require_sandbox
+from shiproom.signing.folder import SignerFolder
+from shiproom.signing.protocol import Signing
+from shiproom.state import findings, rooms
+from shiproom.state.database import REVISION, Database
+from shiproom.templates.template import Template
+from shiproom.workspace.open import account_names, template_of
+from shiproom.workspace.signer import open_signing
+
+LOW_DISK = 500 * 2**20
+
+
+def examine(workspace: Workspace) -> Iterator[Diagnosis]:
+    with ExitStack() as stack:
+        try:
+            config = workspace.load()
+            template = template_of(workspace, config)
+            database = stack.enter_context(closing(Database.open(workspace)))
+        except ShiproomError as error:
+            yield Diagnosis("workspace", False, str(error), "Correct that, then run `shiproom doctor` again.")
+            return
+        yield Diagnosis(
+            "workspace", True, f"template read, {database.url.get_backend_name()} at format {REVISION}"
+        )
+        free = shutil.disk_usage(workspace.root).free
+        yield Diagnosis(
+            "disk", free > LOW_DISK, f"{free / 2**30:.1f} GB free", "Free some space. cache/ can be deleted."
+        )
+        yield from diagnose(workspace, config, list(template.agents), _memberships(database, template))
+        yield from _providers(config, template)
+        for name in list(config.repos)[:1]:
+            yield _attempt("audit rules", partial(_audit_rules, workspace, name), "See docs/audit-rules.md.")
+        yield _attempt("sandbox", _sandbox, "Install or allow bubblewrap as said. No tests run without it.")
+        yield Diagnosis("git", bool(shutil.which("git")), shutil.which("git") or "not found", "Install Git.")
+        if not (config.signer.socket or config.signer.address):
+            yield _attempt("keys", partial(_keys, workspace, template), "Or use `shiproom restore --keys`.")
+        signing = None
+        try:
+            reader = LocalChat(database, account_names(template))
+            signing = stack.enter_context(open_signing(workspace, reader))
+            paused = signing.paused()
+            yield Diagnosis("signer", True, f"answers; shipping is {'paused' if paused else 'open'}")
+        except ShiproomError as error:
+            signing = None
+            yield Diagnosis(
+                "signer", False, str(error), "Start `shiproom signer`, or correct [signer] in shiproom.toml."
+            )
+        for name, repo in config.repos.items():
+            reach = _attempt(
+                f"repository {name}", partial(_remote, repo), "Check its url and your Git credentials."
+            )
+            yield reach
+            if reach.ok and signing:
+                fix = f"Run `shiproom gate install {name}`; `shiproom judge {name}` examines the history."
+                yield _attempt(f"gate {name}", partial(_gate, signing, name, repo, template), fix)
+
+
+def _attempt(name: str, look: Callable[[], str], fix: str) -> Diagnosis:
+    try:
+        return Diagnosis(name, True, look())
+    except (ShiproomError, OSError) as error:
+        return Diagnosis(name, False, str(error), fix)
+
+
+def _memberships(database: Database, template: Template) -> dict[str, tuple[str, ...]]:
+    with database.reading() as db:
+        opened = rooms.every(db)
+        work_rooms = [finding.room_id for finding in findings.ranked(db) if finding.room_id]
+    planned = {opened[key].room_id: plan.agents for key, plan in template.rooms.items() if key in opened}
+    return planned | dict.fromkeys(work_rooms, template.intake.agents)
+
+
+def _providers(config: Config, template: Template) -> Iterator[Diagnosis]:
+    used = {
+        f"provider of {key}": str(a.provider) for key, a in template.agents.items() if a.role != "shipper"
+    }
+    used |= {f"provider for {name}": repo.provider for name, repo in config.repos.items() if repo.provider}
+    for name, provider in used.items():
+        yield _attempt(
+            name,
+            partial(_provider, provider),
+            "Put that right where `shiproom up` runs, or use the provider `rules`.",
+        )
+    if template.agent_for("migrator").provider.uses_model and not any(
+        agent.provider.uses_model for agent in template.reviewers
+    ):
+        yield Diagnosis(
+            "review", False, "a model writes, but none reviews", "Set review_provider under [params]."
+        )
+
+
+def _provider(text: str) -> str:
+    spec = ProviderSpec.parse(text)
+    if problems := spec.problems():
+        raise ShiproomError(" ".join(problems))
+    return f"{spec} is set up; no request was made" if spec.uses_model else "rules, which needs no key"
+
+
+def _audit_rules(workspace: Workspace, repo: str) -> str:
+    load_rules(workspace.root / "audit-rules", repo)
+    return "all readable"
+
+
+def _sandbox() -> str:
+    require_sandbox()
+    return "bubblewrap works"
+
+
+def _keys(workspace: Workspace, template: Template) -> str:
+    home = SignerFolder(workspace.signer_dir)
+    settings = home.settings()
+    held = [identity for identity in settings.identities if identity.role != "root"]
+    if lost := [identity.name for identity in held if home.keys.find(identity) is None]:
+        raise ShiproomError(f"The key of {lost[0]} is missing. Run `shiproom keys rotate {lost[0]}`.")
+    if lacking := {agent.key for agent in template.reviewers} - {identity.name for identity in held}:
+        raise ShiproomError(
+            f"The reviewer {min(lacking)} has no key. Run `shiproom keys add {min(lacking)}`."
+        )
+    if home.path.stat().st_mode & 0o077:
+        raise ShiproomError(f"Other users can enter {home.path}. Run `chmod 700` on it.")
+    return f"{len(held)} signing keys, {settings.algorithm} with Ed25519"
+
+
+def _remote(repo: Repository) -> str:
+    if repo.branch not in probe(repo.url).branches:
+        raise ShiproomError(f"It has no branch {repo.branch}.")
+    return f"{public_url(repo.url)} answers"
+
+
+def _gate(signing: Signing, name: str, repo: Repository, template: Template) -> str:
+    gate, history = signing.gate(name), signing.history(name)
+    if history.problem:
+        raise ShiproomError(f"Its history does not verify: {history.problem.message}")
+    if repo.gate == "enforced" and gate.state != "enforced":
+        raise ShiproomError(f"It was enforced, and is now only audited. {gate.detail}")
+    trusted = {identity.name for identity in history.policy.identities} if history.policy else set()
+    if lacking := {agent.key for agent in template.reviewers} - trusted:
+        raise ShiproomError(f"Its policy lacks the reviewer {min(lacking)}. Run `shiproom keys publish`.")
+    return f"{gate.state}. {gate.detail}"

@@ -1,0 +1,73 @@
+"""Opens a workspace's parts and hands them to the layers below."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from shiproom.bot.local.adapter import LocalChat
+from shiproom.chat.protocol import Chat
+from shiproom.config import Config, Workspace, read_text
+from shiproom.state import workers
+from shiproom.state.database import Database
+from shiproom.templates.reader import BuiltIns, load_template
+from shiproom.templates.template import Template
+from shiproom.workspace.logs import log_to
+
+if TYPE_CHECKING:
+    from shiproom.worker.service import Service
+
+
+def template_of(workspace: Workspace, config: Config) -> Template:
+    prefix = config.mattermost.prefix if config.mattermost else ""
+    built_ins = BuiltIns(config.lead, datetime.fromtimestamp(config.created_ms / 1000, UTC), prefix)
+    source = workspace.template_file
+    return load_template(read_text(source), str(source), config.params, built_ins)
+
+
+def account_names(template: Template) -> Mapping[str, str]:
+    return {key: agent.name for key, agent in template.agents.items()}
+
+
+@contextmanager
+def open_chat(
+    workspace: Workspace, template: Template, database: Database, clock: Callable[[], float] = time.time
+) -> Iterator[Chat]:
+    config = workspace.load()
+    if config.mattermost is None:
+        yield LocalChat(database, account_names(template), clock)
+        return
+    from shiproom.bot.mattermost.adapter import MattermostChat
+
+    with closing(MattermostChat.connect(workspace, config, list(template.agents))) as chat:
+        yield chat
+
+
+@contextmanager
+def open_worker(
+    workspace: Workspace,
+    *,
+    unattended: bool,
+    clock: Callable[[], float] = time.time,
+    sandboxed: bool = True,
+) -> Iterator["Service"]:
+    template = template_of(workspace, workspace.load())
+    with ExitStack() as stack:
+        database = stack.enter_context(closing(Database.open(workspace)))
+        worker = workers.worker_id(database)
+        stack.enter_context(workers.exclusively(workspace, database, worker))
+        # The engine is slow to import, and a `say` beside a running `up` never gets this far.
+        from shiproom.worker.service import Parts, Service
+        from shiproom.workspace.signer import open_signing
+
+        chat = stack.enter_context(open_chat(workspace, template, database, clock))
+        signing = stack.enter_context(open_signing(workspace, chat, clock))
+        service = Service(Parts(workspace, template, database, chat, signing, worker, clock, sandboxed))
+        yield stack.enter_context(service.running(unattended=unattended))
+
+
+def log_to_file(workspace: Workspace) -> None:
+    """For commands whose terminal belongs to the conversation."""
+    log_to(logging.FileHandler(workspace.root / "shiproom.log", delay=True), logging.WARNING)

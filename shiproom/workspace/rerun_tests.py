@@ -1,0 +1,41 @@
+"""`judge --rerun-tests`: each recorded test command again, on the tree that landed, in the sandbox."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from shiproom.config import Repository, Workspace
+from shiproom.githooks.verdict import Verdict
+from shiproom.repo import Mirror, scratch_folder
+from shiproom.testrun import TestRunner
+from shiproom.verify.history import Problem
+from shiproom.verify.records import one_line
+
+
+def retest(verdict: Verdict, git_dir: Path, known: tuple[Workspace, Repository] | None) -> Verdict:
+    """A workspace adds its set-up command and limits. The test command always comes from the record."""
+    history, problems = verdict.history, []
+    runs = [(ship.commit, ship.record.tested) for ship in history.ships]
+    runs += [(revert.commit, revert.record.tested) for revert in history.reverts]
+    with scratch_folder() as folder:
+        mirror = Mirror(folder / "mirror.git", str(git_dir))
+        mirror.fetch()
+        # A clone may hold the branch only as a remote-tracking ref, which a mirror does not fetch.
+        mirror.git("fetch", "--quiet", str(git_dir), f"+{verdict.ref}:{history.ref}")
+        config = known[1] if known else Repository(url=str(git_dir), test="true")
+        cache, hidden = (known[0].cache_dir, (known[0].root,)) if known else (folder / "cache", ())
+        for number, (commit, tested) in enumerate(runs, 1):
+            print(
+                f"Testing {commit[:12]} ({number} of {len(runs)}): {one_line(tested.command)}",
+                file=sys.stderr,
+            )
+            runner = TestRunner(
+                mirror, config.model_copy(update={"test": tested.command}), cache, hidden=hidden
+            )
+            run = runner.run(tested.tree)
+            if not run.passed:
+                problems.append(
+                    Problem("tests-failed" if run.status == "failed" else "tests-not-run", commit, run.detail)
+                )
+    note = f"Tests run again in the sandbox: {len(runs) - len(problems)} of {len(runs)} trees passed."
+    return replace(verdict, problems=(*verdict.problems, *problems), notes=(*verdict.notes, note))

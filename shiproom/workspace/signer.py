@@ -1,0 +1,148 @@
+"""Wires a workspace to its signer and its gates."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from shiproom.chat.model import Person
+from shiproom.chat.protocol import ChatReader
+from shiproom.config import Config, Repository, SignerLink, Workspace, read_text, write_private
+from shiproom.errors import Refused, ShiproomError
+from shiproom.signing.admin.gate import GateOptions, Target, install
+from shiproom.signing.admin.root_key import RootKeys
+from shiproom.signing.folder import Setup, SignerFolder
+from shiproom.signing.orders import is_human
+from shiproom.signing.protocol import Gate, Signing
+from shiproom.signing.remote import client
+from shiproom.signing.remote.client import spawned
+from shiproom.signing.remote.wire import Credentials
+from shiproom.signing.signer import Signer
+from shiproom.verify.records import LOCAL_CHAT, Algorithm
+
+ELSEWHERE = "The signer runs elsewhere. As its user, run this with --signer-dir DIR"
+
+
+def create_signer(
+    workspace: Workspace,
+    setup: Setup,
+    *,
+    algorithm: Algorithm = "ML-DSA-65",
+    root_file: Path | None = None,
+    chat_token: str = "",
+    ca_file: Path | None = None,
+) -> Path:
+    """Returns the root key's file."""
+    home = SignerFolder(workspace.signer_dir)
+    settings = home.create(setup, algorithm, root_file or home.trial_root_file)
+    if chat_token:
+        write_private(home.token_file, chat_token.encode())
+    if ca_file:
+        write_private(home.ca_file, ca_file.read_bytes())
+    return Path(settings.root_file)
+
+
+@contextmanager
+def open_signing(
+    workspace: Workspace, reader: ChatReader, clock: Callable[[], float] = time.time
+) -> Iterator[Signing]:
+    config = workspace.load()
+    if remote := connect(workspace, config.signer):
+        yield remote
+    elif config.mattermost:
+        with spawned(SignerFolder(workspace.signer_dir)) as signing:
+            yield signing
+    else:
+        yield Signer(SignerFolder(workspace.signer_dir), reader, clock)
+
+
+def connect(workspace: Workspace, link: SignerLink) -> Signing | None:
+    """The signer that someone else runs, if the workspace names one."""
+    if link.socket and link.address:
+        raise ShiproomError("Under [signer], give a socket or an address, not both.")
+    if link.socket:
+        return client.over_socket(workspace.root / link.socket)
+    if not link.address:
+        return None
+    if not (link.ca_file and link.certificate_file and link.key_file):
+        raise ShiproomError("Under [signer], an address needs ca_file, certificate_file and key_file.")
+    files = (workspace.root / file for file in (link.ca_file, link.certificate_file, link.key_file))
+    return client.over_tls(link.address, Credentials(*files))
+
+
+def install_gate(
+    workspace: Workspace, name: str, options: GateOptions | None = None, files: Sequence[Path] = ()
+) -> Gate:
+    """Also writes the pin and the gate's state into the workspace. `files` may hold the root key."""
+    config, home = workspace.load(), SignerFolder(workspace.signer_dir)
+    repo, options = repository(config, name), options or GateOptions()
+    if remote := connect(workspace, config.signer):
+        if options != GateOptions():
+            raise ShiproomError(f"{ELSEWHERE} --url URL.")
+        try:
+            gate = remote.gate(name)
+        except Refused as refusal:
+            if refusal.code != "not-gated":
+                raise
+            raise ShiproomError(
+                f"{ELSEWHERE} --url URL --branch {repo.branch} --root-key FILE. Then run it here again."
+            ) from None
+    else:
+        gate = install(home, Target(name, repo.url, repo.branch), options, root_keys(home, files))
+    with workspace.editing() as document:
+        document["repos"][name].update(pin=gate.pin, gate=gate.state)
+    return gate
+
+
+def repository(config: Config, name: str) -> Repository:
+    if name not in config.repos:
+        known = ", ".join(config.repos) or "none yet; see `shiproom repo add`"
+        raise ShiproomError(f"There is no repository named {name}. The workspace has: {known}.")
+    return config.repos[name]
+
+
+def find_home(folder: Path, signer_dir: Path | None) -> SignerFolder:
+    home = SignerFolder(signer_dir.absolute() if signer_dir else Workspace.find(folder).signer_dir)
+    if not signer_dir and not home.settings_file.exists():
+        link = Workspace.find(folder).load().signer
+        if link.socket or link.address:
+            raise ShiproomError(f"{ELSEWHERE}.")
+    home.settings()
+    return home
+
+
+def chat_reader(home: SignerFolder) -> ChatReader:
+    """The server, token and certificate authority all come from the signer's own folder."""
+    from shiproom.bot.mattermost.reader import MattermostReader
+
+    origin = home.settings().setup.chat
+    if origin == LOCAL_CHAT:
+        raise ShiproomError("Local rooms need no signer process: `up` and `say` sign for themselves.")
+    ca_file = home.ca_file if home.ca_file.exists() else None
+    return MattermostReader(origin, read_text(home.token_file).strip(), ca_file)
+
+
+def find_account(home: SignerFolder, name: str, new_agent: str = "") -> Person:
+    """An active person's account or, for an agent that is being added, its bot account."""
+    setup, name = home.settings().setup, name.strip().removeprefix("@").lower()
+    if setup.chat == LOCAL_CHAT:
+        from shiproom.bot.local.adapter import LocalChat
+        from shiproom.state.database import Database
+
+        names = {new_agent: name} if new_agent else {a.key: a.account_name for a in setup.agents}
+        with closing(Database.open(Workspace.find(home.path))) as database:
+            person = LocalChat(database, names).find_person(name)
+    else:
+        person = chat_reader(home).find_person(name)
+    if person is None or not (person.is_bot if new_agent else is_human(person)):
+        raise ShiproomError(f"{name} is not {'a bot' if new_agent else 'an active person'} in {setup.chat}.")
+    return person
+
+
+def root_keys(home: SignerFolder, files: Sequence[Path] = ()) -> RootKeys:
+    for file in files:
+        if not file.is_file():
+            raise ShiproomError(f"There is no root key file at {file}.")
+    # A trial's key is looked for by its place too, since the workspace may have been moved.
+    usual = (Path(home.settings().root_file), home.trial_root_file)
+    return RootKeys(tuple(dict.fromkeys([*files, *usual])))

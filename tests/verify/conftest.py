@@ -1,0 +1,3 @@
+from tests.support.forgery import forge, scoped
+
+__all__ = ["forge", "scoped"]
