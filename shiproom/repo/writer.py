@@ -118,6 +118,6 @@ def _identity(person: GitAuthor) -> str:
 
 def _conflict(path: str) -> Refused:
     return Refused(
-        "CONFLICT",
+        "conflict",
         f"The branch conflicts with the protected branch in {path!r}. Rebase it and submit it again.",
     )

@@ -121,7 +121,7 @@ def test_squash_refuses_what_it_cannot_take(mirror):
     stranger = pushed(mirror, {"x": "x"}, "other", start=None)
     main = pushed(mirror, {"lib/a.py": "a = 3\n"})
     codes = [refusal(mirror.squash, main, other, "m", AGENT, WHEN) for other in (tip, stranger, first)]
-    assert codes == ["CONFLICT", "UNRELATED", "empty-change"]
+    assert codes == ["conflict", "unrelated", "empty-change"]
 
 
 def test_first_parent_line(mirror):
