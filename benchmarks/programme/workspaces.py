@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.judge.histories import Ships
 from shiproom.config import Workspace
-from shiproom.state import events, findings, key_values
+from shiproom.state import events, findings, memos
 from shiproom.state.database import Database
 from shiproom.state.findings import Finding
 from shiproom.workspace.create import InitOptions, create_workspace
@@ -59,8 +59,8 @@ def make_workspace(folder: Path, services: list[Service], count: int) -> Workspa
     shipped = {number: service for service in services for number in service.ships}
     with closing(Database.open(workspace)) as database, database.writing() as db:
         for service in services:
-            scan = {"commit": "", "began": 0, "verdict": "findings", "read": 10, "gaps": 0, "sunset": ""}
-            key_values.put(db, f"scan:{service.name}", scan)
+            scan = memos.ScanSummary(commit="", began=0, verdict="findings", read=10, gaps=0, sunset="")
+            memos.LAST_SCAN.put(db, scan, service.name)
         for number in range(1, count + 1):
             finding = _finding(number, dice.choice(services).name, dice)
             if service := shipped.get(number):

@@ -3,11 +3,10 @@
 import time
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
 
 from shiproom.board.rows import Claims, claim
 from shiproom.config import Config, Workspace
-from shiproom.state import events, findings, jobs, key_values, rooms, spending, workers
+from shiproom.state import events, findings, jobs, memos, rooms, spending, workers
 from shiproom.state.database import Database
 from shiproom.state.findings import Finding
 from shiproom.workflow.progress import deputy
@@ -25,7 +24,7 @@ class Snapshot:
     reopened: frozenset[str]
     jobs: list[jobs.Job]
     rooms: dict[str, rooms.OurRoom]
-    scans: dict[str, Any]
+    scans: dict[str, memos.ScanSummary]
     scan_problems: dict[str, str]
     spent: list[spending.Spent]
     paused_by: str
@@ -55,10 +54,10 @@ def read_books(workspace: Workspace, database: Database) -> Snapshot:
             reopened=frozenset(finding for finding, cause in causes.items() if cause == "reopen"),
             jobs=jobs.pending(db),
             rooms=rooms.every(db),
-            scans=key_values.under(db, "scan:"),
-            scan_problems=key_values.under(db, "repo-problem:"),
+            scans=memos.LAST_SCAN.every(db),
+            scan_problems=memos.REPO_PROBLEM.every(db),
             spent=spending.by_agent(db),
-            paused_by=key_values.get(db, "paused") or "",
+            paused_by=memos.PAUSED_BY.get(db) or "",
             deputy=standing_in.name if standing_in else "",
             served=any(seconds < config.limits.worker_silence_seconds for seconds in silences),
         )

@@ -15,7 +15,7 @@ from shiproom.chat.model import Person, Post
 from shiproom.chat.phrases import Command, FreeText, NearMiss
 from shiproom.errors import Refused, Unavailable
 from shiproom.roles.registry import COMMANDS, FREE_TEXT, READ_ONLY
-from shiproom.state import findings, inbox, key_values, leases, outbox, rooms
+from shiproom.state import findings, inbox, leases, memos, outbox, rooms
 from shiproom.state.database import DATABASE_TROUBLE
 from shiproom.workflow.context import Context
 from shiproom.workflow.progress import deputy
@@ -193,10 +193,9 @@ def _deserves_answer(tx: Transaction, arrival: Arrival) -> bool:
     """A machine may answer our answer. Another bot gets none, and a webhook one a minute."""
     if arrival.sender.kind != "unidentified":
         return arrival.sender.kind == "person"
-    memo = f"machine:{arrival.post.room_id}"
-    if tx.now_ms - (key_values.get(tx.db, memo) or 0) < MACHINE_REPLY_MS:
+    if tx.now_ms - (memos.MACHINE_ANSWERED_MS.get(tx.db, arrival.post.room_id) or 0) < MACHINE_REPLY_MS:
         return False
-    key_values.put(tx.db, memo, tx.now_ms)
+    memos.MACHINE_ANSWERED_MS.put(tx.db, tx.now_ms, arrival.post.room_id)
     return True
 
 

@@ -4,7 +4,7 @@ from shiproom.bot.router import Router
 from shiproom.chat.model import Post
 from shiproom.roles.scout.reconcile import SCOUT
 from shiproom.roles.scout.start import template_room
-from shiproom.state import findings, key_values, outbox, rooms
+from shiproom.state import findings, memos, outbox, rooms
 from shiproom.templates.template import RoomPlan
 from shiproom.workflow import assign
 from shiproom.workflow.context import Context
@@ -20,7 +20,7 @@ def open_template_rooms(context: Context, router: Router) -> None:
         link = context.chat.room_link(room)
         with open_transaction(context, "opening") as tx:
             rooms.save(tx.db, rooms.OurRoom(plan.key, room.id, room.name, link))
-            if plan.kickoff and key_values.changed(tx.db, f"kickoff:{plan.key}", room.id):
+            if plan.kickoff and memos.SAID_KICKOFF.changed(tx.db, room.id, plan.key):
                 tx.send("post", plan.agents[0], Place(room.id), text=plan.kickoff, slot=f"kickoff:{plan.key}")
             _pin_documents(tx, plan, Place(room.id))
         if plan.kickoff:
@@ -31,8 +31,8 @@ def open_template_rooms(context: Context, router: Router) -> None:
 def _leave_earlier_chat(context: Context) -> None:
     """When a trial moves to Mattermost its rooms stay behind. Started findings keep their constraints."""
     with open_transaction(context, "opening") as tx:
-        earlier = key_values.get(tx.db, "chat")
-        if key_values.changed(tx.db, "chat", context.chat.origin) and earlier == "local":
+        earlier = memos.CHAT_ORIGIN.get(tx.db)
+        if memos.CHAT_ORIGIN.changed(tx.db, context.chat.origin) and earlier == "local":
             for finding in findings.ranked(tx.db, *UNFINISHED):
                 if finding.state != "open" or finding.room_id:
                     assign.stop_work(tx, finding)

@@ -70,10 +70,10 @@ def log(
 
 def _rebuild_if_lost(workspace: Workspace, database: "Database") -> None:
     """`init` leaves a mark, so a database without one is a replacement. A worker refills it from Git."""
-    from shiproom.state import key_values
+    from shiproom.state import memos
 
     with database.reading() as db:
-        if key_values.get(db, "since") is not None:
+        if memos.LISTEN_SINCE_MS.get(db) is not None:
             return
     from shiproom.bot.local.session import POLL_SECONDS, at_rest
     from shiproom.workspace.open import log_to_file, open_worker

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from shiproom.chat.protocol import Chat
 from shiproom.errors import Refused, Unavailable
-from shiproom.state import events, key_values, outbox
+from shiproom.state import events, memos, outbox
 from shiproom.state.database import Database
 from shiproom.state.outbox import OutboxItem
 
@@ -21,7 +21,6 @@ CLOCK_SLACK_MS = 600_000
 MOST_FAULTS = 4
 RECEIPT_SECONDS = 3
 # Memos under this prefix tell the watchdog which rooms have refused a post, and why.
-UNDELIVERED = "undelivered:"
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,7 +136,7 @@ class OutboxSender:
             fields = {"agent": item.agent, "room": item.room_id, "reason": reason}
             events.add(db, events.Event(item.created_ms, "chat.undelivered", item.key, "", fields))
             if item.action == "post":
-                key_values.put(db, f"{UNDELIVERED}{item.room_id}", reason)
+                memos.UNDELIVERED.put(db, reason, item.room_id)
 
     def _deliver(self, item: OutboxItem, doubtful: bool) -> str:
         match item.action:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, func, insert, select
 
 from shiproom.config import Environment, Workspace
 from shiproom.errors import Refused, ShiproomError
-from shiproom.state import key_values
+from shiproom.state import memos
 from shiproom.state.database import Database, clock_ms
 from shiproom.state.schema import workers
 
@@ -50,9 +50,9 @@ def exclusively(workspace: Workspace, database: Database, worker: str) -> Iterat
 
 
 def require_own_database(db: Connection, workspace_id: str) -> None:
-    if key_values.get(db, "workspace") not in (None, workspace_id):
+    if memos.WORKSPACE_ID.get(db) not in (None, workspace_id):
         raise ShiproomError("This database belongs to another workspace. Check SHIPROOM_DATABASE_URL.")
-    key_values.put(db, "workspace", workspace_id)
+    memos.WORKSPACE_ID.put(db, workspace_id)
 
 
 def beat(db: Connection, worker: str) -> None:

@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from shiproom.roles.scout.start import engineers
-from shiproom.state import artifacts, constraints, findings, jobs, key_values, outbox, spending
+from shiproom.state import artifacts, constraints, findings, jobs, memos, outbox, spending
 from shiproom.state.findings import Finding
 from shiproom.workflow.context import Context
 from shiproom.workflow.progress import waits
@@ -19,7 +19,7 @@ def keep_dates(context: Context) -> None:
     """Each thing is said once, however often this runs and on however many workers."""
     with open_transaction(context, TRACE) as tx:
         for finding in findings.with_risk_due(tx.db, tx.now.date().isoformat()):
-            if key_values.changed(tx.db, f"risk-review:{finding.id}", finding.risk_review_on):
+            if memos.SAID_RISK_DUE.changed(tx.db, finding.risk_review_on, finding.id):
                 tx.event("risk.due", finding.id, review_on=finding.risk_review_on)
                 tx.post("shipper", tx.intake, "calendar.risk-due", finding=finding)
         for finding in findings.ranked(tx.db, "asking"):
@@ -29,17 +29,17 @@ def keep_dates(context: Context) -> None:
         today = tx.now.date().isoformat()
         rescan(
             tx,
-            [repo for repo, last in key_values.under(tx.db, "scan:").items() if "" < last["sunset"] < today],
+            [repo for repo, last in memos.LAST_SCAN.every(tx.db).items() if "" < last.sunset < today],
         )
-        if (key_values.get(tx.db, "engineers") or []) != engineers(context):
-            key_values.put(tx.db, "engineers", engineers(context))
+        if (memos.ADMITTED_ENGINEERS.get(tx.db) or []) != engineers(context):
+            memos.ADMITTED_ENGINEERS.put(tx.db, engineers(context))
             tx.enqueue("admit", "admit", Origin("scout"))
 
 
 def watch_branches(context: Context) -> None:
     """Look whether main has moved, in the repositories that someone has had scanned."""
     with open_transaction(context, TRACE) as tx:
-        rescan(tx, list(key_values.under(tx.db, "scan:")))
+        rescan(tx, list(memos.LAST_SCAN.every(tx.db)))
 
 
 def rescan(tx: Transaction, repos: list[str]) -> None:
@@ -52,7 +52,7 @@ def _remind(tx: Transaction, finding: Finding) -> None:
     plan = artifacts.latest(tx.db, finding.id, "plan")
     if plan is None or tx.now_ms - plan.time_ms < REMIND_AFTER_MS or not finding.room_id:
         return
-    if key_values.changed(tx.db, f"reminded:{finding.id}", plan.time_ms):
+    if memos.SAID_REMINDER.changed(tx.db, plan.time_ms, finding.id):
         thread = outbox.latest_post(tx.db, f"question:{finding.id}")
         answered = bool(constraints.active(tx.db, finding.id))
         place = Place(finding.room_id, thread)
@@ -60,18 +60,19 @@ def _remind(tx: Transaction, finding: Finding) -> None:
 
 
 def _end_delegation(tx: Transaction) -> None:
-    memo = key_values.get(tx.db, "deputy")
-    ended = memo and memo["id"] and tx.now_ms >= memo["until_ms"]
-    if ended and key_values.changed(tx.db, "delegation-ended", memo["ordered_ms"]):
-        tx.event("delegation.expired", deputy=memo["name"])
-        tx.post("shipper", tx.intake, "calendar.delegation-ended", name=memo["name"])
+    memo = memos.DEPUTY.get(tx.db)
+    if memo is None or not memo.id or tx.now_ms < memo.until_ms:
+        return
+    if memos.SAID_DELEGATION_ENDED.changed(tx.db, memo.ordered_ms):
+        tx.event("delegation.expired", deputy=memo.name)
+        tx.post("shipper", tx.intake, "calendar.delegation-ended", name=memo.name)
 
 
 def _digest(tx: Transaction) -> None:
     day = (tx.now - timedelta(hours=DIGEST_HOUR_UTC)).date()
-    last = key_values.get(tx.db, "digest")
+    last = memos.SAID_DIGEST.get(tx.db)
     # A workspace's first day has no yesterday to report on.
-    if not key_values.changed(tx.db, "digest", day.isoformat()) or last is None:
+    if not memos.SAID_DIGEST.changed(tx.db, day.isoformat()) or last is None:
         return
     listed = findings.ranked(tx.db, "asking", "fixing", "in-review", "approved", "stuck")
     found = waits(listed, jobs.pending(tx.db), tx.context.config.lead)

@@ -18,7 +18,7 @@ from shiproom.errors import ShiproomError
 from shiproom.repo import sweep_scratch
 from shiproom.roles.scout.audit.commands import start_requested_audits
 from shiproom.signing.protocol import Signing
-from shiproom.state import jobs, key_values, outbox, workers
+from shiproom.state import jobs, memos, outbox, workers
 from shiproom.state.database import Database
 from shiproom.state.delivery import OutboxSender
 from shiproom.templates.template import Template
@@ -145,11 +145,13 @@ class Service:
             workers.require_own_database(db, context.config.id)
             workers.beat(db, context.worker)
             outbox.hand_over(db, context.worker, context.worker)
-            if key_values.get(db, "since") is None:
+            since_ms = memos.LISTEN_SINCE_MS.get(db)
+            if since_ms is None:
                 # A new or restored database must not obey again all that was said before it.
-                key_values.put(db, "since", int(time.time() * 1000) + OVERLAP_MS)
-                key_values.put(db, "replaced", True)
-            return int(key_values.get(db, "since"))
+                since_ms = int(time.time() * 1000) + OVERLAP_MS
+                memos.LISTEN_SINCE_MS.put(db, since_ms)
+                memos.DATABASE_REPLACED.put(db, True)
+            return since_ms
 
     def _leave(self) -> None:
         with self.context.database.writing() as db:
@@ -157,11 +159,11 @@ class Service:
 
     def _recover_from_git(self) -> None:
         with open_transaction(self.context, "start") as tx:
-            if key_values.changed(tx.db, "replaced", None):
+            if memos.DATABASE_REPLACED.changed(tx.db, None):
                 tx.event("database.replaced")
                 tx.post("scout", tx.intake, "common.database-replaced")
             gated = {name for name, repo in self.context.config.repos.items() if repo.pin}
-            if gated - set(key_values.under(tx.db, "recovered:")) and not jobs.pending(tx.db, kind="recover"):
+            if gated - set(memos.NUMBERS_RECOVERED.every(tx.db)) and not jobs.pending(tx.db, kind="recover"):
                 tx.enqueue("recover", "scan", Origin("scout"))
 
     def _patrol(self) -> None:

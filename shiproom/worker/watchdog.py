@@ -8,8 +8,7 @@ from sqlalchemy import Connection
 
 from shiproom.roles.reviewer.commands import first_reviewer
 from shiproom.roles.scout.start import obstacle, start_queued
-from shiproom.state import findings, jobs, key_values, leases, outbox, rooms, workers
-from shiproom.state.delivery import UNDELIVERED
+from shiproom.state import findings, jobs, leases, memos, outbox, rooms, workers
 from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
 from shiproom.worker import runner
@@ -51,7 +50,7 @@ def patrol(context: Context, under_way: Callable[[], set[str]]) -> None:
     with context.database.reading() as db:
         pending = jobs.pending(db)
         neglected = leases.overdue(db) or _unattended(context, db) or _may_start(context, db)
-        deaf = key_values.under(db, UNDELIVERED)
+        deaf = memos.UNDELIVERED.every(db)
     known = under_way() if pending else set()
     dropped = [job for job in pending if job.id not in known]
     if not (dropped or neglected or deaf):
@@ -105,9 +104,9 @@ def _report(tx: Transaction, finding: Finding) -> None:
 
 def _report_room(tx: Transaction, room_id: str, reason: str) -> None:
     """A question or a verdict that its room refused would otherwise reach nobody. Said once a day."""
-    key_values.put(tx.db, f"{UNDELIVERED}{room_id}", None)
+    memos.UNDELIVERED.put(tx.db, None, room_id)
     room = rooms.by_id(tx.db, room_id)
     finding = findings.get(tx.db, room.subject) if room else None
     in_use = finding is not None and finding.room_id == room_id
-    if in_use and key_values.changed(tx.db, f"room-refuses:{room_id}", tx.now.date().isoformat()):
+    if in_use and memos.SAID_ROOM_REFUSES.changed(tx.db, tx.now.date().isoformat(), room_id):
         tx.post("scout", tx.intake, "common.room-refuses", finding=finding, reason=reason)

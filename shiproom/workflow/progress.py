@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from shiproom.chat.model import Person
 from shiproom.config import Config
 from shiproom.repo import public_url
-from shiproom.state import findings, jobs, key_values, outbox, rooms, spending
+from shiproom.state import findings, jobs, memos, outbox, rooms, spending
 from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
 from shiproom.workflow.job_kinds import JOB_KINDS, WORK
@@ -98,21 +98,21 @@ def _wait(finding: Finding, job: Job | None, lead: str) -> Wait | None:
 
 
 def deputy(db: Connection, time_ms: int) -> Person | None:
-    memo = key_values.get(db, "deputy")
-    return Person(memo["id"], memo["name"]) if memo and time_ms < memo["until_ms"] else None
+    memo = memos.DEPUTY.get(db)
+    return Person(memo.id, memo.name) if memo and time_ms < memo.until_ms else None
 
 
 def read_status(db: Connection, config: Config) -> dict[str, Any]:
     listed = findings.ranked(db)
     names = {subject: room.name for subject, room in rooms.every(db).items()}
-    scans, problems = key_values.under(db, "scan:"), key_values.under(db, "repo-problem:")
+    scans, problems = memos.LAST_SCAN.every(db), memos.REPO_PROBLEM.every(db)
     standing_in = deputy(db, int(time.time() * 1000))
     return {
         "format": 1,
         "lead": config.lead,
         "deputy": standing_in.name if standing_in else None,
         "chat": config.mattermost.url if config.mattermost else "local",
-        "paused": key_values.get(db, "paused"),
+        "paused": memos.PAUSED_BY.get(db),
         "posts_waiting": outbox.count_waiting(db),
         "repos": [
             {
@@ -137,11 +137,11 @@ def read_status(db: Connection, config: Config) -> dict[str, Any]:
     }
 
 
-def coverage(scan: dict[str, Any] | None) -> str:
+def coverage(scan: memos.ScanSummary | None) -> str:
     if scan is None:
         return "not scanned"
-    gaps = f" ({scan['gaps']} files not fully assessed)" if scan["gaps"] and scan["read"] else ""
-    return COVERAGE[scan["verdict"]] + gaps
+    gaps = f" ({scan.gaps} files not fully assessed)" if scan.gaps and scan.read else ""
+    return COVERAGE[scan.verdict] + gaps
 
 
 def _finding(finding: Finding, room: str | None) -> dict[str, Any]:

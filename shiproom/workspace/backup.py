@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from shiproom.config import CONFIG_NAME, Workspace, write_private
 from shiproom.errors import ShiproomError
-from shiproom.state import dump, key_values, outbox, workers
+from shiproom.state import dump, memos, outbox, workers
 from shiproom.state.database import REVISION, Database, database_url
 
 FORMAT = 1
@@ -79,11 +79,11 @@ def restore(workspace: Workspace, data: Path, keys: Path | None, *, catch_up: bo
 def _mark_restored(database: Database, worker: str, catch_up: bool) -> None:
     with database.writing() as db:
         # Git may hold ships that are newer than the backup.
-        for repo in key_values.under(db, "recovered:"):
-            key_values.put(db, f"recovered:{repo}", None)
+        for repo in memos.NUMBERS_RECOVERED.every(db):
+            memos.NUMBERS_RECOVERED.put(db, None, repo)
         # And the chat may hold posts that were answered since.
         if not catch_up:
-            key_values.put(db, "since", None)
+            memos.LISTEN_SINCE_MS.put(db, None)
         outbox.doubt_all(db, worker)
         workers.leave(db, worker)
 

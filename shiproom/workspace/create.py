@@ -15,7 +15,7 @@ from shiproom.config import Config, Mattermost, Workspace, read_text, write_priv
 from shiproom.errors import ShiproomError
 from shiproom.roles.scout.start import plan_request
 from shiproom.signing.folder import AgentAccount, Setup
-from shiproom.state import key_values, rooms
+from shiproom.state import memos, rooms
 from shiproom.state.database import Database
 from shiproom.templates.reader import BuiltIns, default_template, load_template
 from shiproom.templates.template import INTAKE, Template
@@ -151,7 +151,7 @@ def _open_intake(database: Database, chat: Chat, template: Template, config: Con
     room = chat.open_room(plan_request(template.intake, config.id, prefix, (config.lead_id,)))
     with database.writing() as db:
         rooms.save(db, rooms.OurRoom(INTAKE, room.id, room.name, chat.room_link(room)))
-        key_values.put(db, "since", key_values.get(db, "since") or int(time.time() * 1000))
+        memos.LISTEN_SINCE_MS.put(db, memos.LISTEN_SINCE_MS.get(db) or int(time.time() * 1000))
     return room.id
 
 

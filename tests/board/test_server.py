@@ -14,7 +14,7 @@ from shiproom.board.programme import Programme
 from shiproom.board.server import listen
 from shiproom.board.snapshot import read_books
 from shiproom.errors import ShiproomError, Unavailable
-from shiproom.state import events, key_values
+from shiproom.state import events, memos
 from shiproom.state.database import Database
 from shiproom.workspace.create import InitOptions, create_workspace
 from tests.support.board import Copy, serving_board
@@ -91,7 +91,7 @@ def test_either_database_is_read_and_refuses_writes(tmp_path, either_database):
             Programme(read_books(workspace, database), {}, {}), live=True
         )
         with pytest.raises((Unavailable, DBAPIError), match=r"read-?only"), database.writing() as db:
-            key_values.put(db, "paused", "board")
+            memos.PAUSED_BY.put(db, "board")
 
 
 def test_a_lost_database_is_not_made_again(copy):

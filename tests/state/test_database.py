@@ -13,9 +13,11 @@ from alembic.script import ScriptDirectory
 from shiproom.config import Workspace
 from shiproom.errors import Refused, ShiproomError, Unavailable
 from shiproom.state import database as databases
-from shiproom.state import dump, events, findings, jobs, key_values, spending, workers
+from shiproom.state import dump, events, findings, jobs, memos, spending, workers
 from shiproom.state.database import REVISION, Database, database_url
 from shiproom.state.schema import metadata
+
+COUNT, BY = memos.Memo("count", int), memos.Memo("by", str)
 
 
 def test_the_migrations_make_exactly_the_schema(database):
@@ -50,15 +52,15 @@ def test_writers_on_separate_connections_take_turns(database, workspace):
         with closing(Database.open(workspace)) as own:
             for _ in range(15):
                 with own.writing() as db:
-                    key_values.put(db, "count", (key_values.get(db, "count") or 0) + 1)
+                    COUNT.put(db, (COUNT.get(db) or 0) + 1)
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(count, range(4)))
     with pytest.raises(ZeroDivisionError), database.writing() as db:
-        key_values.put(db, "count", 0)
+        COUNT.put(db, 0)
         raise ZeroDivisionError
     with database.reading() as db:
-        assert key_values.get(db, "count") == 60
+        assert COUNT.get(db) == 60
 
 
 def test_a_frozen_writer_loses_the_lock_and_its_changes(postgres, tmp_path, monkeypatch):
@@ -67,12 +69,12 @@ def test_a_frozen_writer_loses_the_lock_and_its_changes(postgres, tmp_path, monk
     with closing(Database.open(Workspace(tmp_path))) as one, closing(Database(one.url)) as other:
         monkeypatch.setitem(databases.WRITE_LOCK, "postgresql", lock.replace("20s", "300ms"))
         with pytest.raises(Unavailable, match="database is not working"), one.writing() as frozen:
-            key_values.put(frozen, "by", "frozen")
+            BY.put(frozen, "frozen")
             monkeypatch.setitem(databases.WRITE_LOCK, "postgresql", lock)
             with other.writing() as db:
-                key_values.put(db, "by", "other")
+                BY.put(db, "other")
         with one.reading() as db:
-            assert key_values.get(db, "by") == "other"
+            assert BY.get(db) == "other"
 
 
 def test_any_text_can_be_stored(database):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from shiproom.errors import Refused
 from shiproom.roles.reviewer.commands import review_again
 from shiproom.roles.scout.reconcile import raise_finding
-from shiproom.state import jobs, key_values
+from shiproom.state import jobs, memos
 from shiproom.state.findings import Finding
 from shiproom.workflow import assign, lifecycle
 from shiproom.workflow.artifacts import Candidate, ReviewResult, Stalled, Waiver
@@ -41,7 +41,7 @@ def submit(request: Request) -> None:
             raise Declined(
                 "common.which-repo", agent=request.agent, form=f"submit {branch} in REPO", known=repos
             )
-        if not key_values.under(tx.db, "scan:"):
+        if not memos.LAST_SCAN.every(tx.db):
             raise Declined("scout.scan-first")
         finding = raise_finding(tx, repos[0], "branch", f"Branch {branch}, from {request.author.name}")
     assign.withdraw_approval(tx, finding, request.origin)

@@ -5,7 +5,7 @@ from shiproom.roles.scout.inventory import InventoryTable
 from shiproom.roles.scout.reconcile import raise_finding
 from shiproom.roles.scout.start import obstacle
 from shiproom.roles.scout.start import start as start_finding
-from shiproom.state import constraints, findings, jobs, key_values, rooms
+from shiproom.state import constraints, findings, jobs, memos, rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
 from shiproom.workflow.lifecycle import IN_PROGRESS
@@ -33,9 +33,9 @@ def status(request: Request) -> None:
         file=table.file,
         table=table,
         waits=waits(listed, jobs.pending(tx.db), tx.context.config.lead),
-        paused=key_values.get(tx.db, "paused"),
-        problems=key_values.under(tx.db, "repo-problem:"),
-        scans=key_values.under(tx.db, "scan:"),
+        paused=memos.PAUSED_BY.get(tx.db),
+        problems=memos.REPO_PROBLEM.every(tx.db),
+        scans=memos.LAST_SCAN.every(tx.db),
     )
 
 
@@ -53,7 +53,7 @@ def why(request: Request) -> None:
         constraints=len(constraints.active(tx.db, finding.id)),
         link=Markdown(room.link if room and room.room_id != request.post.room_id else ""),
         scanning=tx.context.config.scanning,
-        paused=key_values.get(tx.db, "paused"),
+        paused=memos.PAUSED_BY.get(tx.db),
     )
 
 
@@ -84,7 +84,7 @@ def open_by_hand(request: Request) -> None:
         raise Declined("common.which-repo", agent=request.agent, form="open REPO: TEXT", known=repos)
     if len(text) > LONGEST_TITLE:
         raise Declined("scout.title-too-long", limit=LONGEST_TITLE)
-    if not key_values.under(request.tx.db, "scan:"):
+    if not memos.LAST_SCAN.every(request.tx.db):
         raise Declined("scout.scan-first")
     request.reply("scout.raised", finding=raise_finding(request.tx, repos[0], "hand", text))
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from shiproom import scanner
-from shiproom.state import constraints, findings, jobs, key_values
+from shiproom.state import constraints, findings, jobs, memos
 from shiproom.state.findings import Finding, Origin
 from shiproom.verify.history import History, Landed
 from shiproom.verify.records import Delegation
@@ -158,13 +158,10 @@ def catch_up(tx: Transaction, repo: str, history: History) -> None:
 
 
 def note_delegation(tx: Transaction, landed: Landed[Delegation]) -> None:
-    record, memo = landed.record, key_values.get(tx.db, "deputy")
-    if memo is None or memo["ordered_ms"] < record.order.posted_ms:
-        who = (
-            {"id": record.deputy.id, "name": record.deputy.name} if record.deputy else {"id": "", "name": ""}
-        )
-        until_ms = record.until_ms if record.deputy else 0
-        key_values.put(tx.db, "deputy", {**who, "until_ms": until_ms, "ordered_ms": record.order.posted_ms})
+    record, memo = landed.record, memos.DEPUTY.get(tx.db)
+    if memo is None or memo.ordered_ms < record.order.posted_ms:
+        who = (record.deputy.id, record.deputy.name, record.until_ms) if record.deputy else ("", "", 0)
+        memos.DEPUTY.put(tx.db, memos.Deputy(*who, record.order.posted_ms))
 
 
 def _known(tx: Transaction, repo: str, finding_id: str, title: str) -> Finding | None:

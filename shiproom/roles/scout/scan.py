@@ -10,7 +10,7 @@ from shiproom.roles.model_context import WorkspaceHooks
 from shiproom.roles.scout import inventory, reconcile
 from shiproom.roles.scout.fanout import FanOut, fan_out
 from shiproom.roles.scout.reconcile import News
-from shiproom.state import findings, key_values
+from shiproom.state import findings, memos
 from shiproom.verify.history import History
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.transaction import Transaction
@@ -58,7 +58,7 @@ def scan(attempt: JobAttempt) -> None:
     problems = {repo: str(error) for repo, error in scanned.failures.items()}
     with attempt.final_transaction() as tx:
         for repo, problem in problems.items():
-            key_values.put(tx.db, f"repo-problem:{repo}", problem)
+            memos.REPO_PROBLEM.put(tx.db, problem, repo)
         if asked:
             _report(tx, attempt, news, problems)
 
@@ -68,7 +68,7 @@ def recover(attempt: JobAttempt) -> None:
         raise outages[0]
     with attempt.final_transaction() as tx:
         # A ship that was read back from Git may have kept old cryptography, which only a scan shows.
-        scans, repos = key_values.under(tx.db, "scan:"), attempt.context.config.repos
+        scans, repos = memos.LAST_SCAN.every(tx.db), attempt.context.config.repos
         shipped = {finding.repo for finding in findings.ranked(tx.db, "shipped")}
         if stale := sorted(shipped & set(scans) & set(repos)):
             tx.enqueue("scan", "rescan", attempt.origin, repos=stale)
@@ -87,15 +87,9 @@ def _attempt(attempt: JobAttempt, repo: str, asked: bool) -> News | None:
     commit = main_head(attempt, repo)
     today = context.now().date().isoformat()
     with context.database.reading() as db:
-        last = key_values.get(db, f"scan:{repo}")
-        troubled = key_values.get(db, f"repo-problem:{repo}")
-    if (
-        not asked
-        and not troubled
-        and last
-        and last["commit"] == commit
-        and today <= (last["sunset"] or today)
-    ):
+        last = memos.LAST_SCAN.get(db, repo)
+        troubled = memos.REPO_PROBLEM.get(db, repo)
+    if not asked and not troubled and last and last.commit == commit and today <= (last.sunset or today):
         return None
     history = context.signing.history(repo) if context.repository(repo).pin else History()
     report = scan_commit(attempt, repo, commit)
@@ -108,27 +102,27 @@ def _attempt(attempt: JobAttempt, repo: str, asked: bool) -> News | None:
 
 def _record(tx: Transaction, scanned: Scanned, history: History) -> News:
     repo, report = scanned.repo, scanned.report
-    last = key_values.get(tx.db, f"scan:{repo}")
-    landed = key_values.get(tx.db, f"landed:{repo}") or 0
+    last = memos.LAST_SCAN.get(tx.db, repo)
+    landed = memos.LAST_LANDING.get(tx.db, repo) or 0
     # A slower scan of an older main must not undo a newer scan, or reopen what has shipped since.
-    overtaken = max(last["began"] if last else 0, landed) > scanned.began
+    overtaken = max(last.began if last else 0, landed) > scanned.began
     if overtaken or (history.head not in ("", scanned.commit) and not history.problem):
         raise Overtaken
     reconcile.catch_up(tx, repo, history)
     problem = history.problem.message if history.problem else None
-    if key_values.changed(tx.db, f"repo-problem:{repo}", problem) and problem:
+    if memos.REPO_PROBLEM.changed(tx.db, problem, repo) and problem:
         tx.post("scout", tx.intake, "scout.history-broken", repo=repo, problem=problem)
     today = report.options.today
     sunsets = [use.sunset for use in report.uses if use.sunset and use.sunset >= today]
-    summary = {
-        "commit": scanned.commit,
-        "began": scanned.began,
-        "verdict": report.verdict,
-        "read": report.files.read,
-        "gaps": len(report.files.not_assessed) + len(report.files.read_in_part),
-        "sunset": min(sunsets).isoformat() if sunsets else "",
-    }
-    key_values.put(tx.db, f"scan:{repo}", summary)
+    summary = memos.ScanSummary(
+        commit=scanned.commit,
+        began=scanned.began,
+        verdict=report.verdict,
+        read=report.files.read,
+        gaps=len(report.files.not_assessed) + len(report.files.read_in_part),
+        sunset=min(sunsets).isoformat() if sunsets else "",
+    )
+    memos.LAST_SCAN.put(tx.db, summary, repo)
     tx.event("scan", repo=repo, commit=scanned.commit, verdict=report.verdict, findings=len(report.findings))
     tx.touch_inventory()
     return reconcile.reconcile(tx, repo, scanned.commit, report)
@@ -138,7 +132,7 @@ def claim_numbers(attempt: JobAttempt) -> list[ShiproomError]:
     """Numbers that Git already holds are claimed, in every repository, before any new one is given out."""
     context, failures = attempt.context, []
     with context.database.reading() as db:
-        recovered = key_values.under(db, "recovered:")
+        recovered = memos.NUMBERS_RECOVERED.every(db)
     for repo, settings in context.config.repos.items():
         if settings.pin and repo not in recovered:
             try:
@@ -148,7 +142,7 @@ def claim_numbers(attempt: JobAttempt) -> list[ShiproomError]:
                 continue
             with attempt.transaction() as tx:
                 reconcile.catch_up(tx, repo, history)
-                key_values.put(tx.db, f"recovered:{repo}", True)
+                memos.NUMBERS_RECOVERED.put(tx.db, True, repo)
     return failures
 
 

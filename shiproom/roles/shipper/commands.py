@@ -4,7 +4,7 @@ from shiproom import guard
 from shiproom.errors import Refused
 from shiproom.roles.migrator.commands import resume as resume_work
 from shiproom.roles.scout.reconcile import close_room
-from shiproom.state import jobs, key_values, rooms
+from shiproom.state import jobs, memos, rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
 from shiproom.templates.template import INTAKE
@@ -81,7 +81,7 @@ def pause(request: Request) -> None:
     _require_our_room(request)
     pausing = request.command.verb == "pause"
     if pausing:
-        key_values.put(request.tx.db, "paused", request.author.name)
+        memos.PAUSED_BY.put(request.tx.db, request.author.name)
     request.tx.enqueue("pause", "pause", request.origin, pausing=pausing)
 
 
@@ -111,5 +111,5 @@ def _require_our_room(request: Request) -> None:
 
 
 def _require_unpaused(request: Request) -> None:
-    if paused_by := key_values.get(request.tx.db, "paused"):
+    if paused_by := memos.PAUSED_BY.get(request.tx.db):
         raise Declined("shipper.is-paused", by=paused_by)

@@ -7,7 +7,7 @@ from typing import Any
 from shiproom.errors import Refused, ShiproomError, Unavailable
 from shiproom.roles.scout.reconcile import note_delegation
 from shiproom.signing.protocol import OrderRef
-from shiproom.state import jobs, key_values
+from shiproom.state import jobs, memos
 from shiproom.workflow.attempt import JobAttempt
 
 
@@ -32,7 +32,7 @@ def pause(attempt: JobAttempt) -> None:
     with attempt.final_transaction() as tx:
         # A later `pause` is already in force here, though the signer has yet to hear of it.
         if not any(job.payload["pausing"] for job in jobs.pending(tx.db, lane="pause")):
-            key_values.put(tx.db, "paused", order.by.name if order else None)
+            memos.PAUSED_BY.put(tx.db, order.by.name if order else None)
         tx.event("shipping", paused=order is not None, by=attempt.origin.person)
         tx.post(attempt.agent, attempt.place(tx), "shipper.paused", paused=order is not None, refusal=refusal)
 

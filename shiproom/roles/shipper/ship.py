@@ -15,7 +15,7 @@ from shiproom.roles.reviewer.verdicts import card_slot
 from shiproom.roles.scout.reconcile import SHIPPER, close_room
 from shiproom.signing.merged_tree import build_landing
 from shiproom.signing.protocol import Landing, OrderRef
-from shiproom.state import key_values, outbox
+from shiproom.state import memos, outbox
 from shiproom.state.findings import Finding
 from shiproom.verify.history import Shipped
 from shiproom.verify.records import Tested
@@ -122,7 +122,7 @@ def _land(
             attempt, finding, build_landing(attempt.context.workspace.mirror_dir(finding.repo), landing)
         )
         with attempt.transaction() as tx:
-            if paused_by := key_values.get(tx.db, "paused"):
+            if paused_by := memos.PAUSED_BY.get(tx.db):
                 raise Refused("paused", f"{paused_by} paused shipping. Give the order again after `resume`.")
         try:
             return push(tested)
@@ -155,7 +155,7 @@ def _delete_work_branch(attempt: JobAttempt, finding: Finding) -> None:
 
 def _record_ship(tx: Transaction, attempt: JobAttempt, shipped: Shipped) -> None:
     finding = tx.finding(attempt.job.finding)
-    if not key_values.changed(tx.db, f"announced:{finding.id}", shipped.commit):
+    if not memos.SAID_SHIPPED.changed(tx.db, shipped.commit, finding.id):
         return
     assign.stop_work(tx, finding)
     if finding.state != "shipped":
@@ -177,7 +177,7 @@ def _record_ship(tx: Transaction, attempt: JobAttempt, shipped: Shipped) -> None
 
 
 def _rescan(tx: Transaction, repo: str) -> None:
-    key_values.put(tx.db, f"landed:{repo}", time.time())
+    memos.LAST_LANDING.put(tx.db, time.time(), repo)
     tx.enqueue("scan", f"scan:{repo}", Origin("shipper"), repos=[repo])
 
 

@@ -8,7 +8,6 @@ from shiproom.roles.model_context import WorkspaceHooks, brief_for, provider_of
 from shiproom.roles.scout.audit import Answered, Audit, Item, load_rules, run_audit
 from shiproom.roles.scout.audit.report import not_run
 from shiproom.roles.scout.audit.store import (
-    REQUESTED,
     StoredAnswer,
     StoredAudit,
     folder_of,
@@ -17,7 +16,7 @@ from shiproom.roles.scout.audit.store import (
 )
 from shiproom.roles.scout.reconcile import raise_finding
 from shiproom.roles.scout.scan import claim_numbers, main_head
-from shiproom.state import jobs, key_values
+from shiproom.state import jobs, memos
 from shiproom.state.findings import Finding
 from shiproom.workflow.artifacts import Confirmation, ConfirmedItem
 from shiproom.workflow.attempt import JobAttempt
@@ -42,12 +41,12 @@ def start_audit(request: Request) -> None:
 def start_requested_audits(context: Context) -> None:
     """Queue the audits that were asked for from a terminal."""
     with context.database.reading() as db:
-        if not key_values.under(db, REQUESTED):
+        if not memos.AUDIT_REQUEST.every(db):
             return
     with open_transaction(context, "audit") as tx:
-        for audit_id, wish in key_values.under(tx.db, REQUESTED).items():
-            key_values.put(tx.db, f"{REQUESTED}{audit_id}", None)
-            _enqueue(tx, audit_id, wish["repo"], Origin(wish["person"]))
+        for audit_id, asked in memos.AUDIT_REQUEST.every(tx.db).items():
+            memos.AUDIT_REQUEST.put(tx.db, None, audit_id)
+            _enqueue(tx, audit_id, asked.repo, Origin(asked.person))
 
 
 def answer_question(request: Request) -> None:
@@ -83,7 +82,7 @@ def audit(attempt: JobAttempt) -> None:
     with attempt.final_transaction() as tx:
         host.forget(tx)
         tx.save(audit_id, StoredAudit(audit=result))
-        key_values.put(tx.db, f"last-audit:{repo}", audit_id)
+        memos.LAST_AUDIT.put(tx.db, audit_id, repo)
         tx.event("audit", audit=audit_id, repo=repo, commit=result.commit, status=result.status)
         raised = [(item, _finding_for(tx, audit_id, repo, item)) for item in result.confirmed]
         settings = tx.context.config.repos.get(repo)
@@ -122,7 +121,7 @@ def _examine(attempt: JobAttempt, host: WorkspaceHooks) -> Audit:
 
 def _unused_answers(db: Connection, repo: str, commit: str) -> list[StoredAnswer]:
     """An audit that ended partial hands its answers on, so that nobody is asked the same thing again."""
-    earlier = key_values.get(db, f"last-audit:{repo}") or ""
+    earlier = memos.LAST_AUDIT.get(db, repo) or ""
     report = StoredAudit.latest(db, earlier)
     return (
         StoredAnswer.every(db, earlier)
@@ -133,12 +132,11 @@ def _unused_answers(db: Connection, repo: str, commit: str) -> list[StoredAnswer
 
 def _finding_for(tx: Transaction, audit_id: str, repo: str, item: Item) -> Finding:
     """One finding however often it is confirmed, unless it has come back since its fix was shipped."""
-    memo = f"confirmed:{repo}:{item.id}"
-    if known := key_values.get(tx.db, memo):
+    if known := memos.CONFIRMED_FINDING.get(tx.db, f"{repo}:{item.id}"):
         finding = tx.finding(known)
         if finding.state != "shipped" or Confirmation.required(tx.db, known).audit == audit_id:
             return finding
     finding = raise_finding(tx, repo, "audit", item.title, path=item.path, family=item.family)
     tx.save(finding.id, Confirmation(audit=audit_id, item=ConfirmedItem(**item.model_dump())))
-    key_values.put(tx.db, memo, finding.id)
+    memos.CONFIRMED_FINDING.put(tx.db, finding.id, f"{repo}:{item.id}")
     return finding

@@ -1,0 +1,109 @@
+"""Small named values that outlive a restart, each with its type. The names are stored: never change one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, bindparam, delete, insert, select
+
+from shiproom.state.schema import memos
+
+T = TypeVar("T")
+_GET = select(memos.c.value).where(memos.c.name == bindparam("memo"))
+
+
+@dataclass(frozen=True)
+class Memo(Generic[T]):
+    """A name that ends in a colon holds one value for each key."""
+
+    name: str
+    shape: type[T]
+
+    def get(self, db: Connection, key: str = "") -> T | None:
+        stored = db.scalar(_GET, {"memo": self.name + key})
+        return None if stored is None else self._adapter.validate_python(stored)
+
+    def every(self, db: Connection) -> dict[str, T]:
+        rows = db.execute(select(memos).where(memos.c.name.startswith(self.name, autoescape=True)))
+        return {name.removeprefix(self.name): self._adapter.validate_python(value) for name, value in rows}
+
+    def put(self, db: Connection, value: T | None, key: str = "") -> None:
+        """`None` removes it."""
+        db.execute(delete(memos).where(memos.c.name == self.name + key))
+        if value is not None:
+            stored: Any = self._adapter.dump_python(value, mode="json")
+            db.execute(insert(memos).values(name=self.name + key, value=stored))
+
+    def changed(self, db: Connection, value: T | None, key: str = "") -> bool:
+        """Store the value, and say whether it is news."""
+        if self.get(db, key) == value:
+            return False
+        self.put(db, value, key)
+        return True
+
+    @cached_property
+    def _adapter(self) -> TypeAdapter[T]:
+        return TypeAdapter(self.shape)
+
+
+@dataclass(frozen=True)
+class ScanSummary:
+    commit: str
+    began: float
+    verdict: str
+    read: int
+    gaps: int
+    # The earliest date on which a marker runs out, if there is one.
+    sunset: str
+
+
+@dataclass(frozen=True)
+class Deputy:
+    """After a withdrawal, the id and the name are empty."""
+
+    id: str
+    name: str
+    until_ms: int
+    ordered_ms: int
+
+
+@dataclass(frozen=True)
+class AuditRequest:
+    repo: str
+    person: str
+
+
+# The workspace.
+WORKSPACE_ID = Memo("workspace", str)
+CHAT_ORIGIN = Memo("chat", str)
+LISTEN_SINCE_MS = Memo("since", int)
+DATABASE_REPLACED = Memo("replaced", bool)
+PAUSED_BY = Memo("paused", str)
+DEPUTY = Memo("deputy", Deputy)
+ADMITTED_ENGINEERS = Memo("engineers", list[str])
+
+# By repository.
+LAST_SCAN = Memo("scan:", ScanSummary)
+REPO_PROBLEM = Memo("repo-problem:", str)
+LAST_LANDING = Memo("landed:", float)
+NUMBERS_RECOVERED = Memo("recovered:", bool)
+
+# Audits.
+AUDIT_COUNT = Memo("audits", int)
+AUDIT_REQUEST = Memo("audit-wish:", AuditRequest)
+LAST_AUDIT = Memo("last-audit:", str)
+CONFIRMED_FINDING = Memo("confirmed:", str)
+
+# By room.
+UNDELIVERED = Memo("undelivered:", str)
+MACHINE_ANSWERED_MS = Memo("machine:", int)
+
+# What has been said already, so that it is said once.
+SAID_KICKOFF = Memo("kickoff:", str)
+SAID_SHIPPED = Memo("announced:", str)
+SAID_RISK_DUE = Memo("risk-review:", str)
+SAID_REMINDER = Memo("reminded:", int)
+SAID_DELEGATION_ENDED = Memo("delegation-ended", int)
+SAID_DIGEST = Memo("digest", str)
+SAID_ROOM_REFUSES = Memo("room-refuses:", str)
