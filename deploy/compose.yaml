@@ -1,4 +1,4 @@
-# A trial on one machine, published on loopback only. See docs/deploy.md.
+# A trial on one machine, published on loopback only. See docs/operating/deploy.md.
 name: shiproom-trial
 
 services:

@@ -1,4 +1,4 @@
-"""What each kind of record says. docs/records.md gives the same fields for other verifiers."""
+"""What each kind of record says. docs/auditing/records.md gives the same fields for other verifiers."""
 
 from dataclasses import dataclass
 from typing import Literal

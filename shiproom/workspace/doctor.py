@@ -43,7 +43,9 @@ def examine(workspace: Workspace) -> Iterator[Diagnosis]:
         yield from diagnose(workspace, config, list(template.agents), _memberships(database, template))
         yield from _providers(config, template)
         for name in list(config.repos)[:1]:
-            yield _attempt("audit rules", partial(_audit_rules, workspace, name), "See docs/audit-rules.md.")
+            yield _attempt(
+                "audit rules", partial(_audit_rules, workspace, name), "See docs/extending/audit-rules.md."
+            )
         yield _attempt("sandbox", _sandbox, "Install or allow bubblewrap as said. No tests run without it.")
         yield Diagnosis("git", bool(shutil.which("git")), shutil.which("git") or "not found", "Install Git.")
         if not (config.signer.socket or config.signer.address):

@@ -102,7 +102,7 @@ def test_a_misspelled_provider_is_reported_once():
 
 
 def test_the_manuals_templates_are_valid():
-    manual = (Path(__file__).parents[2] / "docs" / "templates.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/extending/templates.md").read_text(encoding="utf-8")
     examples = re.findall(r"```yaml\n(version.*?)```", manual, re.DOTALL)
     assert examples
     for example in examples:

@@ -1,4 +1,4 @@
-"""Records that neither the hook nor the judge may accept. docs/threat-model.md uses the same numbers."""
+"""Records that neither the hook nor the judge may accept. docs/auditing/threat-model.md uses the same numbers."""
 
 from dataclasses import replace
 

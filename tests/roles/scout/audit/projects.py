@@ -10,7 +10,7 @@ from tests.support.modelserver import Call, turns
 from tests.support.modelserver_jobs import brief_for, source_of
 
 # The adapter is the one that the manual shows.
-MANUAL = (Path(__file__).parents[4] / "docs/audit-rules.md").read_text()
+MANUAL = (Path(__file__).parents[4] / "docs/extending/audit-rules.md").read_text()
 ADAPTER = re.search(r"```python\n(# audit-rules/projects/accounts_adapter.py.*?)```", MANUAL, re.DOTALL)[1]
 OPEN_SERVICE = """import secrets
 from http.server import BaseHTTPRequestHandler
