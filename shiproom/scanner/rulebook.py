@@ -1,4 +1,4 @@
-"""One language's rules, read from `rules/LANGUAGE.toml`. docs/extending/scanner-rules.md explains the fields."""
+"""One language's rules, read from `rules/LANGUAGE.toml`. See docs/extending/scanner-rules.md."""
 
 import re
 from collections.abc import Iterator, Mapping

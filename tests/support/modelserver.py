@@ -59,7 +59,7 @@ class Request:
     said: list
     results: list
     tools: list
-    tx: int
+    turn: int
 
     @property
     def prompt(self):
@@ -77,7 +77,7 @@ class Request:
 
 def turns(*replies):
     """One reply for each turn of a conversation. A reply may be a function of the request."""
-    return lambda request: _resolved(replies[request.tx], request)
+    return lambda request: _resolved(replies[request.turn], request)
 
 
 def in_order(*replies):
@@ -146,7 +146,7 @@ class Handler(BaseHTTPRequestHandler):
         elif kind in ("", "empty", "cut-off", "blocked"):
             wanted = reply.calls if kind else reply if isinstance(reply, list) else [reply]
             calls = [
-                (f"call_{request.tx}_{number}", call.tool, call.arguments)
+                (f"call_{request.turn}_{number}", call.tool, call.arguments)
                 for number, call in enumerate(wanted)
                 if isinstance(call, Call)
             ]

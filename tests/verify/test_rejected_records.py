@@ -1,4 +1,4 @@
-"""Records that neither the hook nor the judge may accept. docs/auditing/threat-model.md uses the same numbers."""
+"""Records that neither the hook nor the judge may accept, numbered as in the threat model."""
 
 from dataclasses import replace
 
