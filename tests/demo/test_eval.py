@@ -62,7 +62,7 @@ def pairing(request):
     """A migrator that cuts the fingerprint short until it is told, and a reviewer that notices."""
     if request.job == "review":
         return request_changes(request, "Too short.") if "[:8]" in request.raw else approve(request)
-    if request.tx:
+    if request.turn:
         return Call("submit_fix", summary="Use SHA-256 for receipts")
     patch = PATCHES["receipts" if "Too short." in request.raw else "receipts-short-fingerprint"]
     return [Call("write_file", path=path, content=content.decode()) for path, content in patch.edits.items()]

@@ -34,7 +34,7 @@ def script():
             [Call("read_file", path="../outside"), Call("write_file", path="app/a.py", content=source)],
             Call("submit_fix", summary=f"Use SHA-256. {REPLY}"),
         )
-        return turns[request.tx]
+        return turns[request.turn]
 
     replies = {
         "plan": lambda _: Call("submit_plan", plan=f"Replace it. {REPLY}", questions=["Who reads these?"]),

@@ -5,7 +5,7 @@ from tests.support.modelserver import Call, approve
 
 def writing(edits, request, summary="Move to a sound algorithm", coverage=()):
     """One turn writes every file, and the next submits."""
-    if request.tx == 0:
+    if request.turn == 0:
         return [
             Call("delete_file", path=path)
             if content is None

@@ -155,9 +155,9 @@ def test_a_looping_model_stops_at_its_budget_and_extend_keeps_its_work(started, 
     done = False
 
     def fix(request):
-        if request.tx == 0:
+        if request.turn == 0:
             return writing(FIX, request)
-        return Call("submit_fix", summary="Done") if done else Call("search", text=f"tag{request.tx}")
+        return Call("submit_fix", summary="Done") if done else Call("search", text=f"tag{request.turn}")
 
     server = model(team_script(fix))
     rig = started(provider="gemini")
