@@ -68,6 +68,13 @@ class Mattermost(Section):
     ca_file: Path | None = None
 
 
+class LocalRooms:
+    """The chat of a workspace that names no server."""
+
+    url = "local"
+    prefix = ""
+
+
 class Limits(Section):
     findings_in_progress: PositiveInt = 3
     parallel_jobs: PositiveInt = 3
@@ -115,6 +122,10 @@ class Config(Section):
     budgets: Budgets = Budgets()
     scanning: Scanning = Scanning()
     repos: dict[RepoName, Repository] = {}
+
+    @property
+    def chat(self) -> Mattermost | LocalRooms:
+        return self.mattermost or LocalRooms()
 
 
 class Environment(BaseSettings):

@@ -42,13 +42,14 @@ def init(
 
     Example: shiproom init ~/pq --lead lead --mattermost https://chat.example.com --team platform
     """
-    from shiproom.workspace.create import InitOptions, MattermostOptions, create_workspace
+    from shiproom.bot.adapters import ServerOptions
+    from shiproom.workspace.create import InitOptions, create_workspace
 
     if bool(mattermost) != bool(team) or (not mattermost and (prefix or ca_file or admin_token_file)):
         raise ShiproomError("Mattermost needs both --mattermost URL and --team NAME.")
     params = _params(param or [])
     server = (
-        MattermostOptions(mattermost, team, prefix, ca_file, _admin_token(admin_token_file))
+        ServerOptions(mattermost, team, prefix, ca_file, _admin_token(admin_token_file))
         if mattermost
         else None
     )
@@ -70,8 +71,11 @@ def _admin_token(file: Path | None) -> str:
 
 
 def _report(created: "InitResult") -> None:
+    from shiproom.bot.adapters import adapter_of
+
     workspace, template = created.workspace, created.template
     config = workspace.load()
+    on_server = adapter_of(config).authenticates
     migrator = template.agent_for("migrator").provider
     warnings = [
         *template.warnings,
@@ -81,19 +85,17 @@ def _report(created: "InitResult") -> None:
         warnings.append("A model writes the fixes but none reviews them, so they cannot be approved.")
     for warning in warnings:
         print(f"warning: {warning}", file=sys.stderr)
-    where = (
-        config.mattermost.url if config.mattermost else "local rooms, which trust whoever runs the command"
-    )
+    where = config.chat.url if on_server else "local rooms, which trust whoever runs the command"
     print(f"Workspace {workspace.root} is ready. Lead: {config.lead}. Chat: {where}.")
     for key, agent in template.agents.items():
         provider = "no model" if agent.role == "shipper" else agent.provider
         print(f"  @{created.accounts[key].name:<16} {agent.addressing.audience:<13} {provider}")
-    if config.mattermost:
+    if on_server:
         print(f"The root key is {created.root_key}. Only `gate install` and `keys` need it: keep it offline.")
     print(f"\nNext:\n  cd {shlex.quote(str(workspace.root))}")
-    if created.earlier and config.mattermost and not created.earlier.mattermost:
+    if created.earlier and created.earlier.chat.url != config.chat.url:
         print("  shiproom keys publish     # signs the move to Mattermost into each repository")
     elif not config.repos:
         print("  shiproom repo add NAME PATH_OR_URL --test COMMAND\n  shiproom gate install NAME")
     scout = created.accounts[template.agent_for("scout").key].name
-    print("  shiproom up" if config.mattermost else f'  shiproom say --as {config.lead} "@{scout} scan"')
+    print("  shiproom up" if on_server else f'  shiproom say --as {config.lead} "@{scout} scan"')

@@ -73,16 +73,17 @@ class Terminal:
 
 @contextmanager
 def open_terminal(folder: Path) -> Iterator[Terminal]:
+    from shiproom.bot.adapters import account_names, adapter_of
     from shiproom.bot.local.adapter import LocalChat
     from shiproom.bot.local.session import LocalSession
     from shiproom.state.database import Database
-    from shiproom.workspace.open import account_names, log_to_file, template_of
+    from shiproom.workspace.open import log_to_file, template_of
 
     workspace = Workspace.find(folder)
     config = workspace.load()
-    if config.mattermost:
+    if adapter_of(config).authenticates:
         raise ShiproomError(
-            f"This workspace takes its orders from {config.mattermost.url}, where people are authenticated. "
+            f"This workspace takes its orders from {config.chat.url}, where people are authenticated. "
             "Write there, and serve it with `shiproom up`."
         )
     template = template_of(workspace, config)

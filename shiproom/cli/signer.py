@@ -28,13 +28,16 @@ def signer(
 
     Example: shiproom signer --signer-dir /var/lib/shiproom-signer --socket /run/shiproom/signer.sock
     """
+    from shiproom.bot.adapters import adapter_at
     from shiproom.signing.remote.server import SignerServer
     from shiproom.signing.remote.wire import Credentials
     from shiproom.signing.signer import Signer
     from shiproom.workspace.signer import chat_reader, find_home
 
     home = find_home(context.obj, signer_dir)
-    signing = Signer(home, chat_reader(home))
+    if not adapter_at(home.settings().setup.chat).authenticates:
+        raise ShiproomError("Local rooms need no signer process: `up` and `say` sign for themselves.")
+    signing = Signer(home, context.with_resource(chat_reader(home)))
     if socket and not listen:
         server = SignerServer.on_socket(signing, socket)
     elif listen and ca_file and certificate_file and key_file and not socket:

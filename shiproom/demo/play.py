@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 from rich.text import Text
 
+from shiproom.bot.adapters import account_names
 from shiproom.bot.local.adapter import LocalChat, PrintablePost
 from shiproom.bot.local.session import LocalSession
 from shiproom.bot.local.transcript import Transcript
@@ -23,7 +24,7 @@ from shiproom.state import findings
 from shiproom.state.findings import Finding
 from shiproom.workflow.context import Context
 from shiproom.workspace.create import InitOptions, create_workspace
-from shiproom.workspace.open import account_names, log_to_file, open_worker
+from shiproom.workspace.open import log_to_file, open_worker
 from shiproom.workspace.repositories import NewRepository, add_repositories
 from shiproom.workspace.signer import install_gate
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from shiproom.bot.local.adapter import local_person
+from shiproom.bot.adapters import ServerOptions, adapter_for, adapter_of
 from shiproom.chat.model import Person
 from shiproom.chat.protocol import Chat
-from shiproom.config import Config, Mattermost, Workspace, read_text, write_private
+from shiproom.config import Config, Workspace, read_text, write_private
 from shiproom.errors import ShiproomError
 from shiproom.roles.scout.start import plan_request
 from shiproom.signing.folder import AgentAccount, Setup
@@ -28,20 +28,11 @@ OUR_FILES = {"secrets", "template.yaml", ".gitignore"}
 
 
 @dataclass(frozen=True)
-class MattermostOptions:
-    url: str
-    team: str
-    prefix: str = ""
-    ca_file: Path | None = None
-    admin_token: str = field(default="", repr=False)
-
-
-@dataclass(frozen=True)
 class InitOptions:
     lead: str
     template: Path | None = None
     params: Mapping[str, str] = field(default_factory=dict)
-    server: MattermostOptions | None = None
+    server: ServerOptions | None = None
     algorithm: Algorithm = "ML-DSA-65"
     root_key: Path | None = None
 
@@ -66,15 +57,15 @@ def create_workspace(folder: Path, options: InitOptions) -> InitResult:
     built_ins = BuiltIns(_plain(options.lead), datetime.fromtimestamp(created_ms / 1000, UTC), prefix)
     template = load_template(text, source, params, built_ins)
     root_key = _root_key_file(workspace, options)
-    settings, lead = _connect_chat(workspace, options, template)
+    prepared = adapter_for(options.server).set_up(workspace, template, options.lead)
+    lead = prepared.lead
     write_private(workspace.template_file, text.encode())
     write_private(workspace.root / ".gitignore", b"*\n")
     with workspace.editing() as document:
         identity = earlier.id if earlier else secrets.token_hex(6)
         document.update(format=1, id=identity, lead=lead.name, lead_id=lead.id, created_ms=created_ms)
         document["params"] = params
-        if settings:
-            document["mattermost"] = settings.model_dump(mode="json", exclude_none=True)
+        document.update(prepared.sections)
     with closing(Database.open(workspace)) as database, open_chat(workspace, template, database) as chat:
         intake = _open_intake(database, chat, template, workspace.load())
         agents = tuple(
@@ -87,8 +78,8 @@ def create_workspace(folder: Path, options: InitOptions) -> InitResult:
             setup,
             algorithm=options.algorithm,
             root_file=root_key,
-            chat_token=_signer_token(workspace, template) if settings else "",
-            ca_file=settings.ca_file if settings else None,
+            chat_token=prepared.signer_token,
+            ca_file=prepared.ca_file,
         )
         return InitResult(workspace, template, chat.accounts, written, earlier)
 
@@ -103,9 +94,10 @@ def _earlier(workspace: Workspace, options: InitOptions) -> Config | None:
             raise ShiproomError(f"{workspace.root} is not empty. A workspace needs a folder of its own.")
         return None
     earlier = workspace.load()
-    if earlier.mattermost and not options.server:
-        raise ShiproomError(f"This workspace is on {earlier.mattermost.url}. Repeat --mattermost and --team.")
-    moving = options.server is not None and earlier.mattermost is None
+    on_server = adapter_of(earlier).authenticates
+    if on_server and not options.server:
+        raise ShiproomError(f"This workspace is on {earlier.chat.url}. Repeat --mattermost and --team.")
+    moving = options.server is not None and not on_server
     if _plain(options.lead) != earlier.lead and not moving:
         raise ShiproomError(
             f"The lead here is {earlier.lead}. `shiproom keys lead NAME` changes that, signed."
@@ -126,36 +118,9 @@ def _root_key_file(workspace: Workspace, options: InitOptions) -> Path | None:
     return options.root_key.resolve()
 
 
-def _connect_chat(
-    workspace: Workspace, options: InitOptions, template: Template
-) -> tuple[Mattermost | None, Person]:
-    """The chat's settings, and who the lead is there."""
-    if options.server is None:
-        lead = local_person(options.lead)
-        if lead is None:
-            raise ShiproomError(
-                f"{options.lead!r} cannot be the lead. Use letters, digits, dots and hyphens."
-            )
-        return None, lead
-    from shiproom.bot.mattermost.provision import Profile
-    from shiproom.bot.mattermost.setup import set_up
-
-    workspace.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    profiles = [Profile(a.key, a.name, a.display_name, a.description) for a in template.agents.values()]
-    installed = set_up(workspace, **vars(options.server), lead=options.lead, agents=profiles)
-    return installed.settings, installed.lead
-
-
 def _open_intake(database: Database, chat: Chat, template: Template, config: Config) -> str:
-    prefix = config.mattermost.prefix if config.mattermost else ""
-    room = chat.open_room(plan_request(template.intake, config.id, prefix, (config.lead_id,)))
+    room = chat.open_room(plan_request(template.intake, config.id, config.chat.prefix, (config.lead_id,)))
     with database.writing() as db:
         rooms.save(db, rooms.OurRoom(INTAKE, room.id, room.name, chat.room_link(room)))
         memos.LISTEN_SINCE_MS.put(db, memos.LISTEN_SINCE_MS.get(db) or int(time.time() * 1000))
     return room.id
-
-
-def _signer_token(workspace: Workspace, template: Template) -> str:
-    from shiproom.bot.mattermost.tokens import read_token
-
-    return read_token(workspace, template.agent_for("shipper").key)

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from functools import partial
 
+from shiproom.bot.adapters import account_names, adapter_of
+from shiproom.bot.diagnosis import Diagnosis
 from shiproom.bot.local.adapter import LocalChat
-from shiproom.bot.mattermost.doctor import Diagnosis, diagnose
 from shiproom.config import Config, Repository, Workspace
 from shiproom.errors import ShiproomError
 from shiproom.llm.providers import ProviderSpec
@@ -18,7 +19,7 @@ from shiproom.signing.protocol import Signing
 from shiproom.state import findings, rooms
 from shiproom.state.database import REVISION, Database
 from shiproom.templates.template import Template
-from shiproom.workspace.open import account_names, template_of
+from shiproom.workspace.open import template_of
 from shiproom.workspace.signer import open_signing
 
 LOW_DISK = 500 * 2**20
@@ -40,7 +41,7 @@ def examine(workspace: Workspace) -> Iterator[Diagnosis]:
         yield Diagnosis(
             "disk", free > LOW_DISK, f"{free / 2**30:.1f} GB free", "Free some space. cache/ can be deleted."
         )
-        yield from diagnose(workspace, config, list(template.agents), _memberships(database, template))
+        yield from adapter_of(config).diagnose(workspace, template, _memberships(database, template))
         yield from _providers(config, template)
         for name in list(config.repos)[:1]:
             yield _attempt(

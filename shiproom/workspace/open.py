@@ -2,12 +2,12 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from shiproom.bot.local.adapter import LocalChat
+from shiproom.bot.adapters import adapter_of
 from shiproom.chat.protocol import Chat
 from shiproom.config import Config, Workspace, read_text
 from shiproom.state import workers
@@ -21,28 +21,17 @@ if TYPE_CHECKING:
 
 
 def template_of(workspace: Workspace, config: Config) -> Template:
-    prefix = config.mattermost.prefix if config.mattermost else ""
-    built_ins = BuiltIns(config.lead, datetime.fromtimestamp(config.created_ms / 1000, UTC), prefix)
+    built_ins = BuiltIns(
+        config.lead, datetime.fromtimestamp(config.created_ms / 1000, UTC), config.chat.prefix
+    )
     source = workspace.template_file
     return load_template(read_text(source), str(source), config.params, built_ins)
 
 
-def account_names(template: Template) -> Mapping[str, str]:
-    return {key: agent.name for key, agent in template.agents.items()}
-
-
-@contextmanager
 def open_chat(
     workspace: Workspace, template: Template, database: Database, clock: Callable[[], float] = time.time
-) -> Iterator[Chat]:
-    config = workspace.load()
-    if config.mattermost is None:
-        yield LocalChat(database, account_names(template), clock)
-        return
-    from shiproom.bot.mattermost.adapter import MattermostChat
-
-    with closing(MattermostChat.connect(workspace, config, list(template.agents))) as chat:
-        yield chat
+) -> AbstractContextManager[Chat]:
+    return adapter_of(workspace.load()).connect(workspace, template, database, clock)
 
 
 @contextmanager

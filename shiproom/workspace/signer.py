@@ -1,13 +1,14 @@
 """Wires a workspace to its signer and its gates."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
+from shiproom.bot.adapters import adapter_at, adapter_of
 from shiproom.chat.model import Person
 from shiproom.chat.protocol import ChatReader
-from shiproom.config import Config, Repository, SignerLink, Workspace, read_text, write_private
+from shiproom.config import Config, Repository, SignerLink, Workspace, write_private
 from shiproom.errors import Refused, ShiproomError
 from shiproom.signing.admin.gate import GateOptions, Target, install
 from shiproom.signing.admin.root_key import RootKeys
@@ -18,7 +19,7 @@ from shiproom.signing.remote import client
 from shiproom.signing.remote.client import spawned
 from shiproom.signing.remote.wire import Credentials
 from shiproom.signing.signer import Signer
-from shiproom.verify.records import LOCAL_CHAT, Algorithm
+from shiproom.verify.records import Algorithm
 
 ELSEWHERE = "The signer runs elsewhere. As its user, run this with --signer-dir DIR"
 
@@ -49,7 +50,7 @@ def open_signing(
     config = workspace.load()
     if remote := connect(workspace, config.signer):
         yield remote
-    elif config.mattermost:
+    elif adapter_of(config).authenticates:
         with spawned(SignerFolder(workspace.signer_dir)) as signing:
             yield signing
     else:
@@ -111,29 +112,18 @@ def find_home(folder: Path, signer_dir: Path | None) -> SignerFolder:
     return home
 
 
-def chat_reader(home: SignerFolder) -> ChatReader:
-    """The server, token and certificate authority all come from the signer's own folder."""
-    from shiproom.bot.mattermost.reader import MattermostReader
-
-    origin = home.settings().setup.chat
-    if origin == LOCAL_CHAT:
-        raise ShiproomError("Local rooms need no signer process: `up` and `say` sign for themselves.")
-    ca_file = home.ca_file if home.ca_file.exists() else None
-    return MattermostReader(origin, read_text(home.token_file).strip(), ca_file)
+def chat_reader(
+    home: SignerFolder, new_agent: Mapping[str, str] | None = None
+) -> AbstractContextManager[ChatReader]:
+    setup = home.settings().setup
+    return adapter_at(setup.chat).reader(home, new_agent or {a.key: a.account_name for a in setup.agents})
 
 
 def find_account(home: SignerFolder, name: str, new_agent: str = "") -> Person:
     """An active person's account or, for an agent that is being added, its bot account."""
     setup, name = home.settings().setup, name.strip().removeprefix("@").lower()
-    if setup.chat == LOCAL_CHAT:
-        from shiproom.bot.local.adapter import LocalChat
-        from shiproom.state.database import Database
-
-        names = {new_agent: name} if new_agent else {a.key: a.account_name for a in setup.agents}
-        with closing(Database.open(Workspace.find(home.path))) as database:
-            person = LocalChat(database, names).find_person(name)
-    else:
-        person = chat_reader(home).find_person(name)
+    with chat_reader(home, {new_agent: name} if new_agent else None) as reader:
+        person = reader.find_person(name)
     if person is None or not (person.is_bot if new_agent else is_human(person)):
         raise ShiproomError(f"{name} is not {'a bot' if new_agent else 'an active person'} in {setup.chat}.")
     return person

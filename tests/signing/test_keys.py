@@ -1,6 +1,7 @@
 """Trust over time, through `shiproom keys`."""
 
 import stat
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
@@ -16,7 +17,7 @@ from tests.support.trust import SETUP, Service, command, refusal, write_workspac
 @pytest.fixture
 def keys(service, monkeypatch):
     write_workspace(service)
-    monkeypatch.setattr(signer, "chat_reader", lambda _: service.rooms)
+    monkeypatch.setattr(signer, "chat_reader", lambda *_: nullcontext(service.rooms))
     return lambda *words: command("-C", service.folder, "keys", *words)
 
 

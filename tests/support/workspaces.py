@@ -9,12 +9,13 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager
 
+from shiproom.bot.adapters import ServerOptions
 from shiproom.bot.local.session import LocalSession
 from shiproom.githooks.judge import judge
 from shiproom.state import events
 from shiproom.state.database import Database
 from shiproom.workflow.progress import read_status
-from shiproom.workspace.create import InitOptions, MattermostOptions, create_workspace
+from shiproom.workspace.create import InitOptions, create_workspace
 from shiproom.workspace.open import open_worker
 from shiproom.workspace.repositories import NewRepository, add_repositories
 from shiproom.workspace.signer import install_gate
@@ -170,7 +171,7 @@ class Served(Rig):
         self.lead, self.author = team.person("lead"), team.person("engineer")
         if template:
             (folder / "template.yaml").write_text(template)
-        server = MattermostOptions(team.url, team.name, team.prefix, team.ca_file, team.admin_token)
+        server = ServerOptions(team.url, team.name, team.prefix, team.ca_file, team.admin_token)
         options = InitOptions(self.lead.name, template and folder / "template.yaml", params, server)
         super().__init__(folder, options, self.author.name)
         self.intake = self.lead.rooms()[f"{team.prefix}intake"]["id"]

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from websockets.exceptions import WebSocketException
 
+from shiproom.bot.diagnosis import Diagnosis
 from shiproom.bot.mattermost.address import version
 from shiproom.bot.mattermost.bots import Bot, server_of, sign_in
 from shiproom.bot.mattermost.listener import open_socket
@@ -17,14 +17,6 @@ from shiproom.config import Config, Mattermost, Workspace
 from shiproom.errors import ShiproomError
 
 REPAIR = "Run `shiproom init` again with the same options and an admin's token."
-
-
-@dataclass(frozen=True)
-class Diagnosis:
-    name: str
-    ok: bool
-    detail: str
-    fix: str = ""
 
 
 def diagnose(

@@ -102,7 +102,7 @@ def engineers(context: Context) -> list[str]:
 def template_room(context: Context, plan: RoomPlan) -> RoomRequest:
     names = [*plan.users, *(engineers(context) if plan is context.template.intake else ())]
     people = [person.id for name in names if (person := _person(context, name))]
-    return plan_request(plan, context.config.id, _prefix(context), _with_leaders(context, people))
+    return plan_request(plan, context.config.id, context.config.chat.prefix, _with_leaders(context, people))
 
 
 def plan_request(plan: RoomPlan, workspace_id: str, prefix: str, people: tuple[str, ...]) -> RoomRequest:
@@ -115,7 +115,7 @@ def plan_request(plan: RoomPlan, workspace_id: str, prefix: str, people: tuple[s
 def _finding_room(context: Context, finding: Finding, engineer_id: str, people: list[str]) -> RoomRequest:
     words = re.sub(r"[^a-z0-9]+", "-", f"{finding.id} {finding.repo} {finding.family}".lower())
     return RoomRequest(
-        name=(_prefix(context) + words)[:60].strip("-"),
+        name=(context.config.chat.prefix + words)[:60].strip("-"),
         title=f"{finding.id} {finding.repo}: {finding.family or finding.title}"[:64],
         purpose=finding.title[:150],
         marker=room_marker(context.config.id, finding.id),
@@ -134,7 +134,3 @@ def _with_leaders(context: Context, people: Iterable[str]) -> tuple[str, ...]:
 def _person(context: Context, name: str) -> Person | None:
     person = context.chat.find_person(name) if name else None
     return person if person and person.active and not person.is_bot else None
-
-
-def _prefix(context: Context) -> str:
-    return context.config.mattermost.prefix if context.config.mattermost else ""
