@@ -47,9 +47,8 @@ def hashing_service(*names):
 class Rig:
     """What both kinds share: the folder, its repositories, and ways to look at the result."""
 
-    def __init__(self, folder, options, engineer):
-        self.folder, self.engineer = folder, engineer
-        self.workspace = create_workspace(folder / "workspace", options).workspace
+    def __init__(self, folder, workspace, engineer):
+        self.folder, self.workspace, self.engineer = folder, workspace, engineer
         self.database = Database.open(self.workspace)
         self.remotes = {}
 
@@ -101,12 +100,12 @@ class Rig:
 class Local(Rig):
     """Local rooms, served in this process. `skew` moves the clock, in seconds."""
 
-    def __init__(self, folder, template=None, **params):
+    def __init__(self, folder, template=None, *, existing=None, **params):
         if template:
             (folder / "template.yaml").write_text(template)
-        super().__init__(
-            folder, InitOptions("lead", template and folder / "template.yaml", params), "engineer"
-        )
+        options = InitOptions("lead", template and folder / "template.yaml", params)
+        workspace = existing or create_workspace(folder / "workspace", options).workspace
+        super().__init__(folder, workspace, "engineer")
         self.skew = 0
         self.service = None
         self._stack = ExitStack()
@@ -173,7 +172,7 @@ class Served(Rig):
             (folder / "template.yaml").write_text(template)
         server = ServerOptions(team.url, team.name, team.prefix, team.ca_file, team.admin_token)
         options = InitOptions(self.lead.name, template and folder / "template.yaml", params, server)
-        super().__init__(folder, options, self.author.name)
+        super().__init__(folder, create_workspace(folder / "workspace", options).workspace, self.author.name)
         self.intake = self.lead.rooms()[f"{team.prefix}intake"]["id"]
         self.log_file = folder / "up.log"
         self.processes = []
