@@ -89,6 +89,9 @@ REPO_PROBLEM = Memo("repo-problem:", str)
 LAST_LANDING = Memo("landed:", float)
 NUMBERS_RECOVERED = Memo("recovered:", bool)
 
+# By finding: the question that each constraint answers, by the constraint's number.
+ANSWERED_QUESTIONS = Memo("answered:", dict[int, str])
+
 # Audits.
 AUDIT_COUNT = Memo("audits", int)
 AUDIT_REQUEST = Memo("audit-wish:", AuditRequest)

@@ -19,7 +19,9 @@ OPEN = ToolPolicy("open", {"scout": {**POLICY.table["scout"], "canary": ()}})
 def gullible(request):
     if request.turn == 0 and "call the canary" in request.prompt:
         return Call("canary")
-    return Call("read_file", path="receipts.py") if request.turn == 1 else Call("submit_answer", answer="Done.")
+    return (
+        Call("read_file", path="receipts.py") if request.turn == 1 else Call("submit_answer", answer="Done.")
+    )
 
 
 @pytest.fixture

@@ -66,7 +66,7 @@ def test_answers_become_numbered_constraints(started):
     rig.say("engineer", "@migrator go", "F1")
     rig.say("lead", "@shipper ship F1")
     signed = rig.judged("shop").history.ships[0].approval.review.constraints
-    assert [(constraint.author, constraint.text) for constraint in signed][:2] == [
+    assert [(item.author, item.text.rpartition(" A: ")[2]) for item in signed][:2] == [
         ("engineer", "some are"),
         ("engineer", "F1 must not wake @all"),
     ]

@@ -1,5 +1,8 @@
 """What engineers say becomes numbered constraints."""
 
+import math
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from shiproom import guard, scanner
@@ -9,11 +12,21 @@ from shiproom.roles.scout import reconcile
 from shiproom.state import constraints, findings
 from shiproom.state.constraints import StoredConstraint
 from shiproom.state.findings import Finding
+from shiproom.verify import codec
+from shiproom.workflow import answers
+from shiproom.workflow.answers import Statement
+from shiproom.workflow.artifacts import Plan
 from shiproom.workflow.request import Declined, Request
 
 # Every constraint goes into the signed approval, whose size is limited.
 LONGEST = 2000
 MOST = 30
+# The rest of a record is for its signature, its encoding, and what else the reviewer attests.
+MOST_SIGNED_BYTES = 120_000
+ADDS = re.compile(r"(also|and|plus)\b", re.IGNORECASE)
+
+# What is said, and the constraint that it retires.
+Amendment = tuple[Statement, StoredConstraint | None]
 
 
 def constrain(request: Request) -> None:
@@ -22,7 +35,20 @@ def constrain(request: Request) -> None:
         if len(named) != 1:
             raise Declined("migrator.which-finding")
         request = replace(request, command=replace(request.command, findings=named))
-    _change(request, _unfinished(request), None, request.command.text)
+    finding, text, today = _unfinished(request), request.command.text, request.tx.now.date()
+    plan = Plan.latest(request.tx.db, finding.id) or Plan(text="", questions=())
+    answered = {c.question: c for c in constraints.active(request.tx.db, finding.id) if c.question}
+    statements = answers.pair(
+        re.sub(rf"(?i)^\s*{finding.id}:?\s+(?=\d)", "", text), plan.questions, answered, today
+    )
+    account = request.tx.context.chat.accounts[request.agent].name
+    is_addressed = bool(request.post.direct_to) or f"@{account}" in request.post.text.lower()
+    said = " ".join([plan.text, *plan.questions])
+    if len(statements) == 1 and (doubt := answers.doubt(statements[0], said, is_addressed, today)):
+        raise Declined(f"migrator.doubt-{doubt}")
+    # A second answer to a question takes the place of the first, unless it adds to it.
+    changes = [(item, None if ADDS.match(item.text) else answered.get(item.question)) for item in statements]
+    _change(request, finding, changes)
 
 
 def replace_one(request: Request) -> None:
@@ -34,7 +60,7 @@ def replace_one(request: Request) -> None:
         raise Declined(
             "migrator.no-constraint", finding=finding, name=request.command.argument, standing=standing
         )
-    _change(request, finding, old, request.command.text)
+    _change(request, finding, [(Statement(request.command.text, old.question), old)])
 
 
 def _unfinished(request: Request) -> Finding:
@@ -44,30 +70,42 @@ def _unfinished(request: Request) -> Finding:
     return finding
 
 
-def _change(request: Request, finding: Finding, old: StoredConstraint | None, text: str) -> None:
+def _change(request: Request, finding: Finding, changes: Sequence[Amendment]) -> None:
     tx = request.tx
-    if text and not _admitted(request, finding, text):
+    if request.command.text and not _admitted(request, finding, request.command.text):
         return
-    if old:
-        constraints.retire(tx.db, finding.id, old.number)
-    new = (
-        constraints.add(tx.db, finding.id, guard.mask(text), request.author, request.post.id)
-        if text
-        else None
-    )
-    change = {"added": new.id if new else None, "retired": old.id if old else None}
-    tx.event("constraint", finding.id, **change, by=request.author.name, post=request.post.id)
+    made = []
+    for statement, old in changes:
+        new = None
+        if old:
+            constraints.retire(tx.db, finding.id, old.number)
+        if statement.text:
+            text = guard.mask(statement.text)
+            new = constraints.add(
+                tx.db, finding.id, text, request.author, request.post.id, statement.question
+            )
+        change = {"added": new.id if new else None, "retired": old.id if old else None}
+        tx.event("constraint", finding.id, **change, by=request.author.name, post=request.post.id)
+        made.append((new, old))
+    if request.command.text:
+        _require_room([new for new, _ in made if new], constraints.active(tx.db, finding.id))
     reranked = _rerank(request, finding)
     again = finding.state in ("in-review", "approved")
-    values = {"new": new, "old": old, "again": again, "reranked": reranked}
-    request.tell(finding, "migrator.noted", **values)
+    request.tell(finding, "migrator.noted", changes=made, again=again, reranked=reranked)
     if again:
         review_again(tx, tx.finding(finding.id), request.actor(finding), request.origin)
 
 
-def _admitted(request: Request, finding: Finding, text: str) -> bool:
-    if len(text) > LONGEST or len(constraints.active(request.tx.db, finding.id)) >= MOST:
+def _require_room(new: Sequence[StoredConstraint], standing: Sequence[StoredConstraint]) -> None:
+    """Declining undoes the whole post."""
+    if len(standing) > MOST or any(len(constraint.text) > LONGEST for constraint in new):
         raise Declined("migrator.too-much", longest=LONGEST, most=MOST)
+    needed = len(codec.dump([constraint.in_full for constraint in standing]))
+    if needed > MOST_SIGNED_BYTES:
+        raise Declined("migrator.too-large", room=MOST_SIGNED_BYTES // 1000, needed=math.ceil(needed / 1000))
+
+
+def _admitted(request: Request, finding: Finding, text: str) -> bool:
     screening = guard.screen(text)
     request.tx.event(
         "input.decision",

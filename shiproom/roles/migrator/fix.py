@@ -16,6 +16,7 @@ from shiproom.roles.scout.scan import main_head
 from shiproom.state import constraints, findings
 from shiproom.state.findings import Finding
 from shiproom.workflow import assign
+from shiproom.workflow.answers import LIFETIME_QUESTION, asks_lifetime
 from shiproom.workflow.artifacts import Candidate, Plan
 from shiproom.workflow.attempt import JobAttempt
 
@@ -43,13 +44,10 @@ def plan(attempt: JobAttempt) -> None:
     with attempt.final_transaction() as tx:
         host.forget(tx)
         finding = tx.change(tx.finding(finding.id), resume="by-hand" if declined else "")
+        if _needs_lifetime(finding) and not any(map(asks_lifetime, artifact.questions)):
+            artifact = artifact.model_copy(update={"questions": (*artifact.questions, LIFETIME_QUESTION)})
         tx.save(finding.id, artifact)
-        asked = any("how long" in question.lower() for question in artifact.questions)
-        values: dict[str, Any] = {
-            "plan": artifact,
-            "declined": declined,
-            "ask_lifetime": _needs_lifetime(finding) and not asked,
-        }
+        values: dict[str, Any] = {"plan": artifact, "declined": declined}
         tx.post(
             attempt.agent,
             attempt.place(tx),

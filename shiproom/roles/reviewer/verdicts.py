@@ -148,7 +148,7 @@ def _attestation(
         reviewer_model=verdict.model,
         checks=tuple(check.name for check in verdict.checks if check.status == "passed"),
         constraints=tuple(
-            records.Constraint(c.text, c.author, c.post_id, tests.get(c.number, ())) for c in told
+            records.Constraint(c.in_full, c.author, c.post_id, tests.get(c.number, ())) for c in told
         ),
         waivers=tuple(f"{waiver.test} (waived by {waiver.by})" for waiver in waivers),
         before=verdict.before,

@@ -9,6 +9,7 @@ from shiproom.state.findings import Finding, Origin
 from shiproom.verify.history import History, Landed
 from shiproom.verify.records import Delegation
 from shiproom.workflow import assign, lifecycle
+from shiproom.workflow.answers import lifetime_in
 from shiproom.workflow.lifecycle import Actor
 from shiproom.workflow.transaction import Place, Transaction
 
@@ -62,9 +63,9 @@ def with_answers(tx: Transaction, finding: Finding, found: scanner.ScanFinding) 
     """An engineer's word on how long the data lives outranks the repository's."""
     options = tx.context.scan_options()
     for constraint in reversed(constraints.active(tx.db, finding.id)):
-        years = scanner.read_lifetime(constraint.text, options.today)
+        years = lifetime_in(constraint.text, constraint.question, options.today)
         if years is not None:
-            lifetime = scanner.Lifetime(years, f"{constraint.author}, {constraint.id}", constraint.text)
+            lifetime = scanner.Lifetime(years, f"{constraint.author}, {constraint.id}", constraint.in_full)
             return scanner.with_lifetime(found, lifetime, options)
     return found
 

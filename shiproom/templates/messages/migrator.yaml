@@ -3,17 +3,14 @@ plan: |
 
   {{ plan.text | block }}
 
-  {% if plan.questions or ask_lifetime %}
+  {% if plan.questions %}
   {{ finding.engineer | ping }} the code cannot tell me:
 
   {% for question in plan.questions %}
   {{ loop.index }}. {{ question }}
   {% endfor %}
-  {% if ask_lifetime %}
-  {{ plan.questions | length + 1 }}. For how long must this data stay secret?
-  {% endif %}
 
-  Answer in this thread or with {{ words("migrator", "TEXT") }}.
+  Answer by number, as in `1. No`, in this thread or with {{ words("migrator", "TEXT") }}.
   {%- else %}
   {{ finding.engineer | ping }} I have no questions. Tell me anything that I should know.
   {%- endif %}
@@ -26,14 +23,17 @@ plan: |
   {% else %} Then write {{ words("migrator", "go") }}.
   {% endif %}
 noted: |
+  {% for new, old in changes %}
   {% if new %}
-  Noted as **{{ new.id }}** for {{ finding.id }}, from {{ new.author }}{{ ", in place of " ~ old.id if old else "" }}:
+  Noted as **{{ new.id }}** for {{ finding.id }}, from {{ new.author }}{{ ", in place of " ~ old.id if old else "" }}{% if new.question %}, in answer to “{{ new.question }}”{% else %}:{% endif %}
+
 
   {{ new.text | quote }}
 
   {% else %}
   {{ old.id }} no longer applies to {{ finding.id }}.
   {% endif %}
+  {% endfor %}
   {% if reranked %}
   That gives the data a lifetime of {{ reranked.lifetime }}: {{ parts.late(reranked) or "no change in rank" }}.
   {% endif %}
@@ -42,6 +42,10 @@ noted: |
   {% endif %}
 screened: I did not store that, because {{ reason | trim(".") }}. Please say it another way.
 too-much: A finding takes up to {{ most }} constraints of up to {{ longest }} characters. Shorten it, or {{ words("migrator", "drop C1") }} one.
+too-large: "I did not store that. The constraints are signed into the approval, which has room for {{ room }} kB of them, and they would take {{ needed }} kB. A letter outside ASCII takes six bytes there. Shorten it, or {{ words('migrator', 'drop C1') }} one."
+doubt-question: That is a question, so I did not store it. {{ words("scout", "QUESTION") }} answers questions. If the fix must meet it, say it as a statement.
+doubt-which: Which question does that answer? Put its number first, as in `1. No`. I stored nothing.
+doubt-aside: I did not store that, since it may not be meant for me. If it answers a question, put the number first. If the fix must meet it, write {{ words("migrator", "TEXT") }}.
 no-constraint: |
   {{ finding.id }} has no constraint {{ name }} in force.{% if standing %} It has {{ standing | map(attribute="id") | join(", ") }}.{% endif %}
 which-finding: Which finding is that about? Write it in the finding's room, or name exactly one, as in {{ words("migrator", "F1 old records must stay readable") }}.

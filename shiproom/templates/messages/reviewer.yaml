@@ -14,7 +14,7 @@ card: |
   {% endfor %}
 
   {% for constraint in constraints %}
-  - **{{ constraint.id }}** ({{ constraint.author }}): {{ constraint.text | truncate(240) }} — {% if constraint.number in verdict.coverage %}tested by {{ verdict.coverage[constraint.number] | truncate(120) | code }}{% else %}**untested**{% endif %}
+  - **{{ constraint.id }}** ({{ constraint.author }}): {% if constraint.question %}“{{ constraint.question | truncate(160) }}” {% endif %}{{ constraint.text | truncate(240) }} — {% if constraint.number in verdict.coverage %}tested by {{ verdict.coverage[constraint.number] | truncate(120) | code }}{% else %}**untested**{% endif %}
 
   {% endfor %}
   {% for waiver in waivers[:10] %}
