@@ -14,7 +14,7 @@ from shiproom.chat.mentions import address
 from shiproom.chat.model import Person, Post
 from shiproom.chat.phrases import Command, FreeText, NearMiss
 from shiproom.errors import Refused, Unavailable
-from shiproom.roles.registry import COMMANDS, FREE_TEXT, READ_ONLY
+from shiproom.roles.registry import FREE_TEXT, READ_ONLY, handler_for
 from shiproom.state import findings, inbox, leases, memos, outbox, rooms
 from shiproom.state.database import DATABASE_TROUBLE
 from shiproom.workflow.context import Context
@@ -205,7 +205,7 @@ def _obey(request: Request) -> bool:
     try:
         with nullcontext() if verb in READ_ONLY else tx.savepoint():
             _require_moderate_rate(request)
-            COMMANDS[verb](request)
+            handler_for(tx.context.template.agents[request.agent].role, verb)(request)
     except (Unavailable, *DATABASE_TROUBLE):
         raise
     except Declined as declined:

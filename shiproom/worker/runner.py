@@ -2,44 +2,20 @@
 
 import logging
 import time
-from collections.abc import Callable
 
 from shiproom.errors import Refused, ShiproomError, Unavailable
-from shiproom.roles.migrator import fix, propose
-from shiproom.roles.reviewer import commands, review
-from shiproom.roles.scout import answer, inventory, scan, start
-from shiproom.roles.scout.audit.commands import audit
-from shiproom.roles.shipper import pause_delegate, ship
-from shiproom.state import jobs, leases
+from shiproom.roles.base import JobHandler
+from shiproom.roles.registry import JOBS
+from shiproom.state import jobs
 from shiproom.state.database import DATABASE_TROUBLE
 from shiproom.workflow import assign, lifecycle
 from shiproom.workflow.artifacts import Stalled
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.context import Context
-from shiproom.workflow.retries import calls_for_backup, decide_retry, is_over_budget
+from shiproom.workflow.retries import decide_retry, is_over_budget
 from shiproom.workflow.transaction import Transaction, open_transaction
 
 log = logging.getLogger(__name__)
-
-JOBS: dict[str, Callable[[JobAttempt], None]] = {
-    "scan": scan.scan,
-    "recover": scan.recover,
-    "audit": audit,
-    "answer": answer.answer,
-    "open-room": start.open_room,
-    "inventory": inventory.refresh,
-    "admit": start.admit_people,
-    "plan": fix.plan,
-    "fix": fix.fix,
-    "submit": propose.submit,
-    "review": review.review,
-    "ship": ship.ship,
-    "revert": ship.revert,
-    "accept-risk": ship.accept_risk,
-    "withdraw": pause_delegate.withdraw,
-    "pause": pause_delegate.pause,
-    "delegate": pause_delegate.delegate,
-}
 
 # A job that takes its worker down, as by using up the memory, must not do so for ever.
 MOST_STARTS = 12
@@ -58,7 +34,7 @@ def run_job(context: Context, job_id: str) -> None:
     log.info("Job started", extra=labels)
     try:
         _require_runnable(attempt)
-        JOBS[job.kind](attempt)
+        _handler(attempt).run(attempt)
     except Exception as error:
         expected = isinstance(error, ShiproomError | OSError)
         log.warning("Job stopped: %s", error, exc_info=not expected, extra=labels)
@@ -73,8 +49,7 @@ def fail(tx: Transaction, attempt: JobAttempt, error: Exception) -> None:
     attempt.close_progress(tx, "common.progress-stopped")
     if not jobs.finish(tx.db, attempt.job):
         return
-    if attempt.job.kind == "review":
-        leases.release(tx.db, attempt.job.finding)
+    _handler(attempt).clean_up(tx, attempt.job)
     try:
         with tx.savepoint():
             _recover(tx, attempt, error)
@@ -88,8 +63,14 @@ def fail(tx: Transaction, attempt: JobAttempt, error: Exception) -> None:
 def _require_runnable(attempt: JobAttempt) -> None:
     if attempt.job.starts > MOST_STARTS:
         raise ShiproomError(f"It was cut off {MOST_STARTS} times. The worker may be running out of memory.")
-    if attempt.job.kind not in JOBS:
-        raise ShiproomError("Another release of shiproom queued it, and this one does not know it.")
+
+
+def _handler(attempt: JobAttempt) -> JobHandler:
+    return JOBS.get(attempt.job.kind) or JobHandler(_refuse_unknown)
+
+
+def _refuse_unknown(attempt: JobAttempt) -> None:
+    raise ShiproomError("Another release of shiproom queued it, and this one does not know it.")
 
 
 def _recover(tx: Transaction, attempt: JobAttempt, error: Exception) -> None:
@@ -100,7 +81,7 @@ def _recover(tx: Transaction, attempt: JobAttempt, error: Exception) -> None:
     retry = decide_retry(error, job.failures, job.trace)
     code = error.code if isinstance(error, Refused) else type(error).__name__
     tx.event("job.failed", job.finding, job=job.kind, code=code, reason=retry.reason, then=retry.action)
-    if job.kind == "review" and calls_for_backup(error) and commands.take_over(tx, job, retry.reason):
+    if _handler(attempt).take_failure(tx, job, error):
         return
     if retry.action == "give up":
         _give_up(tx, attempt, retry.reason, is_over_budget(error))

@@ -16,6 +16,7 @@ from shiproom.chat.protocol import OVERLAP_MS, Chat
 from shiproom.config import Workspace
 from shiproom.errors import ShiproomError
 from shiproom.repo import sweep_scratch
+from shiproom.roles.registry import JOB_KINDS
 from shiproom.roles.scout.audit.commands import start_requested_audits
 from shiproom.signing.protocol import Signing
 from shiproom.state import jobs, memos, outbox, workers
@@ -68,6 +69,7 @@ class Service:
             **vars(parts),
             config=config,
             queues=self._engine,
+            job_kinds=JOB_KINDS,
             outbox_sender=OutboxSender(parts.database, parts.chat, parts.worker),
             admits_agents=lambda agent: policy.decide(agent, ours, None, Owners(config.lead_id)),
         )

@@ -6,7 +6,7 @@ from shiproom.contracts import Handoff, Handoffs, Party
 from shiproom.state import jobs, leases
 from shiproom.state.findings import Finding
 from shiproom.workflow.artifacts import HandoffRecord, Stalled
-from shiproom.workflow.job_kinds import JOB_KINDS, WORK
+from shiproom.workflow.job_kinds import WORK
 from shiproom.workflow.lifecycle import Actor
 from shiproom.workflow.transaction import Origin, Transaction
 
@@ -31,7 +31,7 @@ def file_handoff(tx: Transaction, envelope: Handoff) -> None:
 
 
 def stop_work(tx: Transaction, finding: Finding) -> None:
-    jobs.cancel(tx.db, finding.id, WORK)
+    jobs.cancel(tx.db, finding.id, tuple(WORK))
     leases.release(tx.db, finding.id)
 
 
@@ -46,7 +46,7 @@ def assign(tx: Transaction, finding: Finding, kind: str, origin: Origin, /, **pa
 
 def hand_off(tx: Transaction, finding: Finding, kind: str, origin: Origin, /, **payload: Any) -> None:
     """One agent gives another work, which the receiver's addressing must admit."""
-    receiver = tx.context.key(payload.get("agent") or JOB_KINDS[kind][0])
+    receiver = tx.context.key(payload.get("agent") or tx.context.job_kinds[kind].role)
     admission = tx.context.admits_agents(receiver)
     tx.event(
         "addressing.decision",

@@ -13,7 +13,6 @@ from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
 from shiproom.testrun import TestRunner
 from shiproom.workflow.context import Context
-from shiproom.workflow.job_kinds import JOB_KINDS
 from shiproom.workflow.retries import RoleExpired
 from shiproom.workflow.transaction import Origin, Place, Transaction, open_transaction
 
@@ -27,7 +26,9 @@ class JobAttempt:
         self.context = context
         self.job = job
         self.origin = Origin(**job.payload["origin"])
-        self.agent = context.key(job.payload.get("agent") or JOB_KINDS.get(job.kind, ("scout",))[0])
+        # The scout speaks for a job that another release queued.
+        role = context.job_kinds[job.kind].role if job.kind in context.job_kinds else "scout"
+        self.agent = context.key(job.payload.get("agent") or role)
         self.lease: leases.Lease | None = None
         self._started = self._checked = time.monotonic()
         self._wanted = True

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -21,6 +21,7 @@ from shiproom.state.delivery import OutboxSender
 from shiproom.state.jobs import Job
 from shiproom.templates.messages import Messages
 from shiproom.templates.template import Template
+from shiproom.workflow.job_kinds import JobKind
 from shiproom.workflow.progress import standing
 
 
@@ -52,6 +53,7 @@ class Context:
     chat: Chat
     signing: Signing
     queues: Queues
+    job_kinds: Mapping[str, JobKind]
     outbox_sender: OutboxSender
     worker: str
     # Whether this agent takes hand-offs from the lead's other agents.

@@ -14,7 +14,7 @@ from shiproom.repo import public_url
 from shiproom.state import findings, jobs, memos, outbox, rooms, spending
 from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
-from shiproom.workflow.job_kinds import JOB_KINDS, WORK
+from shiproom.workflow.job_kinds import WORK
 
 Outcome = Literal["to do", "in progress", "stuck", "fixed", "kept on purpose", "accepted", "dismissed"]
 
@@ -83,7 +83,7 @@ def waits(listed: Iterable[Finding], pending: Iterable[Job], lead: str) -> list[
 def _wait(finding: Finding, job: Job | None, lead: str) -> Wait | None:
     if job:
         doing = f"{job.kind} is put off: {job.note}" if job.note else f"{job.kind} is under way"
-        return Wait(finding, job.payload.get("agent") or JOB_KINDS[job.kind][0], False, doing, job)
+        return Wait(finding, job.payload.get("agent") or WORK[job.kind], False, doing, job)
     match finding.state:
         case "asking" if finding.room_id:
             what = "a fix by hand, since no recipe fits" if finding.resume else "answers, then go"

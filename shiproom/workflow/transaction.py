@@ -19,7 +19,6 @@ from shiproom.templates.template import INTAKE
 from shiproom.workflow import lifecycle
 from shiproom.workflow.artifacts import Artifact
 from shiproom.workflow.context import Context
-from shiproom.workflow.job_kinds import JOB_KINDS
 from shiproom.workflow.lifecycle import Actor
 
 
@@ -131,7 +130,7 @@ class Transaction:
 
     def enqueue(self, kind: str, lane: str, origin: Origin, finding: str = "", /, **payload: Any) -> None:
         payload = {**payload, "origin": asdict(origin)}
-        self.schedule(Job("", kind, JOB_KINDS[kind][1], lane, finding, payload, self.trace))
+        self.schedule(Job("", kind, self.context.job_kinds[kind].queue, lane, finding, payload, self.trace))
 
     def schedule(self, job: Job, *, delay: float = 0, **kept: Any) -> None:
         """Queue a job, or another go at one, under a new id. Its counts and note start anew unless kept."""

@@ -7,7 +7,7 @@ import queue
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from shiproom.errors import Interrupted
 from shiproom.llm.providers import FailureKind, ModelFailure
@@ -40,7 +40,8 @@ class Gates:
         # A job at a gate never rests, so a restart must not wait for that.
         monkeypatch.setattr(rig, "settle", self.settle)
         for kind in ("review", "ship"):
-            monkeypatch.setitem(runner.JOBS, kind, self._noting(runner.JOBS[kind]))
+            handler = runner.JOBS[kind]
+            monkeypatch.setitem(runner.JOBS, kind, replace(handler, run=self._noting(handler.run)))
         monkeypatch.setattr(checks, "run_checks", lambda *_: self._verdict())
         for name in ("grant_lease", "approve", "ship"):
             monkeypatch.setattr(Signer, name, _around(getattr(Signer, name), getattr(self, f"_{name}")))

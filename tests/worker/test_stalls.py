@@ -7,6 +7,7 @@ import pytest
 
 from shiproom.errors import Refused, Unavailable
 from shiproom.llm.providers import FailureKind, ModelFailure
+from shiproom.roles.base import JobHandler
 from shiproom.signing.signer import Signer
 from shiproom.state import jobs, leases
 from shiproom.worker import runner
@@ -123,7 +124,7 @@ def test_the_watchdog_reports_a_finding_that_waits_on_nobody(asking, hold):
 
 def test_jobs_that_cannot_run_end_with_a_reason(asking, monkeypatch):
     rig = asking()
-    monkeypatch.setitem(runner.JOBS, "fix", lambda run: {}["secret detail"])
+    monkeypatch.setitem(runner.JOBS, "fix", JobHandler(lambda run: {}["secret detail"]))
     told = rig.say("engineer", "@migrator go", "F1")
     assert "F1 is stuck" in told and "fault in shiproom" in told and "secret detail" not in told
 

@@ -10,6 +10,7 @@ from shiproom.workflow.artifacts import Candidate
 from shiproom.workflow.context import Context
 from shiproom.workflow.lifecycle import Actor
 from shiproom.workflow.request import Declined, Request
+from shiproom.workflow.retries import calls_for_backup
 from shiproom.workflow.transaction import Origin, Transaction
 
 
@@ -28,15 +29,21 @@ def first_reviewer(context: Context, finding: Finding, proposal: Candidate) -> s
     return next(iter(eligible(context, finding, proposal)), context.key("reviewer"))
 
 
-def take_over(tx: Transaction, job: Job, reason: str) -> bool:
-    """Pass a review to the next backup that has not had it. False when there is none."""
+def release_role(tx: Transaction, job: Job) -> None:
+    leases.release(tx.db, job.finding)
+
+
+def take_over(tx: Transaction, job: Job, error: Exception) -> bool:
+    """Pass a failed review to the next backup that has not had it. False when none could do better."""
+    if not calls_for_backup(error):
+        return False
     finding = tx.finding(job.finding)
     tried = [*job.payload.get("tried", []), job.payload["agent"]]
     candidates = eligible(tx.context, finding, Candidate.required(tx.db, finding.id))
     backup = next((key for key in candidates if key not in tried), None)
     if backup is None:
         return False
-    takeover = {"displaced": job.payload["agent"], "reason": reason}
+    takeover = {"displaced": job.payload["agent"], "reason": str(error)}
     tx.post(backup, tx.room_of(finding), "reviewer.taking-over", finding=finding, **takeover)
     assign.hand_off(
         tx, finding, "review", Origin(**job.payload["origin"]), agent=backup, tried=tried, **takeover

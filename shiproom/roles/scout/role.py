@@ -1,0 +1,28 @@
+"""The scout's commands and jobs."""
+
+from shiproom.roles.base import JobHandler, Role
+from shiproom.roles.scout import answer, commands, inventory, scan, start
+from shiproom.roles.scout.audit import commands as audit
+
+SCOUT = Role(
+    "scout",
+    commands={
+        "scan": commands.scan,
+        "why": commands.why,
+        "start": commands.start,
+        "start-next": commands.start_next,
+        "open": commands.open_by_hand,
+        "audit": audit.start_audit,
+        "answer": audit.answer_question,
+    },
+    jobs={
+        "scan": JobHandler(scan.scan),
+        "recover": JobHandler(scan.recover),
+        "audit": JobHandler(audit.audit),
+        "answer": JobHandler(answer.answer),
+        "open-room": JobHandler(start.open_room, "rooms"),
+        "inventory": JobHandler(inventory.refresh, "rooms"),
+        "admit": JobHandler(start.admit_people, "rooms"),
+    },
+    free_text=answer.ask,
+)
