@@ -59,7 +59,7 @@ def make_workspace(folder: Path, services: list[Service], count: int) -> Workspa
     shipped = {number: service for service in services for number in service.ships}
     with closing(Database.open(workspace)) as database, database.writing() as db:
         for service in services:
-            scan = memos.ScanSummary(commit="", began=0, verdict="findings", read=10, gaps=0, sunset="")
+            scan = memos.ScanSummary(commit="", verdict="findings", read=10, gaps=0, sunset="")
             memos.LAST_SCAN.put(db, scan, service.name)
         for number in range(1, count + 1):
             finding = _finding(number, dice.choice(services).name, dice)

@@ -25,6 +25,11 @@ _PASSING_TROUBLE = (
 )
 
 
+class LeaseBroken(Refused):
+    def __init__(self, branch: str) -> None:
+        super().__init__("lease-broken", f"Someone else has moved the branch {branch}.")
+
+
 class Mirror(Writer):
     def __init__(self, path: Path, url: str, seconds: float = 600) -> None:
         super().__init__(path, seconds)
@@ -41,17 +46,24 @@ class Mirror(Writer):
         if reply.status:
             raise unreachable(self.url, reply)
 
-    def push_branch(self, commit: str, branch: str, force: bool = False) -> None:
+    def push_branch(self, commit: str, branch: str, lease: str | None = None) -> None:
+        """Only forward, unless `lease` names the commit to replace. An empty lease expects no branch."""
         ref = branch_ref(branch)
         with self.exclusive():
-            self._push(f"{'+' if force else ''}{object_id(commit)}:{ref}", branch)
+            self._push(f"{object_id(commit)}:{ref}", branch, lease)
             self.git("update-ref", ref, commit)
 
-    def delete_branch(self, branch: str) -> None:
+    def delete_branch(self, branch: str, lease: str) -> None:
+        """Only while it stands at the commit `lease`. One that is gone already is no error."""
         ref = branch_ref(branch)
-        with self.exclusive():
-            self._push(f":{ref}", branch)
-            self.git("update-ref", "-d", ref)
+        try:
+            with self.exclusive():
+                self._push(f":{ref}", branch, lease)
+                self.git("update-ref", "-d", ref)
+        except LeaseBroken:
+            self.fetch()
+            if self.head(branch):
+                raise
 
     def bundle(self, branch: str, target: Path) -> None:
         """The branch's whole history as one file that `git clone` and `judge` accept."""
@@ -92,14 +104,18 @@ class Mirror(Writer):
             if entries[path].mode == EXECUTABLE:
                 target.chmod(0o755)
 
-    def _push(self, refspec: str, branch: str) -> None:
-        reply = self._contact("push", "--porcelain", "--no-verify", "origin", refspec)
+    def _push(self, refspec: str, branch: str, lease: str | None) -> None:
+        force = [f"--force-with-lease={branch_ref(branch)}:{lease and object_id(lease)}"]
+        options = ["--porcelain", "--no-verify", *([] if lease is None else force)]
+        reply = self._contact("push", *options, "origin", refspec)
         if not reply.status:
             return
         verdicts = [
             line for line in reply.output.decode(errors="replace").splitlines() if line.startswith("!")
         ]
         verdict = verdicts[0].rpartition("\t")[2] if verdicts else ""
+        if verdict == "[rejected] (stale info)":
+            raise LeaseBroken(branch)
         if "rejected]" not in verdict or any(sign in verdict for sign in _PASSING_TROUBLE):
             raise unreachable(self.url, reply)
         said = [line[7:].strip() for line in reply.stderr.splitlines() if line.startswith("remote:")]

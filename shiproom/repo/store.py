@@ -68,6 +68,21 @@ class Store:
     def on_first_parent_line(self, commit: str, tip: str) -> bool:
         return commit in self.first_parents(tip)
 
+    def is_ancestor(self, commit: str, tip: str) -> bool:
+        return not self.attempt("merge-base", "--is-ancestor", object_id(commit), object_id(tip)).status
+
+    def branches_with(self, commit: str) -> list[str]:
+        holding = f"--contains={object_id(commit)}"
+        return os.fsdecode(
+            self.git("for-each-ref", "--format=%(refname:lstrip=2)", holding, "refs/heads/")
+        ).split()
+
+    def messages_matching(self, pattern: str) -> str:
+        """From every branch, the commit messages in which a line matches the extended regular expression."""
+        return self.git("log", "--branches", "--format=%B", "-E", f"--grep={pattern}").decode(
+            errors="replace"
+        )
+
     def entries(self, treeish: str, path: str | None = None) -> dict[str, Entry]:
         only = [] if path is None else ["--", path]
         entries = {}

@@ -50,7 +50,6 @@ class Memo(Generic[T]):
 @dataclass(frozen=True)
 class ScanSummary:
     commit: str
-    began: float
     verdict: str
     read: int
     gaps: int
@@ -81,12 +80,16 @@ LISTEN_SINCE_MS = Memo("since", int)
 DATABASE_REPLACED = Memo("replaced", bool)
 PAUSED_BY = Memo("paused", str)
 DEPUTY = Memo("deputy", Deputy)
+HIGHEST_NUMBER_IN_GIT = Memo("highest-in-git", int)
 ADMITTED_ENGINEERS = Memo("engineers", list[str])
 
 # By repository.
 LAST_SCAN = Memo("scan:", ScanSummary)
 REPO_PROBLEM = Memo("repo-problem:", str)
-LAST_LANDING = Memo("landed:", float)
+# Scans and landings take rising turns. These are the last one given out, and the last one recorded.
+TURN_TAKEN = Memo("turn-taken:", int)
+TURN_RECORDED = Memo("turn-recorded:", int)
+# False while only its branches and commits were read, since it has no signed history.
 NUMBERS_RECOVERED = Memo("recovered:", bool)
 
 # By finding: the question that each constraint answers, by the constraint's number.

@@ -6,7 +6,7 @@ from typing import Any
 from shiproom.chat.model import Person, Post
 from shiproom.chat.phrases import Command
 from shiproom.errors import Refused
-from shiproom.state import rooms
+from shiproom.state import jobs, memos, rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
 from shiproom.templates.template import INTAKE
@@ -89,6 +89,13 @@ class Request:
         if len(matching) != 1:
             raise Declined("common.unknown-repo", name=named, known=known)
         return matching
+
+    def require_numbers(self) -> None:
+        """A finding gets its number only once we know which ones Git holds."""
+        db = self.tx.db
+        recovering = not memos.NUMBERS_RECOVERED.every(db) and jobs.pending(db, kind="recover")
+        if recovering or not memos.LAST_SCAN.every(db):
+            raise Declined("scout.scan-first")
 
     def require_lead(self) -> None:
         """Holds even where a template lets others address the agent."""

@@ -139,10 +139,14 @@ def test_branches_are_pushed_and_deleted_twice_over(mirror):
     for _ in range(2):
         mirror.push_branch(first, "work/F1")
     assert refusal(mirror.push_branch, second, "work/F1") == "PUSH_REJECTED"
-    mirror.push_branch(second, "work/F1", force=True)
+    for stale in ("", mirror.head("main")):
+        assert refusal(mirror.push_branch, second, "work/F1", stale) == "lease-broken"
+    for _ in range(2):
+        mirror.push_branch(second, "work/F1", lease=first)
+    assert refusal(mirror.delete_branch, "work/F1", first) == "lease-broken"
     assert git(mirror.url, "rev-parse", "work/F1") == mirror.head("work/F1") == second
     for _ in range(2):
-        mirror.delete_branch("work/F1")
+        mirror.delete_branch("work/F1", second)
     assert list(mirror.branches()) == ["main"]
 
 

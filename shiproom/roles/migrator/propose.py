@@ -14,10 +14,11 @@ from shiproom.roles.scout.scan import main_head
 from shiproom.state import constraints
 from shiproom.state.constraints import StoredConstraint
 from shiproom.state.findings import Finding
-from shiproom.workflow import assign
+from shiproom.workflow import assign, work_branch
 from shiproom.workflow.artifacts import Candidate, HandoffRecord
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.lifecycle import Actor
+from shiproom.workflow.transaction import open_transaction
 
 MIGRATOR = GitAuthor("shiproom migrator", "migrator@shiproom.invalid")
 LONGEST_STORED_DIFF = 1_000_000
@@ -46,9 +47,15 @@ def offer(
 ) -> None:
     """`told` is what a model knew when it began. If that has changed, it goes round again first."""
     attempt.stage("pushing the candidate")
-    with attempt.transaction():
-        pass
-    attempt.context.mirror(finding.repo).push_branch(proposal.commit, finding.branch, force=True)
+    with attempt.transaction() as tx:
+        earlier = Candidate.every(tx.db, finding.id)
+    if kept := work_branch.publish(attempt.context.mirror(finding.repo), finding, proposal, earlier):
+        # This is said even if the job was cancelled meanwhile.
+        with open_transaction(attempt.context, attempt.job.trace) as tx:
+            tx.event("branch.kept", finding.id, branch=kept)
+            included = bool(proposal.tip) and kept == work_branch.kept_name(finding, proposal.tip)
+            values: dict[str, Any] = {"kept": kept, "included": included}
+            tx.post(attempt.agent, attempt.place(tx), "scout.branch-kept", finding=finding, **values)
     with attempt.final_transaction() as tx:
         WorkspaceHooks(attempt).forget(tx)
         finding = tx.change(tx.finding(finding.id), base=proposal.base, candidate=proposal.commit)

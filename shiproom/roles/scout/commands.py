@@ -84,8 +84,7 @@ def open_by_hand(request: Request) -> None:
         raise Declined("common.which-repo", agent=request.agent, form="open REPO: TEXT", known=repos)
     if len(text) > LONGEST_TITLE:
         raise Declined("scout.title-too-long", limit=LONGEST_TITLE)
-    if not memos.LAST_SCAN.every(request.tx.db):
-        raise Declined("scout.scan-first")
+    request.require_numbers()
     request.reply("scout.raised", finding=raise_finding(request.tx, repos[0], "hand", text))
 
 

@@ -32,7 +32,7 @@ def raise_finding(
     tx: Transaction, repo: str, origin: Origin, title: str, *, number: int = 0, **values: Any
 ) -> Finding:
     detail = values.pop("detail", {})
-    number = number or findings.highest_number(tx.db) + 1
+    number = number or max(findings.highest_number(tx.db), memos.HIGHEST_NUMBER_IN_GIT.get(tx.db) or 0) + 1
     times = {"created_ms": tx.now_ms, "changed_ms": tx.now_ms}
     finding = findings.add(tx.db, Finding(number, repo, origin, title, **{**times, **values}), detail)
     tx.event("finding.raised", finding.id, repo=repo, origin=origin, title=title)

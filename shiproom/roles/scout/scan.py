@@ -1,18 +1,19 @@
 """The scan job: fetch, scan main, and report."""
 
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 
 from shiproom import scanner
-from shiproom.errors import Refused, ShiproomError, Unavailable
+from shiproom.errors import Interrupted, Refused, ShiproomError, Unavailable
 from shiproom.roles.model_context import WorkspaceHooks
 from shiproom.roles.scout import inventory, reconcile
 from shiproom.roles.scout.fanout import FanOut, fan_out
 from shiproom.roles.scout.reconcile import News
 from shiproom.state import findings, memos
 from shiproom.verify.history import History
+from shiproom.workflow import work_branch
 from shiproom.workflow.attempt import JobAttempt
+from shiproom.workflow.context import Context
 from shiproom.workflow.transaction import Transaction
 
 RACES = 5
@@ -27,7 +28,7 @@ class Scanned:
     repo: str
     commit: str
     report: scanner.ScanReport
-    began: float
+    turn: int
 
 
 def main_head(attempt: JobAttempt, repo: str) -> str:
@@ -83,7 +84,9 @@ def _scan_one(attempt: JobAttempt, repo: str, asked: bool) -> News | None:
 
 
 def _attempt(attempt: JobAttempt, repo: str, asked: bool) -> News | None:
-    context, began = attempt.context, time.time()
+    context = attempt.context
+    with attempt.transaction() as tx:
+        turn = _take_turn(tx, repo)
     commit = main_head(attempt, repo)
     today = context.now().date().isoformat()
     with context.database.reading() as db:
@@ -91,23 +94,41 @@ def _attempt(attempt: JobAttempt, repo: str, asked: bool) -> News | None:
         troubled = memos.REPO_PROBLEM.get(db, repo)
     if not asked and not troubled and last and last.commit == commit and today <= (last.sunset or today):
         return None
-    history = context.signing.history(repo) if context.repository(repo).pin else History()
+    history, highest = _history(context, repo), work_branch.highest_in_branches(context.mirror(repo))
     report = scan_commit(attempt, repo, commit)
     with attempt.transaction() as tx:
-        news = _record(tx, Scanned(repo, commit, report, began), history)
+        _reserve_numbers(tx, highest)
+        news = _record(tx, Scanned(repo, commit, report, turn), history)
         if not asked and (news.new or news.back):
             tx.post("scout", tx.intake, "scout.news", news=news)
     return news
 
 
+def _take_turn(tx: Transaction, repo: str) -> int:
+    """A counter, since a clock can be set back and each worker has its own."""
+    turn = (memos.TURN_TAKEN.get(tx.db, repo) or 0) + 1
+    memos.TURN_TAKEN.put(tx.db, turn, repo)
+    return turn
+
+
+def overtake_scans(tx: Transaction, repo: str) -> None:
+    """Something has landed, so the scans that are under way must start again."""
+    memos.TURN_RECORDED.put(tx.db, _take_turn(tx, repo), repo)
+
+
+def _history(context: Context, repo: str) -> History:
+    if not context.repository(repo).pin:
+        return History()
+    return context.signing.history(repo)
+
+
 def _record(tx: Transaction, scanned: Scanned, history: History) -> News:
     repo, report = scanned.repo, scanned.report
-    last = memos.LAST_SCAN.get(tx.db, repo)
-    landed = memos.LAST_LANDING.get(tx.db, repo) or 0
     # A slower scan of an older main must not undo a newer scan, or reopen what has shipped since.
-    overtaken = max(last.began if last else 0, landed) > scanned.began
+    overtaken = (memos.TURN_RECORDED.get(tx.db, repo) or 0) > scanned.turn
     if overtaken or (history.head not in ("", scanned.commit) and not history.problem):
         raise Overtaken
+    memos.TURN_RECORDED.put(tx.db, scanned.turn, repo)
     reconcile.catch_up(tx, repo, history)
     problem = history.problem.message if history.problem else None
     if memos.REPO_PROBLEM.changed(tx.db, problem, repo) and problem:
@@ -116,7 +137,6 @@ def _record(tx: Transaction, scanned: Scanned, history: History) -> News:
     sunsets = [use.sunset for use in report.uses if use.sunset and use.sunset >= today]
     summary = memos.ScanSummary(
         commit=scanned.commit,
-        began=scanned.began,
         verdict=report.verdict,
         read=report.files.read,
         gaps=len(report.files.not_assessed) + len(report.files.read_in_part),
@@ -134,16 +154,35 @@ def claim_numbers(attempt: JobAttempt) -> list[ShiproomError]:
     with context.database.reading() as db:
         recovered = memos.NUMBERS_RECOVERED.every(db)
     for repo, settings in context.config.repos.items():
-        if settings.pin and repo not in recovered:
-            try:
-                history = context.signing.history(repo)
-            except ShiproomError as error:
-                failures.append(error)
-                continue
-            with attempt.transaction() as tx:
-                reconcile.catch_up(tx, repo, history)
-                memos.NUMBERS_RECOVERED.put(tx.db, True, repo)
+        if repo in recovered and (recovered[repo] or not settings.pin):
+            continue
+        try:
+            _claim_in(attempt, repo)
+        except Interrupted:
+            raise
+        except ShiproomError as error:
+            failures.append(error)
     return failures
+
+
+def _claim_in(attempt: JobAttempt, repo: str) -> None:
+    context, mirror = attempt.context, attempt.context.mirror(repo)
+    try:
+        mirror.fetch()
+    finally:
+        # While it is out of reach, our last copy of it still tells what was taken.
+        highest = max(work_branch.highest_in_branches(mirror), work_branch.highest_in_commits(mirror))
+        with attempt.transaction() as tx:
+            _reserve_numbers(tx, highest)
+    history = _history(context, repo)
+    with attempt.transaction() as tx:
+        reconcile.catch_up(tx, repo, history)
+        memos.NUMBERS_RECOVERED.put(tx.db, bool(context.repository(repo).pin), repo)
+
+
+def _reserve_numbers(tx: Transaction, highest: int) -> None:
+    if highest > (memos.HIGHEST_NUMBER_IN_GIT.get(tx.db) or 0):
+        memos.HIGHEST_NUMBER_IN_GIT.put(tx.db, highest)
 
 
 def _report(tx: Transaction, attempt: JobAttempt, news: list[News], problems: dict[str, str]) -> None:

@@ -1,7 +1,6 @@
 """Ships, reverts and risks. Each repository's go through one serial queue."""
 
 import logging
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -9,10 +8,11 @@ from typing import Any, TypeVar
 from shiproom import guard
 from shiproom.contracts import authorize
 from shiproom.errors import Refused, ShiproomError, Unavailable
-from shiproom.repo import Mirror
+from shiproom.repo import LeaseBroken, Mirror
 from shiproom.roles.reviewer.commands import review_again
 from shiproom.roles.reviewer.verdicts import card_slot
 from shiproom.roles.scout.reconcile import SHIPPER, close_room
+from shiproom.roles.scout.scan import overtake_scans
 from shiproom.signing.merged_tree import build_landing
 from shiproom.signing.protocol import Landing, OrderRef
 from shiproom.state import memos, outbox
@@ -46,9 +46,9 @@ def ship(attempt: JobAttempt) -> None:
             if not handle_setback(attempt, refusal):
                 raise
             return
-    _delete_work_branch(attempt, finding)
+    branch_stays = _delete_work_branch(attempt, finding, shipped)
     with attempt.final_transaction(regardless=True) as tx:
-        _record_ship(tx, attempt, shipped)
+        _record_ship(tx, attempt, shipped, branch_stays)
 
 
 def revert(attempt: JobAttempt) -> None:
@@ -146,14 +146,18 @@ def _test(attempt: JobAttempt, finding: Finding, tree: str) -> Tested:
     return Tested(result.tree, True, command, guard.mask(result.detail))
 
 
-def _delete_work_branch(attempt: JobAttempt, finding: Finding) -> None:
+def _delete_work_branch(attempt: JobAttempt, finding: Finding, shipped: Shipped) -> bool:
+    """True if it stays because it holds more than what shipped."""
     try:
-        attempt.context.mirror(finding.repo).delete_branch(finding.branch)
+        attempt.context.mirror(finding.repo).delete_branch(finding.branch, shipped.approval.candidate)
+    except LeaseBroken:
+        return True
     except ShiproomError as error:
         log.warning("%s stays on the remote: %s", finding.branch, error)
+    return False
 
 
-def _record_ship(tx: Transaction, attempt: JobAttempt, shipped: Shipped) -> None:
+def _record_ship(tx: Transaction, attempt: JobAttempt, shipped: Shipped, branch_stays: bool) -> None:
     finding = tx.finding(attempt.job.finding)
     if not memos.SAID_SHIPPED.changed(tx.db, shipped.commit, finding.id):
         return
@@ -168,16 +172,19 @@ def _record_ship(tx: Transaction, attempt: JobAttempt, shipped: Shipped) -> None
     )
     assign.file_handoff(tx, result)
     tx.event("shipped", finding.id, commit=shipped.commit, digest=shipped.digest, by=attempt.origin.person)
-    branch = tx.context.repository(finding.repo).branch
+    values: dict[str, Any] = {
+        "branch": tx.context.repository(finding.repo).branch,
+        "branch_stays": branch_stays,
+    }
     places = {place.room_id: place for place in (tx.intake, tx.room_of(finding), attempt.origin.place)}
     for place in places.values():
-        tx.post(attempt.agent, place, "shipper.shipped", finding=finding, shipped=shipped, branch=branch)
+        tx.post(attempt.agent, place, "shipper.shipped", finding=finding, shipped=shipped, **values)
     close_room(tx, finding)
     _rescan(tx, finding.repo)
 
 
 def _rescan(tx: Transaction, repo: str) -> None:
-    memos.LAST_LANDING.put(tx.db, time.time(), repo)
+    overtake_scans(tx, repo)
     tx.enqueue("scan", f"scan:{repo}", Origin("shipper"), repos=[repo])
 
 

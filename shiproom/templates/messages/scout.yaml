@@ -30,7 +30,7 @@ scanned: |
 
   {% if table.rows %}
   {{ parts.ranking(table) }}
-  {% set first = table.rows | selectattr("state", "eq", "open") | rejectattr("risk") | rejectattr("queued") | first %}
+  {% set first = table.rows | selectattr("state", "eq", "open") | rejectattr("risk") | rejectattr("queued") | first | default(none) %}
   {% if first %}
 
   {{ words("scout", "start", first.id) }} opens a room for the most urgent, and {{ words("scout", "why", first.id) }} explains its rank.
@@ -139,4 +139,10 @@ nothing-to-start: No open finding is left to start. {{ words("scout", "status") 
 raised: "Raised **{{ finding.id }}** in {{ finding.repo | code }}: {{ finding.title }}\n\n{{ parts.next_step(finding) }}"
 title-too-long: Please say it in at most {{ limit }} characters. The details can go to the migrator, in the finding's room.
 scan-first: Please write {{ words("scout", "scan") }} first, so that I know which finding numbers are taken.
+branch-kept: |
+  {% if included %}
+  The commits that were on {{ finding.branch | code }} stay as they were on {{ kept | code }}.
+  {% else %}
+  {{ finding.branch | code }} held someone's own work, which is **not in the new candidate**. I kept it as {{ kept | code }}; {{ words("migrator", "submit", kept) }} puts it up for review instead.
+  {% endif %}
 vanished: "{{ finding.id }} is closed: {{ finding.reason }}."

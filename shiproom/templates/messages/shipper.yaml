@@ -10,6 +10,10 @@ shipped: |
   **Shipped {{ finding.id }}** to {{ branch | code }} of {{ finding.repo | code }} as {{ shipped.commit | short }}, on the order of {{ shipped.record.order.by.name }}
   {{- ", for " ~ shipped.record.order.deputy_of.name if shipped.record.order.deputy_of else "" }}. The tests passed on that exact tree.
 
+  {% if branch_stays %}
+  {{ finding.branch | code }} stays, because someone pushed to it after the approval. Those commits did not ship.
+
+  {% endif %}
   Head record: {{ shipped.digest | code }}
 sent-back: |
   **{{ finding.id }} was not shipped.** {{ reason }}
