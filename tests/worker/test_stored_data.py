@@ -159,7 +159,7 @@ def test_a_job_in_flight_survives_new_code_and_a_new_format(asking, hold):
     (state / "migrations/versions/9000_next.py").write_text(NEXT_FORMAT.format(revision=revision))
     for file, old, new in (
         (state / "database.py", f'REVISION = "{revision}"', 'REVISION = "9000"'),
-        (state / "engine.py", "step(job_id)", "step(str(job_id))"),
+        (source / "worker/engine.py", "step(job_id)", "step(str(job_id))"),
     ):
         assert old in file.read_text()
         file.write_text(file.read_text().replace(old, new))
