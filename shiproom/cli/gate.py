@@ -55,7 +55,7 @@ def install(
     """
     from shiproom.config import Workspace
     from shiproom.signing.admin import gate as installer
-    from shiproom.workspace.signer import find_home, install_gate, root_keys
+    from shiproom.workspace.signer import find_signer_folder, install_gate, root_keys
 
     if bool(name) == every or (every and (print_hook or trust or signer_dir)):
         raise ShiproomError(
@@ -69,10 +69,10 @@ def install(
 
     def install_one(target: "Target") -> None:
         if dry_run:
-            return show_dry_run(find_home(context.obj, signer_dir), target, options)
+            return show_dry_run(find_signer_folder(context.obj, signer_dir), target, options)
         if signer_dir:
-            home = find_home(context.obj, signer_dir)
-            gate = installer.install(home, target, options, root_keys(home, root_key or ()))
+            signer_folder = find_signer_folder(context.obj, signer_dir)
+            gate = installer.install(signer_folder, target, options, root_keys(signer_folder, root_key or ()))
         else:
             gate = install_gate(Workspace.find(context.obj), target.repo, options, root_key or ())
         return show_gate(target.repo, gate, python if print_hook else "")
@@ -93,9 +93,9 @@ def uninstall(context: typer.Context, name: Name, signer_dir: SignerDir = None) 
     """
     from shiproom.config import Workspace
     from shiproom.signing.admin import gate as installer
-    from shiproom.workspace.signer import find_home
+    from shiproom.workspace.signer import find_signer_folder
 
-    removed = installer.uninstall(find_home(context.obj, signer_dir), name)
+    removed = installer.uninstall(find_signer_folder(context.obj, signer_dir), name)
     if not signer_dir:
         with Workspace.find(context.obj).editing() as document:
             document.get("repos", {}).get(name, {})["gate"] = "none"
@@ -116,10 +116,10 @@ def recover(
     Example: shiproom gate recover payments --reason "hotfix pushed during the outage"
     """
     from shiproom.signing.admin.gate import recover_branch
-    from shiproom.workspace.signer import find_home, root_keys
+    from shiproom.workspace.signer import find_signer_folder, root_keys
 
-    home = find_home(context.obj, signer_dir)
-    recovery = recover_branch(home, name, root_keys(home, root_key or ()), reason)
+    signer_folder = find_signer_folder(context.obj, signer_dir)
+    recovery = recover_branch(signer_folder, name, root_keys(signer_folder, root_key or ()), reason)
     print(f"Recovered {name} in {recovery.commit[:12]}. See what was taken in with:")
     print(f"  git diff {recovery.record.last_good[:12]} {recovery.commit[:12]}")
 
@@ -159,11 +159,11 @@ def show_gate(name: str, gate: "Gate", python: str) -> None:
         print(hook_script(gate.pin, gate.branch, python), end="")
 
 
-def show_dry_run(home: "SignerFolder", target: "Target", options: "GateOptions") -> None:
+def show_dry_run(signer_folder: "SignerFolder", target: "Target", options: "GateOptions") -> None:
     from shiproom.signing.admin.gate import recent_commits
     from shiproom.verify.changes import show_paths
 
-    commits = recent_commits(home, target, options)
+    commits = recent_commits(signer_folder, target, options)
     print(f"Nothing was changed. Pushed straight to {target.branch}, recent commits would have met:")
     print(f"{'commit':12}  {'strict':7}  {'scoped':7}")
     for item in commits:

@@ -26,9 +26,9 @@ def list_keys(context: typer.Context, signer_dir: SignerDir = None) -> None:
     Example: shiproom keys list
     """
     from shiproom.verify.public_keys import fingerprint
-    from shiproom.workspace.signer import find_home
+    from shiproom.workspace.signer import find_signer_folder
 
-    settings = find_home(context.obj, signer_dir).settings()
+    settings = find_signer_folder(context.obj, signer_dir).settings()
     print(f"Orders come from {settings.setup.lead.name} in {settings.setup.chat}.")
     for key in settings.identities:
         print(f"{fingerprint(key)}  {key.algorithm} + Ed25519  {key.role:8}  {key.name}")
@@ -55,8 +55,8 @@ def rotate(
     if (name == "root") != (to is not None):
         raise ShiproomError("The root key, and no other, needs --to FILE for its successor.")
 
-    def edit(home: "SignerFolder") -> None:
-        rotation.rotate_root(home, to) if to else rotation.rotate(home, name)
+    def edit(signer_folder: "SignerFolder") -> None:
+        rotation.rotate_root(signer_folder, to) if to else rotation.rotate(signer_folder, name)
 
     change(context.obj, signer_dir, root_key, f"rotate {name}", edit)
     if to:
@@ -73,7 +73,13 @@ def revoke(
     """
     from shiproom.signing.admin import rotation
 
-    change(context.obj, signer_dir, root_key, f"revoke {name}", lambda home: rotation.revoke(home, name))
+    change(
+        context.obj,
+        signer_dir,
+        root_key,
+        f"revoke {name}",
+        lambda signer_folder: rotation.revoke(signer_folder, name),
+    )
 
 
 @app.command()
@@ -91,10 +97,10 @@ def add(
     from shiproom.signing.admin import rotation
     from shiproom.workspace.signer import find_account
 
-    def edit(home: "SignerFolder") -> None:
-        known = (agent.account_name for agent in home.settings().setup.agents if agent.key == name)
-        bot = find_account(home, account or next(known, name.replace("_", "-")), new_agent=name)
-        rotation.add_reviewer(home, name, bot.id, bot.name)
+    def edit(signer_folder: "SignerFolder") -> None:
+        known = (agent.account_name for agent in signer_folder.settings().setup.agents if agent.key == name)
+        bot = find_account(signer_folder, account or next(known, name.replace("_", "-")), new_agent=name)
+        rotation.add_reviewer(signer_folder, name, bot.id, bot.name)
 
     change(context.obj, signer_dir, root_key, f"add {name}", edit)
 
@@ -114,9 +120,9 @@ def lead(
     from shiproom.signing.admin import rotation
     from shiproom.workspace.signer import find_account
 
-    def edit(home: "SignerFolder") -> None:
-        person = find_account(home, name)
-        rotation.change_lead(home, person.id, person.name)
+    def edit(signer_folder: "SignerFolder") -> None:
+        person = find_account(signer_folder, name)
+        rotation.change_lead(signer_folder, person.id, person.name)
         if signer_dir:
             print(
                 f'In each workspace\'s shiproom.toml, set lead = "{person.name}" and lead_id = "{person.id}".'
@@ -147,14 +153,16 @@ def change(
 ) -> None:
     from shiproom.signing.admin import rotation
     from shiproom.signing.admin.root_key import RootKeys
-    from shiproom.workspace.signer import find_home, root_keys
+    from shiproom.workspace.signer import find_signer_folder, root_keys
 
-    home = find_home(folder, signer_dir)
-    roots = root_keys(home, files or ())
-    rotation.check_root(home, roots)
-    edit(home)
+    signer_folder = find_signer_folder(folder, signer_dir)
+    roots = root_keys(signer_folder, files or ())
+    rotation.check_root(signer_folder, roots)
+    edit(signer_folder)
     # The edit may have made a new root, whose file is now the usual one.
-    results = rotation.publish_everywhere(home, RootKeys((*roots.files, *root_keys(home).files)), reason)
+    results = rotation.publish_everywhere(
+        signer_folder, RootKeys((*roots.files, *root_keys(signer_folder).files)), reason
+    )
     for result in results:
         print(f"{result.repo}: {result.problem or f'policy version {result.version}'}")
     if any(result.problem for result in results):

@@ -32,12 +32,12 @@ def signer(
     from shiproom.signing.remote.server import SignerServer
     from shiproom.signing.remote.wire import Credentials
     from shiproom.signing.signer import Signer
-    from shiproom.workspace.signer import chat_reader, find_home
+    from shiproom.workspace.signer import chat_reader, find_signer_folder
 
-    home = find_home(context.obj, signer_dir)
-    if not adapter_at(home.settings().setup.chat).authenticates:
+    signer_folder = find_signer_folder(context.obj, signer_dir)
+    if not adapter_at(signer_folder.settings().setup.chat).authenticates:
         raise ShiproomError("Local rooms need no signer process: `up` and `say` sign for themselves.")
-    signing = Signer(home, context.with_resource(chat_reader(home)))
+    signing = Signer(signer_folder, context.with_resource(chat_reader(signer_folder)))
     if socket and not listen:
         server = SignerServer.on_socket(signing, socket)
     elif listen and ca_file and certificate_file and key_file and not socket:

@@ -12,7 +12,7 @@ from shiproom.verify.state import ChainIndex, ChainState
 from shiproom.verify.verifier import Verifier
 
 FILE_NAME = "shiproom-checkpoint-v1.db"
-POSITION = "position"
+STATE_KEY = "position"
 WAIT_SECONDS = 20
 
 
@@ -24,8 +24,8 @@ class StoredIndex:
         row = self._database.execute("SELECT value FROM facts WHERE key = ?", (ascii(key),)).fetchone()
         return row[0] if row else None
 
-    def update(self, facts: dict[str, str], /) -> None:
-        rows = ((ascii(key), value) for key, value in facts.items())
+    def update(self, entries: dict[str, str], /) -> None:
+        rows = ((ascii(key), value) for key, value in entries.items())
         self._database.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
 
 
@@ -34,21 +34,21 @@ class Checkpoint(closing[sqlite3.Connection]):
 
     def __init__(self, location: Path | str) -> None:
         self._database = sqlite3.connect(location, timeout=WAIT_SECONDS, isolation_level=None)
-        self.facts: ChainIndex = StoredIndex(self._database)
+        self.index: ChainIndex = StoredIndex(self._database)
         super().__init__(self._database)
 
     def load(self, pin: str) -> Verifier | None:
         self._database.execute("BEGIN IMMEDIATE")
         self._database.execute("CREATE TABLE IF NOT EXISTS facts (key PRIMARY KEY, value) WITHOUT ROWID")
-        stored = self.facts.get(POSITION)
-        position = codec.load(ChainState, stored.encode()) if stored else None
-        return Verifier(position, self.facts) if position and position.pin == pin else None
+        stored = self.index.get(STATE_KEY)
+        state = codec.load(ChainState, stored.encode()) if stored else None
+        return Verifier(state, self.index) if state and state.pin == pin else None
 
     def clear(self) -> None:
         self._database.execute("DELETE FROM facts")
 
-    def save(self, position: ChainState) -> None:
-        self.facts.update({POSITION: codec.dump(position).decode()})
+    def save(self, state: ChainState) -> None:
+        self.index.update({STATE_KEY: codec.dump(state).decode()})
         self._database.execute("COMMIT")
 
 

@@ -73,14 +73,12 @@ def verify_push(location: Path | str, trees: Trees, pin: str, protected: str, pu
         line = resume(trees, verifier, tip) if verifier else None
         if verifier is None or line is None:
             saved.clear()
-            verifier, line = start(trees, tip, pin, saved.facts)
-        require(verifier.position.ref == protected, "wrong-repository", "The pin belongs to another branch.")
+            verifier, line = start(trees, tip, pin, saved.index)
+        require(verifier.state.ref == protected, "wrong-repository", "The pin belongs to another branch.")
         # A bad commit already on the branch is judged with the push, which may hold its recovery.
         with suppress(BadCommit):
             list(verify_line(trees, verifier, line))
-        unverified = (
-            line[line.index(verifier.position.head) + 1 :] if verifier.position.head in line else line
-        )
+        unverified = line[line.index(verifier.state.head) + 1 :] if verifier.state.head in line else line
         try:
             list(verify_line(trees, verifier.fork(), unverified + pushed[1:]))
         except BadCommit as bad:
@@ -88,7 +86,7 @@ def verify_push(location: Path | str, trees: Trees, pin: str, protected: str, pu
                 raise BadCommit(bad.problem.commit, Refused("history-broken", f"{bad.code}: {bad}")) from None
             raise
         finally:
-            saved.save(verifier.position)
+            saved.save(verifier.state)
 
 
 def check_update(git: Git, arguments: list[str], old: str, new: str, ref: str) -> None:

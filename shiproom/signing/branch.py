@@ -21,16 +21,16 @@ REWOUND = "The branch has lost commits that the signer had verified. Push them b
 
 
 class Branch:
-    def __init__(self, home: SignerFolder, repo: str, enrolment: Enrolment, replay: Replay) -> None:
+    def __init__(self, folder: SignerFolder, repo: str, enrolment: Enrolment, replay: Replay) -> None:
         self.repo = repo
         self.name = enrolment.branch
         self.replay = replay
-        self.mirror = Mirror(home.mirror_dir(repo), enrolment.url)
-        self.git = Git(home.mirror_dir(repo))
+        self.mirror = Mirror(folder.mirror_dir(repo), enrolment.url)
+        self.git = Git(folder.mirror_dir(repo))
         self.objects = Objects(self.git)
         self.tip = ""
         self.history = History()
-        self._ledger = Ledger(home.ledger_file)
+        self._ledger = Ledger(folder.ledger_file)
 
     @property
     def policy(self) -> Policy:
@@ -111,9 +111,9 @@ class Branch:
 
 
 @contextmanager
-def open_branch(home: SignerFolder, repo: str, enrolment: Enrolment, replay: Replay) -> Iterator[Branch]:
+def open_branch(folder: SignerFolder, repo: str, enrolment: Enrolment, replay: Replay) -> Iterator[Branch]:
     """Fresh from the remote, and nobody else's until the block ends."""
-    branch = Branch(home, repo, enrolment, replay)
-    with home.lock(repo), branch.objects:
+    branch = Branch(folder, repo, enrolment, replay)
+    with folder.lock(repo), branch.objects:
         branch.refresh()
         yield branch

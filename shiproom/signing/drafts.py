@@ -91,18 +91,18 @@ def draft_risk(branch: Branch, given: CheckedOrder, title: str, now_ms: int) -> 
     return Draft(record, tree, (branch.tip,), f"Accept the risk of {finding}: {title}", trailers)
 
 
-def mandate(desk: OrderReader, given: CheckedOrder) -> DeputyState:
+def deputy_state(reader: OrderReader, given: CheckedOrder) -> DeputyState:
     if given.order.deputy_of:
         raise Refused(
-            "not-lead", f"A deputy cannot pass the role on or change it. Ask {desk.setup.lead.name}."
+            "not-lead", f"A deputy cannot pass the role on or change it. Ask {reader.setup.lead.name}."
         )
     if given.command.day is None:
         return DeputyState(None, 0, given.order)
-    person = desk.chat.find_person(given.command.argument)
+    person = reader.chat.find_person(given.command.argument)
     if person is None or not is_human(person) or person.id == given.order.by.id:
         raise Refused("bad-deputy", "A deputy is another active person on this server, never a bot.")
     until_ms = int(datetime.combine(given.command.day, time.max, UTC).timestamp() * 1000) + 1
-    if until_ms <= desk.now_ms:
+    if until_ms <= reader.now_ms:
         raise Refused("bad-date", f"{given.command.day} has passed.")
     return DeputyState(Account(person.id, person.name), until_ms, given.order)
 

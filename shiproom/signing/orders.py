@@ -90,8 +90,8 @@ class OrderReader:
 
     def _is_deputy(self, post: Post, history: History | None) -> bool:
         """A withdrawal that has not reached the repository yet already counts."""
-        mandate = self.ledger.get(DeputyState)
-        grants = [history.delegation, *filter(None, [mandate])] if history else [mandate]
+        deputy_state = self.ledger.get(DeputyState)
+        grants = [history.delegation, *filter(None, [deputy_state])] if history else [deputy_state]
         return all(
             grant is not None
             and grant.deputy is not None
@@ -124,9 +124,9 @@ def approved(repo: str, finding: str, candidate: str, digest: str) -> Approved:
     return Approved(digest, candidate, line)
 
 
-def check_card(desk: OrderReader, given: CheckedOrder, card_id: str, approval: Approved) -> None:
-    card = desk.chat.post(card_id) if card_id else None
-    agents = {agent.user_id for agent in desk.setup.agents}
+def check_card(reader: OrderReader, given: CheckedOrder, card_id: str, approval: Approved) -> None:
+    card = reader.chat.post(card_id) if card_id else None
+    agents = {agent.user_id for agent in reader.setup.agents}
     if card is None or card.deleted or card.edited or card.author_id not in agents:
         raise Refused("bad-card", "The approval card is gone or was edited. Have the fix reviewed again.")
     # Anywhere else, the agents could keep the true card out of the lead's sight.

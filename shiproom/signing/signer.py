@@ -31,21 +31,21 @@ class Signer:
 
     def __init__(
         self,
-        home: SignerFolder,
+        folder: SignerFolder,
         chat: ChatReader,
         clock: Callable[[], float] = time.time,
         keys: KeyStore | None = None,
     ) -> None:
-        self._home = home
+        self._folder = folder
         self._chat = chat
         self._clock = clock
-        self._keys = keys or home.keys
-        self._ledger = Ledger(home.ledger_file)
+        self._keys = keys or folder.keys
+        self._ledger = Ledger(folder.ledger_file)
         self._replays: dict[tuple[str, str], Replay] = {}
 
     def grant_lease(self, lease: SignerLease) -> None:
         checked_name(lease.finding)
-        reviewers = {i.name for i in self._home.settings().identities if i.role == "reviewer"}
+        reviewers = {i.name for i in self._folder.settings().identities if i.role == "reviewer"}
         if lease.reviewer not in reviewers:
             advice = f"shiproom keys add {lease.reviewer}"
             raise Refused("unknown-reviewer", f"{lease.reviewer} has no reviewer key. To make one: {advice}")
@@ -65,7 +65,7 @@ class Signer:
                 return approvals.store(ledger_tx, request, envelope)
 
     def withdraw_approval(self, repo: str, finding: str) -> None:
-        with self._home.lock(repo), self._ledger.open() as ledger_tx:
+        with self._folder.lock(repo), self._ledger.open() as ledger_tx:
             approvals.withdraw(ledger_tx, repo, finding)
 
     def check_ship(self, order: OrderRef) -> Order:
@@ -75,7 +75,7 @@ class Signer:
 
     def prepare_ship(self, repo: str, finding: str) -> Landing:
         with self._branch(repo) as branch:
-            return drafts.ship_landing(branch, self._standing(branch, finding))
+            return drafts.ship_landing(branch, self._active_approval(branch, finding))
 
     def ship(self, order: OrderRef, tested: Tested) -> Shipped:
         def draft(branch: Branch) -> Draft:
@@ -104,22 +104,22 @@ class Signer:
 
     def accept_risk(self, order: OrderRef, title: str) -> Landed[Risk]:
         def draft(branch: Branch) -> Draft:
-            given = self._desk().read(order.post, ["accept-risk"], order.finding, branch.history)
+            given = self._order_reader().read(order.post, ["accept-risk"], order.finding, branch.history)
             self._use(given.order, f"risk {order.repo}")
             return drafts.draft_risk(branch, given, title, self._now_ms())
 
         return self._land_once(order, lambda history: history.risks, draft)
 
     def reject(self, order: OrderRef) -> Order:
-        given = self._desk().read(order.post, ["reject"], order.finding).order
-        with self._home.lock(order.repo), self._ledger.open() as ledger_tx:
+        given = self._order_reader().read(order.post, ["reject"], order.finding).order
+        with self._folder.lock(order.repo), self._ledger.open() as ledger_tx:
             if ledger_tx.use(given, f"reject {order.repo}"):
                 approvals.withdraw(ledger_tx, order.repo, order.finding)
         return given
 
     def delegate(self, repo: str, post: str) -> Landed[Delegation]:
         # The ledger comes first, so that a withdrawal holds even while the repository is unreachable.
-        granted = self._mandate(post)
+        granted = self._deputy_state(post)
 
         def draft(branch: Branch) -> Draft:
             if granted is None:
@@ -129,27 +129,27 @@ class Signer:
         return self._land_once(OrderRef(repo, "", post), lambda history: history.delegations, draft)
 
     def pause(self, post: str) -> Order:
-        return self._switch(post, "pause")
+        return self._set_pause(post, "pause")
 
     def resume(self, post: str) -> Order:
-        return self._switch(post, "resume")
+        return self._set_pause(post, "resume")
 
     def paused(self) -> Order | None:
-        switch = self._ledger.get(PauseState)
-        return switch.order if switch and switch.paused else None
+        pause_state = self._ledger.get(PauseState)
+        return pause_state.order if pause_state and pause_state.paused else None
 
     def history(self, repo: str) -> History:
         with self._branch(repo, sound=False) as branch:
             return branch.history
 
     def gate(self, repo: str) -> Gate:
-        return probe_gate(self._home.enrolment(repo))
+        return probe_gate(self._folder.enrolment(repo))
 
     @contextmanager
     def _branch(self, repo: str, sound: bool = True) -> Iterator[Branch]:
-        enrolment = self._home.enrolment(repo)
+        enrolment = self._folder.enrolment(repo)
         replay = self._replays.setdefault((repo, enrolment.pin), Replay(enrolment.pin))
-        with open_branch(self._home, repo, enrolment, replay) as branch:
+        with open_branch(self._folder, repo, enrolment, replay) as branch:
             if sound:
                 branch.require_sound()
             yield branch
@@ -172,7 +172,7 @@ class Signer:
             assert landed
             return landed
 
-    def _standing(self, branch: Branch, finding: str) -> ActiveApproval:
+    def _active_approval(self, branch: Branch, finding: str) -> ActiveApproval:
         with self._ledger.open() as ledger_tx:
             approved = approvals.standing(ledger_tx, branch.repo, finding)
         for shipped in branch.history.ships:
@@ -189,16 +189,16 @@ class Signer:
         return approved
 
     def _ship_order(self, branch: Branch, ref: OrderRef) -> tuple[Order, ActiveApproval]:
-        desk = self._desk()
-        given = desk.read(ref.post, ["ship"], ref.finding, branch.history)
-        approved = self._standing(branch, ref.finding)
-        orders.check_card(desk, given, ref.card, approved.card)
+        reader = self._order_reader()
+        given = reader.read(ref.post, ["ship"], ref.finding, branch.history)
+        approved = self._active_approval(branch, ref.finding)
+        orders.check_card(reader, given, ref.card, approved.card)
         orders.check_commit_named(given, approved.card.candidate, approved.ever_approved)
         self._check_free(given.order, _ship_purpose(ref, approved))
         return given.order, approved
 
     def _revert_order(self, branch: Branch, ref: OrderRef) -> tuple[Order, Shipped]:
-        order = self._desk().read(ref.post, ["revert"], ref.finding, branch.history).order
+        order = self._order_reader().read(ref.post, ["revert"], ref.finding, branch.history).order
         shipped = branch.history.standing_ship(ref.finding)
         if shipped is None:
             raise Refused("not-shipped", f"{ref.finding} has no ship to revert.")
@@ -208,21 +208,21 @@ class Signer:
         return order, shipped
 
     def _reassign_order(self, lease: SignerLease) -> Order:
-        desk = self._desk()
+        reader = self._order_reader()
         with self._branch(lease.repo) as branch:
-            given = desk.read(lease.order_post, ["reassign"], lease.finding, branch.history)
-        names = [a.account_name for a in desk.setup.agents if a.key == lease.reviewer]
+            given = reader.read(lease.order_post, ["reassign"], lease.finding, branch.history)
+        names = [a.account_name for a in reader.setup.agents if a.key == lease.reviewer]
         if given.command.argument not in (name.lower() for name in (lease.reviewer, *names)):
             raise Refused("order-mismatch", "The post names another reviewer.")
         return given.order
 
-    def _mandate(self, post: str) -> DeputyState | None:
+    def _deputy_state(self, post: str) -> DeputyState | None:
         """None if a later order has replaced this one."""
         stored = self._ledger.get(DeputyState)
         if stored and stored.order.post == post:
             return stored
-        desk = self._desk()
-        granted = drafts.mandate(desk, desk.read(post, ["delegate", "withdraw-delegation"]))
+        reader = self._order_reader()
+        granted = drafts.deputy_state(reader, reader.read(post, ["delegate", "withdraw-delegation"]))
         with self._ledger.open() as ledger_tx:
             stored = ledger_tx.get(DeputyState)
             if stored and stored.order.posted_ms > granted.order.posted_ms:
@@ -230,13 +230,13 @@ class Signer:
             ledger_tx.put(granted)
         return granted
 
-    def _switch(self, post: str, verb: str) -> Order:
-        order, wanted = self._desk().read(post, [verb]).order, verb == "pause"
+    def _set_pause(self, post: str, verb: str) -> Order:
+        order, wanted = self._order_reader().read(post, [verb]).order, verb == "pause"
         with self._ledger.open() as ledger_tx:
-            switch = ledger_tx.get(PauseState)
-            if not ledger_tx.use(order, verb) or not (wanted or (switch and switch.paused)):
+            pause_state = ledger_tx.get(PauseState)
+            if not ledger_tx.use(order, verb) or not (wanted or (pause_state and pause_state.paused)):
                 return order
-            if switch and switch.order.posted_ms > order.posted_ms:
+            if pause_state and pause_state.order.posted_ms > order.posted_ms:
                 raise Refused("order-too-early", "A later pause or resume has replaced this one.")
             ledger_tx.put(PauseState(wanted, order))
         return order
@@ -244,10 +244,10 @@ class Signer:
     def _check_free(self, order: Order, purpose: str) -> None:
         with self._ledger.open() as ledger_tx:
             ledger_tx.used(order, purpose)
-            switch = ledger_tx.get(PauseState)
-        if switch and switch.paused:
-            raise Refused("paused", f"{switch.order.by.name} paused all shipping. Order `resume` first.")
-        if switch and order.posted_ms <= switch.order.posted_ms:
+            pause_state = ledger_tx.get(PauseState)
+        if pause_state and pause_state.paused:
+            raise Refused("paused", f"{pause_state.order.by.name} paused all shipping. Order `resume` first.")
+        if pause_state and order.posted_ms <= pause_state.order.posted_ms:
             raise Refused("order-too-early", "The order is older than the last `resume`. Order it again.")
 
     def _use(self, order: Order, purpose: str) -> None:
@@ -263,8 +263,8 @@ class Signer:
             )
         return key
 
-    def _desk(self) -> OrderReader:
-        return OrderReader(self._chat, self._home.settings().setup, self._ledger, self._now_ms())
+    def _order_reader(self) -> OrderReader:
+        return OrderReader(self._chat, self._folder.settings().setup, self._ledger, self._now_ms())
 
     def _now_ms(self) -> int:
         return int(self._clock() * 1000)

@@ -38,14 +38,14 @@ def line_since(objects: ObjectReader, head: str, is_start: Callable[[RawCommit],
 
 
 def start(
-    trees: Trees, head: str, pin: str, facts: ChainIndex, walked: list[str] | None = None
+    trees: Trees, head: str, pin: str, index: ChainIndex, walked: list[str] | None = None
 ) -> tuple[Verifier, list[str]]:
     """A verifier at the genesis, and the commits that follow it. `walked` saves finding them again."""
     line = walked or line_since(trees.objects, head, lambda commit: genesis_in(commit, pin))
     if line is None:
         raise BadCommit(head, no_genesis(pin))
     try:
-        return Verifier.from_genesis(trees, read_commit(trees.objects, line[0]), pin, facts), line[1:]
+        return Verifier.from_genesis(trees, read_commit(trees.objects, line[0]), pin, index), line[1:]
     except Refused as refusal:
         raise BadCommit(line[0], refusal) from None
 
@@ -59,8 +59,8 @@ def no_genesis(pin: str) -> Refused:
 
 
 def resume(trees: Trees, verifier: Verifier, head: str) -> list[str] | None:
-    """The commits between the verifier's position and the head, if the head continues it."""
-    line = line_since(trees.objects, head, lambda commit: commit.id == verifier.position.head)
+    """The commits between the verifier's head and this one, if this one continues it."""
+    line = line_since(trees.objects, head, lambda commit: commit.id == verifier.state.head)
     return line and line[1:]
 
 
@@ -69,7 +69,7 @@ def verify_line(trees: Trees, verifier: Verifier, line: list[str]) -> Iterator[A
     first_bad = None
     for number, oid in enumerate(line):
         if number % READ_AHEAD_COMMITS == 0:
-            _read_ahead(trees.objects, line[number : number + READ_AHEAD_COMMITS], verifier.position.tree)
+            _read_ahead(trees.objects, line[number : number + READ_AHEAD_COMMITS], verifier.state.tree)
         try:
             accepted = verifier.accept(trees, read_commit(trees.objects, oid))
         except Refused as refusal:
@@ -112,7 +112,7 @@ class Replay:
         return self._history()
 
     def on_line(self, commit: str) -> bool:
-        return bool(self._verifier and self._verifier.facts.get(f"line {commit}"))
+        return bool(self._verifier and self._verifier.index.get(f"line {commit}"))
 
     def check_next(self, objects: ObjectReader, commit: str) -> None:
         if self._verifier is None:
@@ -122,7 +122,7 @@ class Replay:
     def _history(self) -> History:
         if self._verifier is None:
             return History(self._pin)
-        at, reverts = self._verifier.position, self._landed(Revert)
+        at, reverts = self._verifier.state, self._landed(Revert)
         reverted = {revert.record.ship: revert.commit for revert in reverts}
         ships = tuple(
             Shipped(a.commit, a.digest, a.record, a.approval, reverted.get(a.commit, ""))

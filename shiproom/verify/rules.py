@@ -33,7 +33,7 @@ def check_ship(step: Step, ship: Ship, carried: bytes | None) -> Approval:
     approval, candidate_sha256 = _open_approval(step, envelope)
     require(ship.approval == envelope.digest, "wrong-approval", "The ship names another approval.")
     require(ship.finding == approval.finding, "wrong-finding", "The approval is for another finding.")
-    require(not step.facts.get(f"approval {ship.approval}"), "approval-used", "The approval was used before.")
+    require(not step.index.get(f"approval {ship.approval}"), "approval-used", "The approval was used before.")
     check_independence(approval.reviewer, approval.review)
     _check_takeover(step, approval)
 
@@ -44,13 +44,13 @@ def check_ship(step: Step, ship: Ship, carried: bytes | None) -> Approval:
         sha256(candidate.raw).hexdigest() == candidate_sha256, "wrong-candidate", "The candidate differs."
     )
     reviewed = check_candidate(
-        step.trees, candidate, approval.base, bool(step.facts.get(f"line {approval.base}"))
+        step.trees, candidate, approval.base, bool(step.index.get(f"line {approval.base}"))
     )
 
     # 3. The tree differs by exactly the approved change, and is the tree that was tested.
     change = step.trees.digest(reviewed)
     require(change == approval.change, "change-mismatch", "The candidate is not the approved change.")
-    moved = (approval.base, candidate.tree) != (step.position.head, step.commit.tree)
+    moved = (approval.base, candidate.tree) != (step.state.head, step.commit.tree)
     if moved and (unapproved := set(reviewed) ^ set(_changes(step))):
         paths = show_paths(item.path for item in unapproved)
         raise Refused("change-mismatch", f"The ship differs from the approved change in {paths}.")
@@ -58,10 +58,10 @@ def check_ship(step: Step, ship: Ship, carried: bytes | None) -> Approval:
 
     # 4. The lead ordered it, and the finding is open.
     _use_order(step, ship.order)
-    standing = step.facts.get(f"standing {ship.finding}") or ""
+    standing = step.index.get(f"standing {ship.finding}") or ""
     reopens = approval.reopens.ship if approval.reopens else ""
     require(standing == reopens, "already-shipped", "The finding has shipped, and was not reopened.")
-    step.facts.update(
+    step.index.update(
         {
             f"approval {ship.approval}": step.commit.id,
             f"standing {ship.finding}": step.commit.id,
@@ -74,14 +74,14 @@ def check_ship(step: Step, ship: Ship, carried: bytes | None) -> Approval:
 
 
 def check_revert(step: Step, revert: Revert) -> None:
-    standing = step.facts.get(f"standing {revert.finding}")
+    standing = step.index.get(f"standing {revert.finding}")
     require(standing and standing == revert.ship, "not-shipped", "That is not the finding's standing ship.")
     undone = step.trees.digest(RawChange(path, new, old) for path, old, new in _changes(step))
-    inverse = undone == step.facts.get(f"change {revert.ship}")
+    inverse = undone == step.index.get(f"change {revert.ship}")
     require(inverse, "change-mismatch", "The revert is not the exact inverse of its ship.")
     _check_tested(step, revert.tested)
     _use_order(step, revert.order)
-    step.facts.update({f"standing {revert.finding}": step.facts.get(f"follows {revert.ship}") or ""})
+    step.index.update({f"standing {revert.finding}": step.index.get(f"follows {revert.ship}") or ""})
 
 
 def check_risk(step: Step, risk: Risk) -> None:
@@ -96,28 +96,28 @@ def check_risk(step: Step, risk: Risk) -> None:
 
 def check_delegation(step: Step, delegation: Delegation) -> ChainState:
     check_same_tree(step)
-    order, earlier = delegation.order, step.position.delegation
+    order, earlier = delegation.order, step.state.delegation
     require(order.deputy_of is None, "not-lead", "A deputy cannot pass the role on.")
     _use_order(step, order)
     newer = earlier is None or earlier.order.posted_ms < order.posted_ms
     require(newer, "bad-delegation", "A later order has already replaced this one.")
-    return replace(step.position, delegation=delegation)
+    return replace(step.state, delegation=delegation)
 
 
 def check_policy_change(step: Step, change: PolicyChange, envelope: Envelope) -> ChainState:
     check_same_tree(step)
-    position, old, new = step.position, step.position.policy, change.policy
-    follows = (change.version, change.replaces) == (position.policy_version + 1, position.policy_digest)
-    require(follows, "policy-order", f"The next policy must follow version {position.policy_version}.")
+    state, old, new = step.state, step.state.policy, change.policy
+    follows = (change.version, change.replaces) == (state.policy_version + 1, state.policy_digest)
+    require(follows, "policy-order", f"The next policy must follow version {state.policy_version}.")
     load_policy(new)
     if root_of(new) == root_of(old):
         require(len(envelope.signatures) == 2, "malformed-record", "The record has too many signatures.")
     else:
         PublicKeys([root_of(new)]).signer(envelope.signed_bytes, envelope.signatures[2:])
-    step.facts.update(policy_facts(new))
-    delegation = position.delegation if (new.lead.id, new.chat) == (old.lead.id, old.chat) else None
+    step.index.update(policy_entries(new))
+    delegation = state.delegation if (new.lead.id, new.chat) == (old.lead.id, old.chat) else None
     return replace(
-        position,
+        state,
         policy=new,
         policy_version=change.version,
         policy_digest=envelope.digest,
@@ -126,7 +126,7 @@ def check_policy_change(step: Step, change: PolicyChange, envelope: Envelope) ->
 
 
 def check_recovery(step: Step, recovery: Recovery) -> None:
-    require(recovery.last_good == step.position.head, "bad-recovery", "The recovery names another range.")
+    require(recovery.last_good == step.state.head, "bad-recovery", "The recovery names another range.")
     check_adoption(step.trees, step.commit.parents[0], step.commit.tree, recovery.content)
 
 
@@ -139,10 +139,10 @@ def check_adoption(trees: Trees, parent: str, tree: str, content: str) -> None:
 
 
 def check_unsigned(step: Step) -> None:
-    policy = step.position.policy
+    policy = step.state.policy
     require(policy.mode == "scoped", "unsigned-commit", "The commit carries no signed record.")
     paths = [change.path for change in _changes(step)]
-    guarded = [p for p in paths if is_listed(p, policy.protected) or step.facts.get(_shipped_key(p))]
+    guarded = [p for p in paths if is_listed(p, policy.protected) or step.index.get(_shipped_key(p))]
     require(not guarded, "protected-path", f"Only a ship may change {show_paths(guarded)}.")
 
 
@@ -151,15 +151,15 @@ def is_listed(path: bytes, protected: tuple[str, ...]) -> bool:
 
 
 def check_same_tree(step: Step) -> None:
-    require(step.commit.tree == step.position.tree, "tree-changed", "This record may change no file.")
+    require(step.commit.tree == step.state.tree, "tree-changed", "This record may change no file.")
 
 
 def check_repository(step: Step, repository: str, ref: str) -> None:
-    ours = (repository, ref) == (step.position.pin, step.position.ref)
+    ours = (repository, ref) == (step.state.pin, step.state.ref)
     require(ours, "wrong-repository", "The record was made for another repository or branch.")
 
 
-def policy_facts(policy: Policy) -> dict[str, str]:
+def policy_entries(policy: Policy) -> dict[str, str]:
     keys = {f"key {key_id}": identity.role for identity in policy.identities for key_id in key_ids(identity)}
     return keys | {f"{identity.role} {identity.name}": "listed" for identity in policy.identities}
 
@@ -181,14 +181,14 @@ def _check_takeover(step: Step, approval: Approval) -> None:
         require(
             takeover.displaced != approval.reviewer, "displaced-reviewer", "The reviewer had lost the role."
         )
-        stated = step.facts.get(f"reviewer {takeover.displaced}") and takeover.reason
+        stated = step.index.get(f"reviewer {takeover.displaced}") and takeover.reason
         require(stated, "bad-takeover", "A takeover names the reviewer it displaced, and why.")
         if takeover.order:
             _check_authority(step, takeover.order)
 
 
 def _check_authority(step: Step, order: Order) -> None:
-    policy, delegation = step.position.policy, step.position.delegation
+    policy, delegation = step.state.policy, step.state.delegation
     require(
         order.chat == policy.chat, "wrong-chat", "The order comes from a chat that the policy does not name."
     )
@@ -204,8 +204,8 @@ def _check_authority(step: Step, order: Order) -> None:
 def _use_order(step: Step, order: Order) -> None:
     _check_authority(step, order)
     key = f"order {order.chat} {order.post}"
-    require(not step.facts.get(key), "order-used", "The order was used before.")
-    step.facts.update({key: step.commit.id})
+    require(not step.index.get(key), "order-used", "The order was used before.")
+    step.index.update({key: step.commit.id})
 
 
 def _check_tested(step: Step, tested: Tested) -> None:
@@ -214,7 +214,7 @@ def _check_tested(step: Step, tested: Tested) -> None:
 
 
 def _changes(step: Step) -> list[RawChange]:
-    return step.trees.changes(step.position.tree, step.commit.tree)
+    return step.trees.changes(step.state.tree, step.commit.tree)
 
 
 def _risk_file(trees: Trees, entry: RawEntry | None) -> bytes:

@@ -31,12 +31,12 @@ class ChainIndex(Protocol):
 
     def get(self, key: str, /) -> str | None: ...
 
-    def update(self, facts: dict[str, str], /) -> None: ...
+    def update(self, entries: dict[str, str], /) -> None: ...
 
 
 @dataclass(slots=True)
 class Overlay:
-    """Facts added on trial, leaving those beneath untouched."""
+    """Entries added on trial, leaving those beneath untouched."""
 
     beneath: ChainIndex
     added: dict[str, str] = field(default_factory=dict)
@@ -44,8 +44,8 @@ class Overlay:
     def get(self, key: str, /) -> str | None:
         return self.added[key] if key in self.added else self.beneath.get(key)
 
-    def update(self, facts: dict[str, str], /) -> None:
-        self.added.update(facts)
+    def update(self, entries: dict[str, str], /) -> None:
+        self.added.update(entries)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,9 +53,9 @@ class Step:
     """One commit under examination, with the state before it."""
 
     commit: RawCommit
-    position: ChainState
+    state: ChainState
     keys: PublicKeys
-    facts: Overlay
+    index: Overlay
     trees: Trees
 
     def signer(self, envelope: Envelope) -> Identity:
@@ -63,7 +63,7 @@ class Step:
         try:
             return self.keys.signer(envelope.signed_bytes, pair)
         except Refused as refusal:
-            if refusal.code == "unknown-key" and all(self.facts.get(f"key {s.key_id}") for s in pair):
+            if refusal.code == "unknown-key" and all(self.index.get(f"key {s.key_id}") for s in pair):
                 raise Refused("revoked-key", "The record's key is no longer in the policy.") from None
             raise
 

@@ -60,13 +60,13 @@ def genesis_in(commit: RawCommit, pin: str) -> tuple[Genesis, Envelope] | None:
 
 
 class Verifier:
-    def __init__(self, position: ChainState, facts: ChainIndex) -> None:
-        self.position = position
-        self.facts = facts
-        self._keys = load_policy(position.policy)
+    def __init__(self, state: ChainState, index: ChainIndex) -> None:
+        self.state = state
+        self.index = index
+        self._keys = load_policy(state.policy)
 
     @classmethod
-    def from_genesis(cls, trees: Trees, commit: RawCommit, pin: str, facts: ChainIndex) -> "Verifier":
+    def from_genesis(cls, trees: Trees, commit: RawCommit, pin: str, index: ChainIndex) -> "Verifier":
         found = genesis_in(commit, pin)
         if found is None:
             raise Refused("wrong-pin", "The commit is not the pinned genesis.")
@@ -75,30 +75,30 @@ class Verifier:
         PublicKeys([root_of(genesis.policy)]).signer(envelope.signed_bytes, envelope.signatures)
         require(commit.parents == (genesis.adopted,), "bad-parents", "The genesis adopts another commit.")
         rules.check_adoption(trees, genesis.adopted, commit.tree, genesis.content)
-        facts.update(rules.policy_facts(genesis.policy) | _on_line(commit))
+        index.update(rules.policy_entries(genesis.policy) | _on_line(commit))
         pin = envelope.digest
-        return cls(ChainState(pin, genesis.ref, commit.id, commit.tree, pin, genesis.policy, 1, pin), facts)
+        return cls(ChainState(pin, genesis.ref, commit.id, commit.tree, pin, genesis.policy, 1, pin), index)
 
     def fork(self) -> "Verifier":
         """A verifier that starts here and leaves this one as it is."""
-        return Verifier(self.position, Overlay(self.facts))
+        return Verifier(self.state, Overlay(self.index))
 
     def accept(self, trees: Trees, commit: RawCommit) -> Accepted:
         """Move on to the commit, or raise `Refused` and stay."""
-        step = Step(commit, self.position, self._keys, Overlay(self.facts), trees)
+        step = Step(commit, self.state, self._keys, Overlay(self.index), trees)
         carried = carried_by(commit)
         if carried.record is None:
             require(carried.approval is None, "missing-record", "The approval comes with no ship record.")
             _check_first_parent(step)
             rules.check_unsigned(step)
-            position, accepted = self.position, Accepted(commit.id)
+            state, accepted = self.state, Accepted(commit.id)
         else:
-            position, accepted = _check_signed(step, carried, decode_envelope(carried.record))
-        if position.policy is not self.position.policy:
-            self._keys = load_policy(position.policy)
-        self.facts.update(step.facts.added | _on_line(commit))
-        digest = accepted.digest or position.head_digest
-        self.position = replace(position, head=commit.id, tree=commit.tree, head_digest=digest)
+            state, accepted = _check_signed(step, carried, decode_envelope(carried.record))
+        if state.policy is not self.state.policy:
+            self._keys = load_policy(state.policy)
+        self.index.update(step.index.added | _on_line(commit))
+        digest = accepted.digest or state.head_digest
+        self.state = replace(state, head=commit.id, tree=commit.tree, head_digest=digest)
         return accepted
 
 
@@ -120,13 +120,13 @@ def _check_signed(step: Step, carried: Carried, envelope: Envelope) -> tuple[Cha
     # 3. The record was made for this repository, this commit and this place in the chain.
     rules.check_repository(step, record.link.repository, record.link.ref)
     require(subject == carried.sha256, "commit-altered", "The commit is not the one that was signed.")
-    require(record.link.previous == step.position.head_digest, "stale-record", "It follows another record.")
+    require(record.link.previous == step.state.head_digest, "stale-record", "It follows another record.")
     require(len(step.commit.parents) == parents, "bad-parents", f"This record needs {parents} parent(s).")
     if not isinstance(record, Recovery):
         _check_first_parent(step)
 
     # 4. The rules of its kind hold.
-    position, approval = step.position, None
+    state, approval = step.state, None
     match record:
         case Ship():
             approval = rules.check_ship(step, record, carried.approval)
@@ -135,16 +135,16 @@ def _check_signed(step: Step, carried: Carried, envelope: Envelope) -> tuple[Cha
         case Risk():
             rules.check_risk(step, record)
         case Delegation():
-            position = rules.check_delegation(step, record)
+            state = rules.check_delegation(step, record)
         case PolicyChange():
-            position = rules.check_policy_change(step, record, envelope)
+            state = rules.check_policy_change(step, record, envelope)
         case Recovery():
             rules.check_recovery(step, record)
-    return position, Accepted(step.commit.id, envelope.digest, record, approval)
+    return state, Accepted(step.commit.id, envelope.digest, record, approval)
 
 
 def _check_first_parent(step: Step) -> None:
-    require(step.commit.parents[:1] == (step.position.head,), "bad-parents", "It follows another commit.")
+    require(step.commit.parents[:1] == (step.state.head,), "bad-parents", "It follows another commit.")
 
 
 def _on_line(commit: RawCommit) -> dict[str, str]:

@@ -111,7 +111,7 @@ def read_status(db: Connection, config: Config) -> dict[str, Any]:
         "format": 1,
         "lead": config.lead,
         "deputy": standing_in.name if standing_in else None,
-        "chat": config.mattermost.url if config.mattermost else "local",
+        "chat": config.chat.url,
         "paused": memos.PAUSED_BY.get(db),
         "posts_waiting": outbox.count_waiting(db),
         "repos": [

@@ -34,12 +34,12 @@ def create_signer(
     ca_file: Path | None = None,
 ) -> Path:
     """Returns the root key's file."""
-    home = SignerFolder(workspace.signer_dir)
-    settings = home.create(setup, algorithm, root_file or home.trial_root_file)
+    signer_folder = SignerFolder(workspace.signer_dir)
+    settings = signer_folder.create(setup, algorithm, root_file or signer_folder.trial_root_file)
     if chat_token:
-        write_private(home.token_file, chat_token.encode())
+        write_private(signer_folder.token_file, chat_token.encode())
     if ca_file:
-        write_private(home.ca_file, ca_file.read_bytes())
+        write_private(signer_folder.ca_file, ca_file.read_bytes())
     return Path(settings.root_file)
 
 
@@ -75,7 +75,7 @@ def install_gate(
     workspace: Workspace, name: str, options: GateOptions | None = None, files: Sequence[Path] = ()
 ) -> Gate:
     """Also writes the pin and the gate's state into the workspace. `files` may hold the root key."""
-    config, home = workspace.load(), SignerFolder(workspace.signer_dir)
+    config, signer_folder = workspace.load(), SignerFolder(workspace.signer_dir)
     repo, options = repository(config, name), options or GateOptions()
     if remote := connect(workspace, config.signer):
         if options != GateOptions():
@@ -89,7 +89,9 @@ def install_gate(
                 f"{ELSEWHERE} --url URL --branch {repo.branch} --root-key FILE. Then run it here again."
             ) from None
     else:
-        gate = install(home, Target(name, repo.url, repo.branch), options, root_keys(home, files))
+        gate = install(
+            signer_folder, Target(name, repo.url, repo.branch), options, root_keys(signer_folder, files)
+        )
     with workspace.editing() as document:
         document["repos"][name].update(pin=gate.pin, gate=gate.state)
     return gate
@@ -102,37 +104,39 @@ def repository(config: Config, name: str) -> Repository:
     return config.repos[name]
 
 
-def find_home(folder: Path, signer_dir: Path | None) -> SignerFolder:
-    home = SignerFolder(signer_dir.absolute() if signer_dir else Workspace.find(folder).signer_dir)
-    if not signer_dir and not home.settings_file.exists():
+def find_signer_folder(folder: Path, signer_dir: Path | None) -> SignerFolder:
+    signer_folder = SignerFolder(signer_dir.absolute() if signer_dir else Workspace.find(folder).signer_dir)
+    if not signer_dir and not signer_folder.settings_file.exists():
         link = Workspace.find(folder).load().signer
         if link.socket or link.address:
             raise ShiproomError(f"{ELSEWHERE}.")
-    home.settings()
-    return home
+    signer_folder.settings()
+    return signer_folder
 
 
 def chat_reader(
-    home: SignerFolder, new_agent: Mapping[str, str] | None = None
+    signer_folder: SignerFolder, new_agent: Mapping[str, str] | None = None
 ) -> AbstractContextManager[ChatReader]:
-    setup = home.settings().setup
-    return adapter_at(setup.chat).reader(home, new_agent or {a.key: a.account_name for a in setup.agents})
+    setup = signer_folder.settings().setup
+    return adapter_at(setup.chat).reader(
+        signer_folder, new_agent or {a.key: a.account_name for a in setup.agents}
+    )
 
 
-def find_account(home: SignerFolder, name: str, new_agent: str = "") -> Person:
+def find_account(signer_folder: SignerFolder, name: str, new_agent: str = "") -> Person:
     """An active person's account or, for an agent that is being added, its bot account."""
-    setup, name = home.settings().setup, name.strip().removeprefix("@").lower()
-    with chat_reader(home, {new_agent: name} if new_agent else None) as reader:
+    setup, name = signer_folder.settings().setup, name.strip().removeprefix("@").lower()
+    with chat_reader(signer_folder, {new_agent: name} if new_agent else None) as reader:
         person = reader.find_person(name)
     if person is None or not (person.is_bot if new_agent else is_human(person)):
         raise ShiproomError(f"{name} is not {'a bot' if new_agent else 'an active person'} in {setup.chat}.")
     return person
 
 
-def root_keys(home: SignerFolder, files: Sequence[Path] = ()) -> RootKeys:
+def root_keys(signer_folder: SignerFolder, files: Sequence[Path] = ()) -> RootKeys:
     for file in files:
         if not file.is_file():
             raise ShiproomError(f"There is no root key file at {file}.")
     # A trial's key is looked for by its place too, since the workspace may have been moved.
-    usual = (Path(home.settings().root_file), home.trial_root_file)
+    usual = (Path(signer_folder.settings().root_file), signer_folder.trial_root_file)
     return RootKeys(tuple(dict.fromkeys([*files, *usual])))

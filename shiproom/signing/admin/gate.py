@@ -60,7 +60,7 @@ class RecentCommit:
     protected: tuple[bytes, ...]
 
 
-def install(home: SignerFolder, target: Target, options: GateOptions, roots: RootKeys) -> Gate:
+def install(folder: SignerFolder, target: Target, options: GateOptions, roots: RootKeys) -> Gate:
     """Safe to run again, also after an interruption."""
     remote = probe(target.url)
     if not remote.bare:
@@ -68,45 +68,45 @@ def install(home: SignerFolder, target: Target, options: GateOptions, roots: Roo
             f"{remote.url} is a working copy, where a commit needs no push. "
             "Add the bare repository that people push to; `git clone --bare` makes one."
         )
-    known = home.enrolment(target.repo).pin if target.repo in home.repositories() else ""
+    known = folder.enrolment(target.repo).pin if target.repo in folder.repositories() else ""
     enrolment = Enrolment(remote.url, target.branch, "" if options.new_history else options.pin or known)
-    with open_branch(home, target.repo, enrolment, Replay(enrolment.pin)) as branch:
-        policy = wanted_policy(home.settings(), branch.history.policy)
+    with open_branch(folder, target.repo, enrolment, Replay(enrolment.pin)) as branch:
+        policy = wanted_policy(folder.settings(), branch.history.policy)
         problem = branch.history.problem
         if options.new_history or (problem and problem.code == "no-genesis"):
             _begin(branch, options.shape(policy), roots, remote.local)
         _check_ownership(branch, enrolment, policy)
         enrolment = replace(enrolment, pin=branch.history.pin)
-        home.enrol(target.repo, enrolment)
+        folder.enrol(target.repo, enrolment)
         branch.require_sound()
         wanted = options.shape(policy)
         publish(branch, wanted, roots, f"gate install, in {wanted.mode} mode")
     return _guard(enrolment, remote.local)
 
 
-def uninstall(home: SignerFolder, repo: str) -> bool:
+def uninstall(folder: SignerFolder, repo: str) -> bool:
     """The signed history stays. False if the hook is on a server, out of our reach."""
-    local = local_path(home.enrolment(repo).url)
+    local = local_path(folder.enrolment(repo).url)
     if local and local.is_dir():
         remove_hook(local)
-    home.release(repo)
+    folder.release(repo)
     return local is not None
 
 
-def recover_branch(home: SignerFolder, repo: str, roots: RootKeys, reason: str) -> Landed[Recovery]:
+def recover_branch(folder: SignerFolder, repo: str, roots: RootKeys, reason: str) -> Landed[Recovery]:
     if not reason.strip():
         raise ShiproomError("A recovery needs a reason.")
-    enrolment = home.enrolment(repo)
-    with open_branch(home, repo, enrolment, Replay(enrolment.pin)) as branch:
+    enrolment = folder.enrolment(repo)
+    with open_branch(folder, repo, enrolment, Replay(enrolment.pin)) as branch:
         recover(branch, roots, reason.strip())
         return branch.history.recoveries[-1]
 
 
-def recent_commits(home: SignerFolder, target: Target, options: GateOptions) -> list[RecentCommit]:
+def recent_commits(folder: SignerFolder, target: Target, options: GateOptions) -> list[RecentCommit]:
     """Newest first, for a dry run. Nothing is signed or pushed."""
-    listed = options.shape(wanted_policy(home.settings(), None)).protected
+    listed = options.shape(wanted_policy(folder.settings(), None)).protected
     recent: list[RecentCommit] = []
-    with open_branch(home, target.repo, Enrolment(target.url, target.branch, ""), Replay("")) as branch:
+    with open_branch(folder, target.repo, Enrolment(target.url, target.branch, ""), Replay("")) as branch:
         trees, commit = Trees(branch.objects), read_commit(branch.objects, branch.tip)
         while len(recent) < RECENT_COMMITS:
             parent = read_commit(branch.objects, commit.parents[0]) if commit.parents else None

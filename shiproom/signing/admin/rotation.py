@@ -20,75 +20,75 @@ class Published:
     problem: str = ""
 
 
-def check_root(home: SignerFolder, roots: RootKeys) -> None:
+def check_root(folder: SignerFolder, roots: RootKeys) -> None:
     """Before anything changes, so that a missing root key leaves no work half done."""
-    roots.find(root_of(wanted_policy(home.settings(), None)))
+    roots.find(root_of(wanted_policy(folder.settings(), None)))
 
 
-def rotate(home: SignerFolder, name: str) -> None:
+def rotate(folder: SignerFolder, name: str) -> None:
     """The old key works on in each repository until the new policy is there."""
-    settings = home.settings()
+    settings = folder.settings()
     old = _named(settings, name)
-    new = home.keys.create(old.role, old.name, settings.algorithm)
-    home.save(_swap(settings, old, new))
+    new = folder.keys.create(old.role, old.name, settings.algorithm)
+    folder.save(_swap(settings, old, new))
 
 
-def rotate_root(home: SignerFolder, file: Path) -> None:
-    settings = home.settings()
+def rotate_root(folder: SignerFolder, file: Path) -> None:
+    settings = folder.settings()
     old = root_of(wanted_policy(settings, None))
     settings = _swap(settings, old, create_root(file, settings.algorithm))
-    home.save(replace(settings, root_file=str(file.absolute())))
+    folder.save(replace(settings, root_file=str(file.absolute())))
 
 
-def revoke(home: SignerFolder, name: str) -> None:
+def revoke(folder: SignerFolder, name: str) -> None:
     """The private key is destroyed at once. A role that would be left empty gets a new key."""
-    settings = home.settings()
+    settings = folder.settings()
     old = _named(settings, name)
     others = tuple(identity for identity in settings.identities if identity != old)
     if any(identity.role == old.role for identity in others):
-        home.save(replace(settings, identities=others))
+        folder.save(replace(settings, identities=others))
     else:
-        rotate(home, name)
-    home.keys.destroy(old)
+        rotate(folder, name)
+    folder.keys.destroy(old)
 
 
-def add_reviewer(home: SignerFolder, name: str, user_id: str, account: str) -> None:
-    settings = home.settings()
+def add_reviewer(folder: SignerFolder, name: str, user_id: str, account: str) -> None:
+    settings = folder.settings()
     if any(identity.name == name for identity in settings.identities):
         raise ShiproomError(
             f"There is already a key named {name}. `shiproom keys rotate {name}` replaces it."
         )
-    added = home.keys.create("reviewer", name, settings.algorithm)
+    added = folder.keys.create("reviewer", name, settings.algorithm)
     others = (agent for agent in settings.setup.agents if agent.key != name)
     setup = replace(settings.setup, agents=(*others, AgentAccount(name, "reviewer", user_id, account)))
-    home.save(replace(settings, setup=setup, identities=(*settings.identities, added)))
+    folder.save(replace(settings, setup=setup, identities=(*settings.identities, added)))
 
 
-def change_lead(home: SignerFolder, user_id: str, name: str) -> None:
-    settings = home.settings()
-    home.save(replace(settings, setup=replace(settings.setup, lead=Account(user_id, name))))
+def change_lead(folder: SignerFolder, user_id: str, name: str) -> None:
+    settings = folder.settings()
+    folder.save(replace(settings, setup=replace(settings.setup, lead=Account(user_id, name))))
 
 
-def publish_everywhere(home: SignerFolder, roots: RootKeys, reason: str) -> list[Published]:
+def publish_everywhere(folder: SignerFolder, roots: RootKeys, reason: str) -> list[Published]:
     """One failing repository does not stop the rest. Running it again finishes the job."""
-    results = [_publish(home, repo, roots, reason) for repo in home.repositories()]
+    results = [_publish(folder, repo, roots, reason) for repo in folder.repositories()]
     if not any(result.problem for result in results):
-        settings = home.settings()
+        settings = folder.settings()
         for identity in settings.retired:
-            home.keys.destroy(identity)
-        trial = home.trial_root_file
+            folder.keys.destroy(identity)
+        trial = folder.trial_root_file
         if trial.exists() and KeyPair.read("root", "root", trial).identity in settings.retired:
             trial.unlink()
-        home.save(replace(settings, retired=()))
+        folder.save(replace(settings, retired=()))
     return results
 
 
-def _publish(home: SignerFolder, repo: str, roots: RootKeys, reason: str) -> Published:
+def _publish(folder: SignerFolder, repo: str, roots: RootKeys, reason: str) -> Published:
     try:
-        enrolment = home.enrolment(repo)
-        with open_branch(home, repo, enrolment, Replay(enrolment.pin)) as branch:
+        enrolment = folder.enrolment(repo)
+        with open_branch(folder, repo, enrolment, Replay(enrolment.pin)) as branch:
             branch.require_sound()
-            publish(branch, wanted_policy(home.settings(), branch.policy), roots, reason)
+            publish(branch, wanted_policy(folder.settings(), branch.policy), roots, reason)
             return Published(repo, len(branch.history.policy_changes) + 1)
     except ShiproomError as error:
         return Published(repo, problem=str(error))

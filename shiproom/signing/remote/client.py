@@ -79,8 +79,8 @@ class _Remote:
 class Child:
     """It stops when its standard input closes, so it does not outlive a killed parent."""
 
-    def __init__(self, home: SignerFolder, socket: Path) -> None:
-        words = ["signer", "--signer-dir", str(home.path), "--socket", str(socket), "--attached"]
+    def __init__(self, folder: SignerFolder, socket: Path) -> None:
+        words = ["signer", "--signer-dir", str(folder.path), "--socket", str(socket), "--attached"]
         # -P keeps the current folder, which may be anyone's checkout, off the import path.
         self._command = [sys.executable, "-P", "-m", "shiproom", *words]
         self._process: subprocess.Popen[bytes] | None = None
@@ -112,12 +112,12 @@ class Child:
 
 
 @contextmanager
-def spawned(home: SignerFolder) -> Iterator[Signing]:
+def spawned(folder: SignerFolder) -> Iterator[Signing]:
     """If the process dies, the next call starts another."""
-    with scratch_folder() as folder:
-        child = Child(home, folder / "signer")
+    with scratch_folder() as scratch:
+        child = Child(folder, scratch / "signer")
         try:
             child.ensure_running()
-            yield over_socket(folder / "signer", child.ensure_running)
+            yield over_socket(scratch / "signer", child.ensure_running)
         finally:
             child.stop()
