@@ -68,6 +68,18 @@ class Deputy:
 
 
 @dataclass(frozen=True)
+class QueuedWork:
+    """What was asked of a finding that waits for a place: the transition, who asked, and the job."""
+
+    event: str
+    by: str
+    job: str
+    origin: dict[str, str]
+    payload: dict[str, Any]
+    by_agent: bool = False
+
+
+@dataclass(frozen=True)
 class AuditRequest:
     repo: str
     person: str
@@ -94,6 +106,9 @@ NUMBERS_RECOVERED = Memo("recovered:", bool)
 
 # By finding: the question that each constraint answers, by the constraint's number.
 ANSWERED_QUESTIONS = Memo("answered:", dict[int, str])
+
+# By finding.
+QUEUED_WORK = Memo("queued:", QueuedWork)
 
 # Audits.
 AUDIT_COUNT = Memo("audits", int)

@@ -165,7 +165,8 @@ class Service:
                 tx.event("database.replaced")
                 tx.post("scout", tx.intake, "common.database-replaced")
             gated = {name for name, repo in self.context.config.repos.items() if repo.pin}
-            if gated - set(memos.NUMBERS_RECOVERED.every(tx.db)) and not jobs.pending(tx.db, kind="recover"):
+            used = gated | (set(memos.LAST_SCAN.every(tx.db)) & set(self.context.config.repos))
+            if used - set(memos.NUMBERS_RECOVERED.every(tx.db)) and not jobs.pending(tx.db, kind="recover"):
                 tx.enqueue("recover", "scan", Origin("scout"))
 
     def _patrol(self) -> None:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from shiproom.roles.reviewer.commands import first_reviewer
-from shiproom.roles.scout.start import obstacle, start_queued
 from shiproom.state import findings, jobs, leases, memos, outbox, rooms, workers
 from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
@@ -17,6 +16,7 @@ from shiproom.workflow.artifacts import Candidate, Stalled
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.context import Context
 from shiproom.workflow.lifecycle import IN_PROGRESS
+from shiproom.workflow.places import obstacle, start_queued
 from shiproom.workflow.progress import waits
 from shiproom.workflow.retries import RoleExpired
 from shiproom.workflow.transaction import Transaction, open_transaction

@@ -90,6 +90,8 @@ def _wait(finding: Finding, job: Job | None, lead: str) -> Wait | None:
             return Wait(finding, finding.engineer or lead, True, what)
         case "approved":
             return Wait(finding, lead, True, "the order to ship")
+        case "stuck" if finding.queued:
+            return Wait(finding, "scout", False, "a free place")
         case "stuck":
             return Wait(finding, finding.helper, True, finding.reason)
         case "asking" | "fixing" | "in-review":

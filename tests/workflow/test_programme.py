@@ -3,6 +3,8 @@
 import shutil
 from datetime import UTC, datetime, timedelta
 
+from shiproom.state import artifacts, findings
+from shiproom.workflow.artifacts import Stalled
 from tests.support.programs import require_sandbox
 from tests.support.repos import git, push
 from tests.support.scripts import sound_hash
@@ -93,7 +95,30 @@ def test_a_risk_frees_the_place_of_a_finding_that_waits_and_its_room_can_go_on(l
     assert rig.finding("F1")["outcome"] == "accepted"
     assert [wait["finding"] for wait in rig.status()["waits"]] == ["F2"]
     assert "only the lead or its engineer" in rig.say("visitor", "@migrator go", "F1")
-    assert "Writing the fix for F1" in rig.say("engineer", "@migrator go", "F1")
+    assert "Every place is taken (F2)" in rig.say("engineer", "@migrator go", "F1")
+    assert "is on `shiproom/F1`" in rig.say("lead", "@shipper dismiss F2: a cache key")
+
+
+def test_submit_and_retry_wait_in_line_and_then_do_what_was_asked(local):
+    rig = local()
+    push(rig.add_repo("shop", hashing_service("etag", "tag"), gate=False), {"NOTES": "x"}, "notes")
+    rig.configure("limits", findings_in_progress=1)
+    rig.say("lead", "@scout scan")
+    assert "has no branch mine" in rig.say("engineer", "@migrator submit mine for F1")
+    with rig.database.writing() as db:
+        findings.change(db, findings.get(db, "F1"), resume="retry")
+        stalled = {"job": "plan", "payload": {}}
+        artifacts.add(db, artifacts.ArtifactRow("F1", Stalled.kind, 0, stalled))
+    rig.say("lead", "@scout start F2")
+
+    assert rig.say("engineer", "@migrator retry F1").startswith("F1 is in line")
+    assert "F3 is in line" in rig.say("engineer", "@migrator submit notes")
+    assert "F3 is in line" in rig.say("lead", "@scout start F3")
+    assert [rig.state(f"F{n}") for n in (1, 2, 3)] == ["stuck", "asking", "open"]
+    assert "Plan for F1" in rig.say("lead", "@shipper dismiss F2: a cache key")
+    assert "F3 is in line" in rig.say("engineer", "@migrator submit gone for F3")
+    assert "Only the lead or" in rig.say("visitor", "@migrator cancel F3")
+    assert "has no branch gone" in rig.say("lead", "@shipper dismiss F1: a cache key")
 
 
 def test_a_sunset_reopens_its_finding_which_can_ship_again(local):

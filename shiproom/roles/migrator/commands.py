@@ -5,9 +5,9 @@ from dataclasses import replace
 from shiproom.errors import Refused
 from shiproom.roles.reviewer.commands import review_again
 from shiproom.roles.scout.reconcile import raise_finding
-from shiproom.state import jobs, memos
+from shiproom.state import jobs
 from shiproom.state.findings import Finding
-from shiproom.workflow import assign, lifecycle
+from shiproom.workflow import assign, lifecycle, places
 from shiproom.workflow.artifacts import Candidate, ReviewResult, Stalled, Waiver
 from shiproom.workflow.request import Declined, Request
 from shiproom.workflow.transaction import Origin, Transaction
@@ -26,9 +26,12 @@ def go(request: Request) -> None:
         )
     verdict = ReviewResult.latest(tx.db, finding.id)
     feedback = "\n".join(verdict.objections) if verdict and verdict.commit == finding.candidate else ""
-    finding = tx.move(finding, event, request.actor(finding), rounds=0)
-    assign.assign(tx, finding, "fix", request.origin, feedback=feedback)
-    request.reply("migrator.going", finding=finding)
+    finding = tx.change(finding, rounds=0)
+    finding = places.begin(
+        tx, finding, event, request.actor(finding), "fix", request.origin, feedback=feedback
+    )
+    if not finding.queued:
+        request.reply("migrator.going", finding=finding)
 
 
 def submit(request: Request) -> None:
@@ -41,12 +44,11 @@ def submit(request: Request) -> None:
             raise Declined(
                 "common.which-repo", agent=request.agent, form=f"submit {branch} in REPO", known=repos
             )
-        if not memos.LAST_SCAN.every(tx.db):
-            raise Declined("scout.scan-first")
+        request.require_numbers()
         finding = raise_finding(tx, repos[0], "branch", f"Branch {branch}, from {request.author.name}")
     assign.withdraw_approval(tx, finding, request.origin)
-    finding = tx.move(finding, "submit", request.actor(finding), rounds=0)
-    assign.assign(tx, finding, "submit" if finding.room_id else "open-room", request.origin, branch=branch)
+    finding, job = tx.change(finding, rounds=0), "submit" if finding.room_id else "open-room"
+    places.begin(tx, finding, "submit", request.actor(finding), job, request.origin, branch=branch)
 
 
 def waive(request: Request) -> None:
@@ -67,6 +69,11 @@ def waive(request: Request) -> None:
 
 def cancel(request: Request) -> None:
     tx, finding = request.tx, request.finding()
+    if finding.queued:
+        if not request.actor(finding).capacities & {"lead", "engineer"}:
+            raise Refused("not-yours", f"Only the lead or the finding's engineer can cancel {finding.id}.")
+        request.tell(tx.change(finding, queued=0), "scout.left-the-line")
+        return
     running = [job for job in jobs.pending(tx.db, finding=finding.id) if job.kind in assign.RETRY_EVENTS]
     if not running:
         raise Declined("migrator.nothing-running", finding=finding)
@@ -95,14 +102,14 @@ def retry(request: Request) -> None:
         if not request.leads and receiver != request.agent and not tx.context.admits_agents(receiver).allow:
             raise Refused("not-yours", f"The {receiver} takes work from the lead alone.")
         finding = resume(tx, finding, actor, request.origin)
-    request.tell(finding, "migrator.retrying")
+    if not finding.queued:
+        request.tell(finding, "migrator.retrying")
 
 
 def resume(tx: Transaction, finding: Finding, actor: lifecycle.Actor, origin: Origin) -> Finding:
     stalled = Stalled.required(tx.db, finding.id)
     payload = {name: value for name, value in stalled.payload.items() if name != "tried"}
     event = "retry fix" if "branch" in payload else assign.RETRY_EVENTS[stalled.job]
-    finding = tx.move(finding, event, actor)
     first_origin = payload.pop("origin", None)
-    assign.assign(tx, finding, stalled.job, Origin(**first_origin) if first_origin else origin, **payload)
-    return finding
+    cause = Origin(**first_origin) if first_origin else origin
+    return places.begin(tx, finding, event, actor, stalled.job, cause, asked=origin, **payload)

@@ -1,11 +1,13 @@
 """Who reviews a finding, and how the role changes hands."""
 
+from typing import Any
+
 from shiproom.errors import Refused
 from shiproom.roles.model_context import provider_of
 from shiproom.state import leases
 from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
-from shiproom.workflow import assign
+from shiproom.workflow import assign, places
 from shiproom.workflow.artifacts import Candidate
 from shiproom.workflow.context import Context
 from shiproom.workflow.lifecycle import Actor
@@ -54,7 +56,7 @@ def take_over(tx: Transaction, job: Job, error: Exception) -> bool:
 def review_again(tx: Transaction, finding: Finding, actor: Actor, origin: Origin) -> None:
     """Something that the verdict rests on has changed."""
     reviewer = first_reviewer(tx.context, finding, Candidate.required(tx.db, finding.id))
-    assign.hand_off(tx, _reopen(tx, finding, actor, origin), "review", origin, agent=reviewer)
+    _reopen(tx, finding, actor, origin, by_agent=True, agent=reviewer)
 
 
 def review(request: Request) -> None:
@@ -63,9 +65,9 @@ def review(request: Request) -> None:
     holder = leases.holder(tx.db, finding.id)
     if holder not in ("", request.agent):
         raise Declined("reviewer.held", finding=finding, holder=holder, agent=request.agent)
-    finding = _reopen(tx, finding, request.actor(finding), request.origin)
-    assign.assign(tx, finding, "review", request.origin, agent=request.agent)
-    request.reply("reviewer.reviewing", finding=finding)
+    finding = _reopen(tx, finding, request.actor(finding), request.origin, agent=request.agent)
+    if not finding.queued:
+        request.reply("reviewer.reviewing", finding=finding)
 
 
 def reassign(request: Request) -> None:
@@ -78,16 +80,14 @@ def reassign(request: Request) -> None:
     last = leases.last(tx.db, finding.id)
     displaced = last.holder if last else tx.context.key("reviewer")
     takeover = {"displaced": displaced, "reason": f"reassigned by {request.author.name}", "by_order": True}
-    finding = _reopen(tx, finding, request.actor(finding), request.origin)
-    assign.assign(
-        tx, finding, "review", request.origin, agent=agent, **({} if displaced == agent else takeover)
-    )
+    payload = {"agent": agent, **({} if displaced == agent else takeover)}
+    finding = _reopen(tx, finding, request.actor(finding), request.origin, **payload)
     request.tell(finding, "reviewer.reassigned", agent=agent)
 
 
-def _reopen(tx: Transaction, finding: Finding, actor: Actor, origin: Origin) -> Finding:
+def _reopen(tx: Transaction, finding: Finding, actor: Actor, origin: Origin, **payload: Any) -> Finding:
     assign.withdraw_approval(tx, finding, origin)
-    return tx.move(finding, "review again", actor)
+    return places.begin(tx, finding, "review again", actor, "review", origin, **payload)
 
 
 def _require_eligible(request: Request, finding: Finding, agent: str) -> None:

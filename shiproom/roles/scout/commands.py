@@ -2,12 +2,11 @@
 
 from shiproom import guard
 from shiproom.roles.scout.inventory import InventoryTable
-from shiproom.roles.scout.reconcile import raise_finding
-from shiproom.roles.scout.start import obstacle
-from shiproom.roles.scout.start import start as start_finding
+from shiproom.roles.scout.reconcile import SCOUT, raise_finding
 from shiproom.state import constraints, findings, jobs, memos, rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
+from shiproom.workflow import places
 from shiproom.workflow.lifecycle import IN_PROGRESS
 from shiproom.workflow.progress import Wait, waits
 from shiproom.workflow.request import Declined, Request
@@ -44,12 +43,11 @@ def why(request: Request) -> None:
     finding = tx.finding(request.command.finding or request.room_finding)
     found: list[Wait] = waits([finding], jobs.pending(tx.db, finding=finding.id), tx.context.config.lead)
     room = rooms.by_subject(tx.db, finding.id) if finding.room_id else None
-    limit = tx.context.config.limits.findings_in_progress
     request.reply(
         "scout.why",
         finding=finding,
         wait=found[0] if found else None,
-        blocked=obstacle(finding, findings.ranked(tx.db, *IN_PROGRESS), limit),
+        blocked=places.in_the_way(tx, finding),
         constraints=len(constraints.active(tx.db, finding.id)),
         link=Markdown(room.link if room and room.room_id != request.post.room_id else ""),
         scanning=tx.context.config.scanning,
@@ -92,5 +90,8 @@ def _start(request: Request, finding: Finding) -> None:
     if finding.state != "open":
         room = rooms.by_subject(request.tx.db, finding.id) if finding.room_id else None
         request.reply("scout.not-open", finding=finding, link=Markdown(room.link if room else ""))
-    elif blocked := start_finding(request.tx, finding, request.origin):
-        request.reply("scout.queued", finding=finding, blocked=blocked)
+    elif finding.queued:
+        # It may be in line with a submitted branch, which a plain start must not replace.
+        request.reply("scout.queued", finding=finding, blocked=places.in_the_way(request.tx, finding))
+    else:
+        places.begin(request.tx, finding, "start", SCOUT, "open-room", request.origin)

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from shiproom.chat.model import Attachment
-from shiproom.roles.scout.start import start_queued
 from shiproom.state import findings, rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.template import INTAKE
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.context import Context
+from shiproom.workflow.places import start_queued
 from shiproom.workflow.progress import Tally, standing
 
 ROWS_IN_A_POST = 20

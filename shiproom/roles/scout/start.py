@@ -1,12 +1,10 @@
-"""Starting findings within the limits, and opening their rooms."""
+"""Opening the rooms of findings, and admitting people to them."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import Any
 
 from shiproom.chat.model import Person, RoomRequest, room_marker
-from shiproom.roles.scout.reconcile import SCOUT
 from shiproom.state import findings, rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
@@ -14,43 +12,9 @@ from shiproom.templates.template import RoomPlan
 from shiproom.workflow import assign
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.context import Context
-from shiproom.workflow.lifecycle import IN_PROGRESS, UNFINISHED
+from shiproom.workflow.lifecycle import UNFINISHED
 from shiproom.workflow.progress import deputy
-from shiproom.workflow.transaction import Origin, Place, Transaction
-
-
-@dataclass(frozen=True, slots=True)
-class Obstacle:
-    """The findings in the way. `same_file` when one is in this finding's file, else the cap is reached."""
-
-    findings: Sequence[Finding]
-    same_file: bool
-
-
-def obstacle(finding: Finding, in_progress: Sequence[Finding], cap: int) -> Obstacle | None:
-    neighbours = [f for f in in_progress if finding.path and (f.repo, f.path) == (finding.repo, finding.path)]
-    if neighbours:
-        return Obstacle(neighbours, same_file=True)
-    return Obstacle(in_progress, same_file=False) if len(in_progress) >= cap else None
-
-
-def start(tx: Transaction, finding: Finding, origin: Origin) -> Obstacle | None:
-    """Start it now, or put it in line."""
-    cap = tx.context.config.limits.findings_in_progress
-    blocked = obstacle(finding, findings.ranked(tx.db, *IN_PROGRESS), cap)
-    if blocked is None:
-        assign.assign(tx, tx.move(finding, "start", SCOUT), "open-room", origin)
-    elif not finding.queued:
-        last = max((waiting.queued for waiting in findings.queued(tx.db)), default=0)
-        tx.change(finding, queued=last + 1, engineer=origin.person, engineer_id=origin.person_id)
-    return blocked
-
-
-def start_queued(tx: Transaction) -> None:
-    for finding in findings.queued(tx.db):
-        blocked = start(tx, finding, Origin(finding.engineer, finding.engineer_id))
-        if blocked and not blocked.same_file:
-            return
+from shiproom.workflow.transaction import Place
 
 
 def open_room(attempt: JobAttempt) -> None:

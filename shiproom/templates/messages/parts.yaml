@@ -52,7 +52,8 @@ macros: |
   {% endmacro %}
 
   {% macro next_step(finding) %}
-  {% if finding.state == "open" and finding.room_id %}To fix it after all, write {{ words("migrator", "go") }} or {{ words("migrator", "submit BRANCH") }} in its room.
+  {% if finding.queued %}It is in line, and starts by itself; {{ words("migrator", "cancel", finding.id) }} takes it out.
+  {%- elif finding.state == "open" and finding.room_id %}To fix it after all, write {{ words("migrator", "go") }} or {{ words("migrator", "submit BRANCH") }} in its room.
   {%- elif finding.state == "open" %}{{ words("scout", "start", finding.id) }} opens its room.
   {%- elif finding.state == "asking" and finding.resume %}{{ by_hand(finding) }}
   {%- elif finding.state == "asking" %}It waits for answers, then {{ words("migrator", "go") }}.

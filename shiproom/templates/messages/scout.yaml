@@ -132,8 +132,12 @@ room-opened: |
   The repository's engineer, {{ missing | code }}, has no active account here, so this went to whoever started it.
   {% endif %}
 queued: |
+  {{ finding.id }} is in line, and starts by itself.
+  {%- if blocked %}
   {% set ids = blocked.findings | map(attribute="id") | join(", ") %}
-  {{ finding.id }} is in line, and starts by itself. {% if blocked.same_file %}{{ ids }} is changing the same file.{% else %}Every place is taken ({{ ids }}).{% endif %}
+  {{- " " }}{% if blocked.same_file %}{{ ids }} is changing the same file.{% else %}Every place is taken ({{ ids }}).{% endif %}
+  {% endif %}
+left-the-line: "{{ finding.id }} is no longer in line. {{ parts.next_step(finding) }}"
 not-open: "{{ finding.id }} is already {{ finding.state }}{% if link %}, in {{ link }}{% endif %}. {{ parts.next_step(finding) }}"
 nothing-to-start: No open finding is left to start. {{ words("scout", "status") }} shows the rest.
 raised: "Raised **{{ finding.id }}** in {{ finding.repo | code }}: {{ finding.title }}\n\n{{ parts.next_step(finding) }}"

@@ -1,0 +1,87 @@
+"""The cap on work in progress. Every command that sets a finding going takes a place here, or waits."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from shiproom.state import findings, memos
+from shiproom.state.findings import Finding
+from shiproom.workflow import assign, lifecycle
+from shiproom.workflow.lifecycle import IN_PROGRESS, Actor
+from shiproom.workflow.transaction import Origin, Transaction
+
+
+@dataclass(frozen=True, slots=True)
+class Obstacle:
+    """The findings in the way. `same_file` when one is in this finding's file, else the cap is reached."""
+
+    findings: Sequence[Finding]
+    same_file: bool
+
+
+def obstacle(finding: Finding, in_progress: Sequence[Finding], cap: int) -> Obstacle | None:
+    neighbours = [f for f in in_progress if finding.path and (f.repo, f.path) == (finding.repo, finding.path)]
+    if neighbours:
+        return Obstacle(neighbours, same_file=True)
+    return Obstacle(in_progress, same_file=False) if len(in_progress) >= cap else None
+
+
+def in_the_way(tx: Transaction, finding: Finding) -> Obstacle | None:
+    if finding.state in IN_PROGRESS:
+        return None
+    cap = tx.context.config.limits.findings_in_progress
+    return obstacle(finding, findings.ranked(tx.db, *IN_PROGRESS), cap)
+
+
+def begin(
+    tx: Transaction,
+    finding: Finding,
+    event: str,
+    actor: Actor,
+    job: str,
+    origin: Origin,
+    /,
+    *,
+    by_agent: bool = False,
+    asked: Origin | None = None,
+    **payload: Any,
+) -> Finding:
+    """Move the finding and give it this job, or put both in line and say so. Then it comes back `queued`.
+
+    `by_agent` makes the job a hand-off. `asked` is the post to answer, when that is not the job's origin.
+    """
+    lifecycle.advance(finding.id, finding.state, event, actor)
+    work = memos.QueuedWork(event, actor.name, job, asdict(origin), payload, by_agent)
+    blocked = in_the_way(tx, finding)
+    if blocked is None:
+        return _set_going(tx, finding, work)
+    memos.QUEUED_WORK.put(tx.db, work, finding.id)
+    if not finding.queued:
+        last = max((waiting.queued for waiting in findings.queued(tx.db)), default=0)
+        finding = tx.change(finding, queued=last + 1)
+    if not finding.engineer:
+        finding = tx.change(finding, engineer=origin.person, engineer_id=origin.person_id)
+    place = (asked or origin).place
+    tx.post("scout", place, "scout.queued", finding=finding, blocked=blocked)
+    return finding
+
+
+def start_queued(tx: Transaction) -> None:
+    for finding in findings.queued(tx.db):
+        blocked = in_the_way(tx, finding)
+        if blocked is None:
+            starter = asdict(Origin(finding.engineer, finding.engineer_id))
+            from_the_start = memos.QueuedWork("start", "scout", "open-room", starter, {})
+            _set_going(tx, finding, memos.QUEUED_WORK.get(tx.db, finding.id) or from_the_start)
+        elif not blocked.same_file:
+            return
+
+
+def _set_going(tx: Transaction, finding: Finding, work: memos.QueuedWork) -> Finding:
+    memos.QUEUED_WORK.put(tx.db, None, finding.id)
+    # The right to ask for it was checked when it was asked for.
+    actor = Actor(work.by, frozenset(lifecycle.TRANSITIONS[work.event].by))
+    finding = tx.move(finding, work.event, actor)
+    give = assign.hand_off if work.by_agent else assign.assign
+    give(tx, finding, work.job, Origin(**work.origin), **work.payload)
+    return finding
