@@ -151,6 +151,10 @@ def _nearest(role: str, meant: str) -> Phrase | None:
     terse = bool(named) and all(word in _BY_WORD or _FILLER.fullmatch(word) for word in words)
     if role == "migrator":
         return _nearest_for_migrator(words, (own or named)[0] if terse else None)
+    if role == "advisor":
+        # "Should we ship F1?" and "why not?" are just what one asks an advisor.
+        is_order = terse and words[0] in _BY_WORD.keys() - {"why"}
+        return (own or named)[0] if is_order else None
     if role == "scout" and terse and words[0] == "open" and findings_in(meant):
         return _BY_VERB["start"]
     if role == "shipper" and "approve" in words:

@@ -26,8 +26,13 @@ class WorkspaceHooks:
         job = self.attempt.job
         return f"{job.finding or job.lane}:{job.kind}"
 
+    @property
+    def account(self) -> tuple[str, str]:
+        """The agent and the finding that pay."""
+        return self.attempt.agent, self.attempt.job.finding
+
     def before_request(self, estimate: int) -> None:
-        context, subject = self.attempt.context, self.attempt.job.finding
+        context, (_, subject) = self.attempt.context, self.account
         self.attempt.stage("asking the model", seconds=context.config.limits.model_seconds)
         now = context.now()
         with context.database.reading() as db:
@@ -52,11 +57,10 @@ class WorkspaceHooks:
 
     def spent(self, usage: Usage) -> None:
         price, day = usage.cost(), self.attempt.context.now().date().isoformat()
+        agent, subject = self.account
         cost = None if price is None else float(price)
         with self.attempt.context.database.writing() as db:
-            spending.add(
-                db, day, self.attempt.job.finding, self.attempt.agent, usage.model, usage.tokens, cost
-            )
+            spending.add(db, day, subject, agent, usage.model, usage.tokens, cost)
 
     def recall(self, key: str) -> str | None:
         with self.attempt.context.database.reading() as db:
@@ -81,10 +85,12 @@ def provider_of(context: Context, agent: str, repo: str) -> ProviderSpec:
     return override if chosen.role == "migrator" or not override.uses_model else chosen.provider
 
 
-def brief_for(attempt: JobAttempt, repo: str, commit: str, finding: Finding | None = None) -> Brief:
-    """All that a model is told. A room's history is never part of it."""
+def brief_for(
+    attempt: JobAttempt, repo: str, commit: str, finding: Finding | None = None, key: str = ""
+) -> Brief:
+    """All that the job's agent, or the one with `key`, is told. A room's history is never part of it."""
     context = attempt.context
-    agent = context.template.agents[attempt.agent]
+    agent = context.template.agents[key or attempt.agent]
     provider = provider_of(context, agent.key, repo)
     seconds = context.config.limits.model_seconds
     thinker = BriefAgent(agent.key, agent.role, provider, agent.instructions, seconds)

@@ -1,6 +1,7 @@
 """Every role, and so which function answers a verb and which runs a job."""
 
 from shiproom.chat.phrases import phrases_for
+from shiproom.roles.advisor.role import ADVISOR
 from shiproom.roles.base import CommandHandler
 from shiproom.roles.migrator.role import MIGRATOR
 from shiproom.roles.reviewer.role import REVIEWER
@@ -10,7 +11,7 @@ from shiproom.roles.shipper.role import SHIPPER
 from shiproom.workflow.job_kinds import JobKind
 from shiproom.workflow.request import Request
 
-ROLES = {role.name: role for role in (SCOUT, MIGRATOR, REVIEWER, SHIPPER)}
+ROLES = {role.name: role for role in (SCOUT, MIGRATOR, REVIEWER, SHIPPER, ADVISOR)}
 JOBS = {kind: handler for role in ROLES.values() for kind, handler in role.jobs.items()}
 JOB_KINDS = {
     kind: JobKind(role.name, handler.queue) for role in ROLES.values() for kind, handler in role.jobs.items()

@@ -1,7 +1,8 @@
 """Agents: their roles, account names, providers and addressing."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 from shiproom.errors import ShiproomError
@@ -10,10 +11,12 @@ from shiproom.templates.fields import Fields
 from shiproom.templates.names import Index, slug
 from shiproom.templates.params import provider_fault
 from shiproom.templates.problems import Problems, closest, quote
-from shiproom.templates.template import Addressing, Agent, Audience, Role
+from shiproom.templates.scope import BOOLEANS
+from shiproom.templates.template import CORE_ROLES, Addressing, Agent, Audience, RoleName
 
-ROLES: tuple[Role, ...] = get_args(Role)
+ROLES: tuple[RoleName, ...] = get_args(RoleName)
 AUDIENCES: tuple[Audience, ...] = get_args(Audience)
+USUAL_QUESTION = "What should the lead know about this change before shipping it?"
 
 
 @dataclass(frozen=True)
@@ -24,10 +27,10 @@ class SharedProvider:
     overrides: bool = False
 
 
-def assign_roles(agents: Mapping[str, Fields], problems: Problems, line: int) -> dict[str, Role]:
+def assign_roles(agents: Mapping[str, Fields], problems: Problems, line: int) -> dict[str, RoleName]:
     """The agents that have a job here. `line` is where a missing one belongs."""
     roles = {key: role for key, fields in agents.items() if (role := _role(key, fields))}
-    for role in ROLES:
+    for role in CORE_ROLES:
         keys = [key for key in roles if roles[key] == role]
         if not keys:
             problems.mistake(
@@ -41,14 +44,16 @@ def assign_roles(agents: Mapping[str, Fields], problems: Problems, line: int) ->
     return roles
 
 
-def _role(key: str, fields: Fields) -> Role | None:
+def _role(key: str, fields: Fields) -> RoleName | None:
     """After a mistake this is the likeliest role, so that the role is not reported missing as well."""
     if written := fields.text("role"):
-        return fields.choice("role", ROLES) or _likeliest(written)
-    role = _likeliest(key)
+        return fields.choice("role", ROLES) or _likeliest(written, ROLES)
+    # A key alone makes no advisor: a workspace that left such an agent out has no account for it.
+    role = _likeliest(key, CORE_ROLES)
     if role is None and fields.lacks("role"):
         fields.problems.warn(
-            fields.node.line, f"The agent {quote(key)} is left out: its role is none of {', '.join(ROLES)}."
+            fields.node.line,
+            f"The agent {quote(key)} is left out. With `role: advisor` it would answer questions.",
         )
     elif role != key.lower() and fields.lacks("role"):
         fields.mistake(
@@ -59,9 +64,9 @@ def _role(key: str, fields: Fields) -> Role | None:
     return role
 
 
-def _likeliest(word: str) -> Role | None:
-    match = closest(word, ROLES)
-    return next((role for role in ROLES if role in word.lower() or role == match), None)
+def _likeliest(word: str, roles: tuple[RoleName, ...]) -> RoleName | None:
+    match = closest(word, roles)
+    return next((role for role in roles if role in word.lower() or role == match), None)
 
 
 def account_name(key: str, fields: Fields) -> str:
@@ -69,7 +74,7 @@ def account_name(key: str, fields: Fields) -> str:
 
 
 def read_agent(
-    key: str, role: Role, name: str, fields: Fields, rooms: Index, shared: SharedProvider
+    key: str, role: RoleName, name: str, fields: Fields, rooms: Index, shared: SharedProvider
 ) -> Agent:
     agent = Agent(
         key=key,
@@ -86,11 +91,29 @@ def read_agent(
             fields.line("addressing"),
             "A finding's room is never in `anyone_in`, so only the lead can answer the migrator there.",
         )
+    if role == "advisor":
+        agent = _as_advisor(agent, fields)
     fields.finish()
     return agent
 
 
-def _provider(role: Role, fields: Fields, shared: SharedProvider) -> ProviderSpec:
+def _as_advisor(agent: Agent, fields: Fields) -> Agent:
+    if agent.key in CORE_ROLES:
+        fields.mistake("", f"{quote(agent.key)} always means that role. Give the advisor another key.")
+    if not agent.provider.uses_model:
+        fields.problems.warn(
+            fields.line("provider"), f"{quote(agent.key)} has no model, so it cannot advise."
+        )
+    tokens, question = fields.text("day_tokens"), fields.prose("ask_about_candidates")
+    if tokens and not re.fullmatch("[1-9][0-9]{0,15}", tokens):
+        fields.mistake("day_tokens", f"`day_tokens` is a number such as 500000, not {quote(tokens)}.")
+        tokens = ""
+    if question.lower() in BOOLEANS:
+        question = USUAL_QUESTION if BOOLEANS[question.lower()] else ""
+    return replace(agent, day_tokens=int(tokens) if tokens else None, card_question=question)
+
+
+def _provider(role: RoleName, fields: Fields, shared: SharedProvider) -> ProviderSpec:
     if role == "shipper":
         fields.raw("provider")
         fields.raw("model")

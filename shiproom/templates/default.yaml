@@ -49,6 +49,15 @@ resources:
   #   provider: claude
   #   addressing: owner-agents
 
+  # An advisor reads and answers, and decides nothing. Add as many as you like:
+  # compliance:
+  #   type: agent
+  #   role: advisor
+  #   provider: claude
+  #   addressing: anyone
+  #   instructions: We must meet CNSA 2.0. Say where the code does not.
+  #   ask_about_candidates: Does this change meet CNSA 2.0?
+
   # The shipper is plain code. It has no model and takes no instructions.
   shipper:
     type: agent

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from shiproom.templates.agents import ROLES, SharedProvider, account_name, assign_roles, read_agent
+from shiproom.templates.agents import SharedProvider, account_name, assign_roles, read_agent
 from shiproom.templates.fields import Fields
 from shiproom.templates.names import Index, check_mention, claim
 from shiproom.templates.problems import closest, quote
 from shiproom.templates.rooms import complete_intake, read_room, room_title
 from shiproom.templates.scope import Scope
-from shiproom.templates.template import INTAKE, Agent, RoomPlan
+from shiproom.templates.template import CORE_ROLES, INTAKE, Agent, RoomPlan
 from shiproom.templates.tree import Node
 
 KINDS = ("agent", "room", "group")
@@ -64,7 +64,7 @@ class Resources:
         names = {
             f"{role}.name": self._scope.values[f"{key}.name"] for key, role in reversed(self._roles.items())
         }
-        unfilled = dict.fromkeys(f"{role}.name" for role in ROLES)
+        unfilled = dict.fromkeys(f"{role}.name" for role in CORE_ROLES)
         return Scope(self._scope.problems, self._scope.values | unfilled | names)
 
     def _name_agents(self, prefix: str) -> Index:
@@ -118,4 +118,4 @@ def _guessed_kind(key: str, fields: Fields) -> str:
     """What a resource with a missing or faulty `type` seems to be, so that it is still checked."""
     if not fields.text("type") and isinstance(fields.node.value, dict | None):
         fields.mistake("type", f"{quote(key)} needs a `type`: `agent` or `room`.")
-    return closest(fields.text("type"), KINDS) or ("agent" if key in ROLES else "")
+    return closest(fields.text("type"), KINDS) or ("agent" if key in CORE_ROLES else "")

@@ -5,13 +5,17 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
+from shiproom.errors import Refused
 from shiproom.llm.providers.spec import ProviderSpec
 
-Role = Literal["scout", "migrator", "reviewer", "shipper"]
+CoreRole = Literal["scout", "migrator", "reviewer", "shipper"]
+RoleName = Literal[CoreRole, "advisor"]
 Audience = Literal["anyone", "owner-agents", "owner", "anyone_in"]
 
+# Every template has these. Advisors are a team's own.
+CORE_ROLES: tuple[CoreRole, ...] = get_args(CoreRole)
 INTAKE = "intake"
 INVENTORY = "inventory"
 
@@ -26,7 +30,7 @@ class Addressing:
 @dataclass(frozen=True)
 class Agent:
     key: str
-    role: Role
+    role: RoleName
     # The chat account, before any prefix that the workspace adds.
     name: str
     display_name: str
@@ -34,6 +38,9 @@ class Agent:
     provider: ProviderSpec
     addressing: Addressing
     instructions: str
+    # An advisor's own budget, if it has set one, and what it is asked about each candidate, if anything.
+    day_tokens: int | None = None
+    card_question: str = ""
 
 
 @dataclass(frozen=True)
@@ -99,10 +106,17 @@ class Template:
         exclusive = [role for role in self.intake.roles if role.exclusive]
         return next((role for role in exclusive if "review" in role.name), exclusive[0])
 
-    def agent_for(self, role: Role) -> Agent:
+    def agent_for(self, role: RoleName) -> Agent:
         if role == "reviewer":
             return self.reviewers[0]
         return next(agent for agent in self.agents.values() if agent.role == role)
+
+    def core_role(self, key: str) -> CoreRole:
+        """For moving a finding or handing it on, which no advisor may do."""
+        role = self.agents[key].role
+        if role == "advisor":
+            raise Refused("advisor", f"{key} only advises.")
+        return role
 
     def find_room(self, word: str) -> RoomPlan | None:
         """The room that a person means by a key, a channel name or a title."""

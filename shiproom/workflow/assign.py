@@ -20,8 +20,8 @@ RETRY_EVENTS = {
 
 
 def envelopes(tx: Transaction, finding: Finding, sender: str) -> Handoffs:
-    agent = tx.context.template.agents[tx.context.key(sender)]
-    return Handoffs(tx.trace, finding.id, Party(agent=agent.key, role=agent.role), tx.now)
+    key = tx.context.key(sender)
+    return Handoffs(tx.trace, finding.id, Party(agent=key, role=tx.context.template.core_role(key)), tx.now)
 
 
 def file_handoff(tx: Transaction, envelope: Handoff) -> None:
@@ -82,7 +82,7 @@ def stall(
     if job:
         tx.save(finding.id, job)
     helper = context.config.lead if needs_lead else finding.engineer or context.config.lead
-    actor = Actor.agent(context.template.agents[context.key(agent)].role)
+    actor = Actor.agent(context.template.core_role(context.key(agent)))
     finding = tx.move(finding, "stall", actor, reason=reason, helper=helper, resume=advice)
     tx.post(agent, tx.room_of(finding), "stuck.report", finding=finding, **values)
     return finding

@@ -46,7 +46,7 @@ class JobAttempt:
 
     def place(self, tx: Transaction) -> Place:
         """Answers go under the post that asked. Other news of a finding goes to its room."""
-        if self.job.finding and self.job.queue == "work" and self.job.kind != "answer":
+        if self.job.finding and self.job.queue == "work" and "question" not in self.job.payload:
             return tx.room_of(tx.finding(self.job.finding))
         return self.origin.place if self.origin.room_id else tx.intake
 

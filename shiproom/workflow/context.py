@@ -20,7 +20,7 @@ from shiproom.state.database import Database
 from shiproom.state.delivery import OutboxSender
 from shiproom.state.jobs import Job
 from shiproom.templates.messages import Messages
-from shiproom.templates.template import Template
+from shiproom.templates.template import CORE_ROLES, Template
 from shiproom.workflow.job_kinds import JobKind
 from shiproom.workflow.progress import standing
 
@@ -66,17 +66,12 @@ class Context:
     @cached_property
     def messages(self) -> Messages:
         by_key = {key: account.name for key, account in self.chat.accounts.items()}
-        by_role: dict[str, str] = {
-            agent.role: by_key[self.key(agent.role)] for agent in self.template.agents.values()
-        }
+        by_role: dict[str, str] = {role: by_key[self.key(role)] for role in CORE_ROLES}
         return Messages({**by_key, **by_role}, standing=standing)
 
     def key(self, agent: str) -> str:
-        """The key of the agent meant by a role or a key."""
-        for candidate in (*self.template.reviewers, *self.template.agents.values()):
-            if candidate.role == agent:
-                return candidate.key
-        return agent
+        """The key of the agent meant by a core role or a key."""
+        return next((self.template.agent_for(role).key for role in CORE_ROLES if role == agent), agent)
 
     def now(self) -> datetime:
         return datetime.fromtimestamp(self.clock(), UTC)

@@ -1,5 +1,6 @@
 import pytest
 
+from shiproom.templates.agents import USUAL_QUESTION
 from shiproom.templates.template import Addressing
 from tests.support.templates import assert_one_mistake, load, mistakes, template
 
@@ -108,6 +109,28 @@ def test_an_agent_with_no_job_here_is_left_out():
     assert warning.startswith("t.yaml:7: The agent `writer` is left out")
 
 
+def test_advisors_have_their_own_settings():
+    resources = """
+        advisor: {type: agent, role: advisor, provider: claude, addressing: anyone}
+        legal: {type: agent, role: advisor, provider: gemini, addressing: owner, day_tokens: 5000,
+                ask_about_candidates: "Is it lawful?"}
+        ops: {type: agent, role: advisor, addressing: owner, ask_about_candidates: yes}"""
+    parsed = load(template(resources=resources))
+    advisors = [parsed.agents[key] for key in parsed.intake.agents[4:]]
+    assert [(agent.provider.name, agent.day_tokens, agent.card_question) for agent in advisors] == [
+        ("claude", None, ""),
+        ("gemini", 5000, "Is it lawful?"),
+        ("rules", None, USUAL_QUESTION),
+    ]
+    assert parsed.warnings == ("t.yaml:10: `ops` has no model, so it cannot advise.",)
+
+
+@pytest.mark.parametrize("key", ["advisor", "security_advisor"])
+def test_a_key_alone_makes_no_advisor(key):
+    parsed = load(template(resources=f"{key}: {{type: agent}}"))
+    assert key not in parsed.agents and "`role: advisor`" in parsed.warnings[0]
+
+
 def test_unused_fields_share_one_warning():
     text = template(
         scout="machine: m, directory: '{$agents_dir}/{nothing}'",
@@ -129,6 +152,9 @@ def test_unused_fields_share_one_warning():
         ({"reviewer": None, "resources": "reveiwer: {type: agent}"}, 6, "Call it `reviewer`"),
         ({"resources": "extra: {type: agent, role: reviwer}"}, 7, "Did you mean `reviewer`?"),
         ({"resources": "extra: {type: agent, role: tester}"}, 7, "Choose from `scout`"),
+        ({"resources": "extra: {type: agent, role: adviser}"}, 7, "Did you mean `advisor`?"),
+        ({"resources": "extra: {type: agent, role: advisor, day_tokens: 0}"}, 7, "`day_tokens`"),
+        ({"scout": "role: advisor", "resources": "finder: {type: agent, role: scout}"}, 3, "another key"),
         ({"resources": "a-b: {type: agent, role: reviewer}"}, 7, "letters, digits and `_`"),
         ({"scout": None, "resources": "scout: {addressing: anyone}"}, 6, "needs a `type`"),
         ({"scout": None, "resources": "scout: {type: agnet}"}, 6, "Did you mean `agent`?"),

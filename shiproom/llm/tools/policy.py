@@ -119,6 +119,7 @@ POLICY = ToolPolicy(
         "migrator": {**READ, "scan": (), "run_tests": (), **WRITE},
         "reviewer": {**READ, "scan": (), "run_tests": ()},
         "shipper": {},
+        "advisor": {**READ, "scan": (), "read_finding": ()},
         # The workers of the scout's audit.
         "recon": READ,
         "context": READ,

@@ -6,6 +6,7 @@ from shiproom import guard
 from shiproom.chat.model import Attachment
 from shiproom.contracts import Evidence
 from shiproom.errors import Interrupted
+from shiproom.roles.advisor.advise import consult_advisors
 from shiproom.roles.model_context import WorkspaceHooks
 from shiproom.signing.protocol import ApprovalRequest
 from shiproom.state import constraints, leases, rooms
@@ -35,6 +36,8 @@ def approve(
     waivers: list[Waiver],
     evidence: list[Evidence],
 ) -> None:
+    # The signer takes no order on a card that was edited, so the advice must be there before it is posted.
+    advice = consult_advisors(attempt, finding, proposal)
     attempt.stage("signing the approval")
     if attempt.lease is None:
         raise Interrupted("Only the holder of the review role can approve.")
@@ -68,6 +71,7 @@ def approve(
         values = {
             "constraints": told,
             "waivers": waivers,
+            "advice": advice,
             "takeover": attempt.job.payload.get("displaced", ""),
         }
         _post_card(tx, finding, proposal, verdict, approved.card_line, values)

@@ -1,6 +1,5 @@
 """The reviewer's job. It sees the change, and nothing that its author said about it."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,18 +8,15 @@ from typing import Literal
 from pydantic import Field
 
 from shiproom.contracts import Evidence, Quote
-from shiproom.errors import Refused
 from shiproom.guard import mask
 from shiproom.llm.brief import Brief, SessionSummary
+from shiproom.llm.diff import shown_diff
 from shiproom.llm.evidence import Citation, Covered, coverage_of, coverage_problems, quote_problems
 from shiproom.llm.providers import ModelHooks
 from shiproom.llm.session import ModelSession
 from shiproom.llm.tools.base import Function, Prose
 from shiproom.llm.tools.reading import READING
 from shiproom.llm.tools.running import RunTests, Scan
-
-# A diff is shown whole or not at all: the part left out would be where to hide something.
-MOST_DIFF_CHARACTERS = 600_000
 
 
 class ReviewedLine(Citation):
@@ -51,7 +47,6 @@ class ModelReview:
 def review_with_model(brief: Brief, host: ModelHooks, base: str, checks: Sequence[str] = ()) -> ModelReview:
     """The brief's commit is the candidate. `checks` has a line for each fixed check."""
     job = ModelSession("review", brief, host, [*READING, RunTests, Scan])
-    job.worktree.hide_secrets_of(base)
     changed = [change.path for change in job.worktree.mirror.changed(base, brief.source.commit)]
 
     def quote(line: ReviewedLine) -> Quote:
@@ -73,7 +68,7 @@ def review_with_model(brief: Brief, host: ModelHooks, base: str, checks: Sequenc
     result = job.think(
         [SubmitReview],
         check,
-        diff=_shown_diff(job, base, changed),
+        diff=shown_diff(job, base),
         checks=job.trail.admit_text("the fixed checks", "\n".join(checks)),
     )
     now = datetime.now(UTC)
@@ -88,27 +83,3 @@ def review_with_model(brief: Brief, host: ModelHooks, base: str, checks: Sequenc
         coverage=coverage_of(job, result.coverage),
         run=job.run,
     )
-
-
-def _shown_diff(job: ModelSession, base: str, changed: Sequence[str]) -> str:
-    mirror, commit = job.worktree.mirror, job.worktree.commit
-    diff = mirror.diff(base, commit)
-    if len(diff) > MOST_DIFF_CHARACTERS:
-        raise Refused(
-            "too-large",
-            f"The diff has {len(diff):,} characters, and a model reviews {MOST_DIFF_CHARACTERS:,} at most. "
-            "Submit it in smaller parts.",
-        )
-    closed = tuple(f"/{path}" for path in changed if not job.context.may_read(path))
-    sections = []
-    for section in re.split(r"(?m)^(?=diff --git )", diff):
-        header = section.partition("\n")[0]
-        is_closed = header.rstrip('"').endswith(closed)
-        sections.append(
-            f"{header}\n[This file holds credentials, and is not shown.]\n" if is_closed else section
-        )
-    diff = "".join(sections)
-    # A hunk can show the middle of a key without the header that gives it away.
-    for path in changed:
-        diff = job.trail.admit_text(path, diff, job.worktree.redaction(path))
-    return job.trail.admit_text("the diff", diff)

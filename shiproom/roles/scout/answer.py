@@ -20,7 +20,7 @@ from shiproom.workflow.request import Declined, Request
 FACTS = 200
 
 
-def ask(request: Request) -> None:
+def ask(request: Request, kind: str = "answer") -> None:
     tx, text = request.tx, request.command.text
     if not tx.context.template.agents[request.agent].provider.uses_model:
         raise Declined("common.no-model", agent=request.agent)
@@ -31,9 +31,9 @@ def ask(request: Request) -> None:
     if len(named) > 1:
         raise Declined("common.which-repo", agent=request.agent, form="REPO: QUESTION", known=repos)
     if not provider_of(tx.context, request.agent, named[0]).uses_model:
-        raise Declined("common.no-model", agent=request.agent)
-    lane, about = f"answer:{request.post.room_id}", finding.id if finding else ""
-    tx.enqueue("answer", lane, request.origin, about, agent=request.agent, repo=named[0], question=text)
+        raise Declined("common.kept-from-models", repo=named[0])
+    lane, about = f"answer:{request.post.room_id}:{request.agent}", finding.id if finding else ""
+    tx.enqueue(kind, lane, request.origin, about, agent=request.agent, repo=named[0], question=text)
 
 
 def answer(attempt: JobAttempt) -> None:

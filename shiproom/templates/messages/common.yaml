@@ -38,6 +38,7 @@ no-repos: This workspace has no repository yet. Add one with `shiproom repo add 
 unknown-repo: There is no repository called {{ name | code }}. I know {{ parts.names(known) }}.
 which-repo: Which repository? Write {{ words(agent, form) }} with one of {{ parts.names(known) }}.
 no-model: I run on `rules`, with no model, so I only know fixed commands. {{ words(agent, "help") }} lists them.
+kept-from-models: "{{ repo | code }} is kept from models, so I cannot read it or its findings, and no model saw your question."
 answer: |
   {{ text | block }}
 

@@ -80,4 +80,17 @@ macros: |
   {% endfor %}
   {% endmacro %}
 
+  {% macro advised(advice) %}
+  {% for item in advice %}
+  {% if item.answer %}
+  - **Advice from {{ item.advisor }}** with {{ item.model | code }}, which decides nothing: {{ item.answer }}
+  {% else %}
+  - **No advice from {{ item.advisor }}**, which blocks nothing. {{ item.problem | truncate(400) }}
+  {% endif %}
+  {% for denial in item.denials[:3] %}
+  - **Denied to {{ item.advisor }}:** {{ denial | truncate(300) }}
+  {% endfor %}
+  {% endfor %}
+  {% endmacro %}
+
   {% macro names(known) %}{% for name in known[:20] %}{{ name | code }}{{ "" if loop.last else ", " }}{% endfor %}{{ " and more" if known[20:] else "" }}{% endmacro %}

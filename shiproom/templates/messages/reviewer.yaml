@@ -27,10 +27,11 @@ card: |
   - **Stays classical:** {{ verdict.classical | join("; ") | truncate(600) or "nothing in the changed files" }}
   - **Written by** {{ proposal.author }}{% if proposal.model %} with {{ proposal.model | code }}{% elif proposal.written_by == "rules" %}, from a recipe{% endif %}.
   - **Reviewed by** {{ verdict.reviewer }}{{ ", who took over from " ~ takeover if takeover else "" }}
-  {%- if not verdict.model %}, with the fixed checks alone: no model read this change.
+  {%- if not verdict.model %}, with the fixed checks alone: no model {{ "reviewed" if advice else "read" }} this change.
   {% elif verdict.model == proposal.model %} with {{ verdict.model | code }}, **the same model that wrote it**: {{ verdict.summary | truncate(600) }}
   {% else %} with {{ verdict.model | code }}: {{ verdict.summary | truncate(600) }}
   {% endif %}
+  {{ parts.advised(advice) }}
 
   {{ card_line }}
   {{ lead | ping }} to ship it, write {{ words("shipper", "ship", finding.id, commit_words) }}
