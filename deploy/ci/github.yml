@@ -1,7 +1,8 @@
-# Copy to .github/workflows/shiproom-judge.yml, and set two variables for the organisation:
-#   SHIPROOM_PIN          the pin that `shiproom gate install` printed
-#   SHIPROOM_REQUIREMENT  what pip installs: a wheel's URL with its hash, or a Git URL with a commit
-# Neither may come from the repository that is being judged.
+# Copy this to .github/workflows/shiproom-judge.yml in each gated repository, and fill in `env`.
+#
+# The values are written here, not kept in Actions variables: every repository has a pin of its own, and
+# a repository's admin can override an organisation's variable without leaving a commit. Whoever can bypass
+# the branch rules can edit this file as well, so run `judge` from somewhere else too.
 name: shiproom judge
 on:
   push:
@@ -12,15 +13,18 @@ jobs:
   judge:
     runs-on: ubuntu-latest
     env:
-      PIN: ${{ vars.SHIPROOM_PIN }}
-      REQUIREMENT: ${{ vars.SHIPROOM_REQUIREMENT }}
+      # What `shiproom gate install` printed for this repository.
+      PIN: "THIS_REPOSITORYS_PIN"
+      # What pip installs: a wheel's URL with its hash, or a Git URL with a commit.
+      REQUIREMENT: "SHIPROOM_REQUIREMENT"
       BEFORE: ${{ github.event.before }}
     steps:
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - run: python -I -m pip install "$REQUIREMENT"
-      - uses: actions/checkout@v4
+      # The whole history comes with every tag, so `judge` also sees one that poses as the branch.
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 0
           persist-credentials: false

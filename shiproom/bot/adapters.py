@@ -37,6 +37,7 @@ class ServerOptions:
 
 @dataclass(frozen=True)
 class ChatSetup:
+    origin: str
     lead: Person
     # The sections to write into shiproom.toml.
     sections: Mapping[str, Any] = field(default_factory=dict)
@@ -87,7 +88,7 @@ class LocalAdapter:
         person = local_person(lead)
         if person is None:
             raise ShiproomError(f"{lead!r} cannot be the lead. Use letters, digits, dots and hyphens.")
-        return ChatSetup(person)
+        return ChatSetup(LocalRooms.url, person)
 
     def connect(
         self, workspace: Workspace, template: Template, database: Database, clock: Clock
@@ -119,6 +120,7 @@ class MattermostAdapter:
         profiles = [Profile(a.key, a.name, a.display_name, a.description) for a in template.agents.values()]
         installed = set_up(workspace, **vars(self._server), lead=lead, agents=profiles)
         return ChatSetup(
+            installed.settings.url,
             installed.lead,
             {"mattermost": installed.settings.model_dump(mode="json", exclude_none=True)},
             read_token(workspace, template.agent_for("shipper").key),

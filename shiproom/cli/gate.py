@@ -36,7 +36,7 @@ def install(
     ] = None,
     protect: Annotated[
         list[str] | None,
-        typer.Option(metavar="PATH", help="In scoped mode, protect this file or folder too."),
+        typer.Option(metavar="PATTERN", help="In scoped mode, protect these too, in .gitignore syntax."),
     ] = None,
     print_hook: Annotated[
         bool, typer.Option("--print-hook", help="Print the hook, for your own server.")

@@ -31,9 +31,9 @@ def init(
         Path | None, typer.Option(metavar="FILE", help=f"Used once and not kept. Or set {ADMIN_TOKEN}.")
     ] = None,
     algorithm: Annotated[
-        Literal["ML-DSA-65", "ML-DSA-87"],
-        typer.Option(case_sensitive=False, help="CNSA 2.0 asks for ML-DSA-87."),
-    ] = "ML-DSA-65",
+        Literal["ML-DSA-65", "ML-DSA-87"] | None,
+        typer.Option(case_sensitive=False, help="The default is ML-DSA-65. CNSA 2.0 asks for ML-DSA-87."),
+    ] = None,
     root_key: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Where to write the root key.")
     ] = None,
@@ -90,7 +90,9 @@ def _report(created: "InitResult") -> None:
     for key, agent in template.agents.items():
         provider = "no model" if agent.role == "shipper" else agent.provider
         print(f"  @{created.accounts[key].name:<16} {agent.addressing.audience:<13} {provider}")
-    if on_server:
+    if created.root_key is None:
+        print("The signer runs elsewhere. If the shipper has a new token, copy it to its chat-token file.")
+    elif on_server:
         print(f"The root key is {created.root_key}. Only `gate install` and `keys` need it: keep it offline.")
     print(f"\nNext:\n  cd {shlex.quote(str(workspace.root))}")
     if created.earlier and created.earlier.chat.url != config.chat.url:

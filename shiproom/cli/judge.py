@@ -29,7 +29,11 @@ def judge(folder: Path, words: list[str]) -> int:
         path, pin, known = locate(folder, asked.source, asked.trust or "")
         with opened(path) as git_dir:
             verdict = judge_repository(
-                git_dir, pin, branch=asked.ref or "", expect_head=asked.expect_head or ""
+                git_dir,
+                pin,
+                branch=asked.ref or "",
+                expect_head=asked.expect_head or "",
+                server_refs=unmirrored_refs(path, known),
             )
             verdict = verdict.about(asked.finding.upper()) if asked.finding else verdict
             if asked.rerun_tests and verdict.status == "passed":
@@ -67,6 +71,15 @@ def filled(text: str) -> str:
     if not text.strip():
         raise ArgumentTypeError("it is empty")
     return text.strip()
+
+
+def unmirrored_refs(path: Path, known: "tuple[Workspace, Repository] | None") -> dict[str, str]:
+    """The workspace's mirror holds no tags, and a tag can pass for the branch."""
+    if known is None or not path.is_relative_to(known[0].cache_dir):
+        return {}
+    from shiproom.signing.hook_probe import server_refs
+
+    return server_refs(known[1].url)
 
 
 def locate(folder: Path, source: str, pin: str) -> "tuple[Path, str, tuple[Workspace, Repository] | None]":

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -61,6 +61,29 @@ def rotate(
     change(context.obj, signer_dir, root_key, f"rotate {name}", edit)
     if to:
         print(f"The new root key is in {to}. Keep it offline.")
+
+
+@app.command()
+def algorithm(
+    context: typer.Context,
+    name: Annotated[
+        Literal["ML-DSA-65", "ML-DSA-87"], typer.Argument(case_sensitive=False, help="The parameter set.")
+    ],
+    to: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the new root key.")],
+    root_key: RootFiles = None,
+    signer_dir: SignerDir = None,
+) -> None:
+    """Replace every key, the root too, with one of another size. Unshipped fixes need a new review.
+
+    Example: shiproom keys algorithm ML-DSA-87 --to /media/offline/root-87.pem
+    """
+    from shiproom.signing.admin import rotation
+
+    def edit(signer_folder: "SignerFolder") -> None:
+        rotation.change_algorithm(signer_folder, name, to)
+        print(f"The new root key is in {to}. Keep it offline.")
+
+    change(context.obj, signer_dir, root_key, f"change to {name}", edit)
 
 
 @app.command()
@@ -132,7 +155,7 @@ def lead(
                 document.update(lead=person.name, lead_id=person.id)
         print(f"Add {person.name} to the open rooms, and restart `shiproom up`.")
 
-    change(context.obj, signer_dir, root_key, "change of lead", edit)
+    change(context.obj, signer_dir, root_key, "change of lead", edit, new_lead=True)
 
 
 @app.command()
@@ -150,6 +173,7 @@ def change(
     files: list[Path] | None,
     reason: str,
     edit: Callable[["SignerFolder"], None],
+    new_lead: bool = False,
 ) -> None:
     from shiproom.signing.admin import rotation
     from shiproom.signing.admin.root_key import RootKeys
@@ -161,7 +185,7 @@ def change(
     edit(signer_folder)
     # The edit may have made a new root, whose file is now the usual one.
     results = rotation.publish_everywhere(
-        signer_folder, RootKeys((*roots.files, *root_keys(signer_folder).files)), reason
+        signer_folder, RootKeys((*roots.files, *root_keys(signer_folder).files)), reason, new_lead
     )
     for result in results:
         print(f"{result.repo}: {result.problem or f'policy version {result.version}'}")

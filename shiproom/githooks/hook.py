@@ -10,9 +10,11 @@ from pathlib import Path
 
 from shiproom.errors import Refused
 from shiproom.githooks import checkpoint
+from shiproom.githooks.lookalikes import commit_id_in, may_stand_in, stands_in
 from shiproom.verify.changes import Trees
 from shiproom.verify.objects import Git, Objects
-from shiproom.verify.records import PROBE_REF, probe_answer
+from shiproom.verify.patterns import fold
+from shiproom.verify.records import PROBE_REF, READS_PATTERNS, probe_answer
 from shiproom.verify.replay import BadCommit, line_since, resume, start, verify_line
 from shiproom.verify.state import require
 
@@ -34,18 +36,27 @@ def is_absent(oid: str) -> bool:
 
 
 def check_other_ref(git: Git, pin: str, protected: str, ref: str, new: str) -> None:
-    require(ref != PROBE_REF, "probe", probe_answer(pin, protected))
-    branch = protected.removeprefix("refs/heads/")
-    # Each of these can make a reader see another commit under the branch's name.
-    lookalike = ref in (
-        f"refs/{branch}",
-        f"refs/tags/{branch}",
-        f"refs/heads/{protected}",
-        f"refs/tags/{protected}",
-    )
-    reserved = lookalike or ref.startswith(("refs/replace/", "refs/refs/"))
-    require(is_absent(new) or not reserved, "reserved-ref", f"This ref could disguise {protected}.")
+    require(ref != PROBE_REF, "probe", f"{probe_answer(pin, protected)} {READS_PATTERNS}")
     require(git.symbolic_target(ref) != protected, "alias", f"This ref is an alias of {protected}.")
+    if is_absent(new):
+        # Where the server folds case, deleting `Main` would delete `main`.
+        own_file = fold(ref) == fold(protected) and ref not in git.refs(ref)
+        require(not own_file, "branch-deleted", "The protected branch cannot be deleted.")
+        return
+    # A replace ref makes Git show one object in place of another.
+    reserved = fold(ref).startswith(("refs/replace/", "refs/refs/"))
+    lookalike = stands_in(ref, protected) or may_stand_in(ref, protected)
+    require(not (reserved or lookalike), "reserved-ref", f"Git could take this ref for {protected}.")
+    if digits := commit_id_in(ref):
+        _check_named_commit(git, digits, new)
+
+
+def _check_named_commit(git: Git, digits: str, new: str) -> None:
+    """A date or a build number passes, unless an object's id starts with it. So does a commit's own id."""
+    looks_like_id = len(digits) >= 40 or not (digits.isdigit() or digits.isalpha())
+    if looks_like_id or git.run("rev-parse", f"--disambiguate={digits}"):
+        own = git.run("rev-parse", "--verify", f"{new}^{{}}").startswith(digits)
+        require(own, "reserved-ref", f"Git would take this ref for the commit {digits}.")
 
 
 def check_protected_ref(git: Git, pin: str, protected: str, old: str, new: str) -> None:

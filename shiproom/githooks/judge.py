@@ -2,11 +2,12 @@
 
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from shiproom.errors import Refused, ShiproomError
+from shiproom.githooks.lookalikes import may_stand_in, standing_in
 from shiproom.githooks.verdict import Verdict
 from shiproom.verify.commits import RawCommit, read_commit
 from shiproom.verify.history import History, Problem
@@ -27,7 +28,15 @@ def judge(source: Path, pin: str, *, branch: str = "", expect_head: str = "") ->
         return Verdict.unreadable(error)
 
 
-def judge_repository(git_dir: Path, pin: str, *, branch: str = "", expect_head: str = "") -> Verdict:
+def judge_repository(
+    git_dir: Path,
+    pin: str,
+    *,
+    branch: str = "",
+    expect_head: str = "",
+    server_refs: Mapping[str, str] | None = None,
+) -> Verdict:
+    """`server_refs` is for a copy that holds only the server's branches."""
     pin = _hex_digits(pin, 64, "A pin is the 64 hex digits that `shiproom gate install` printed.")
     expected = _hex_digits(expect_head, MIN_EXPECTED_DIGITS, "The expected head is 12 to 64 hex digits.")
     git = Git(git_dir)
@@ -43,18 +52,44 @@ def judge_repository(git_dir: Path, pin: str, *, branch: str = "", expect_head: 
     held = replay.on_line(expected) or any(mark.startswith(expected) for mark in _marks(history))
     if not problems and not held:
         problems.append(Problem("head-missing", tip, "The expected head is absent: the history was cut off."))
+    refs = {**(server_refs or {}), **git.refs()}
+    if not problems:
+        problems += _disguises(git, refs, history, replay)
     if not pin:
         problems.append(Problem("unanchored", "", UNANCHORED))
     fetched = ref.replace("refs/heads/", "refs/remotes/origin/")
-    notes = (f"{fetched} differs from {ref}. To judge it, give --ref {fetched}.",)
-    return Verdict(history, tuple(problems), ref, notes if tips.get(fetched, tip) != tip else ())
+    moved = tips.get(fetched, tip) != tip
+    notes = [f"{fetched} differs from {ref}. To judge it, give --ref {fetched}."] if moved else []
+    notes += [
+        f"In a clone with a remote of that name, Git would take {name} for the branch."
+        for name, commit in refs.items()
+        if not problems and commit != tip and may_stand_in(name, history.ref)
+    ]
+    return Verdict(history, tuple(problems), ref, tuple(notes))
+
+
+def _disguises(git: Git, refs: Mapping[str, str], history: History, replay: Replay) -> Iterator[Problem]:
+    """The history is sound, but a reader of this repository would be shown something else."""
+    for ref in standing_in(refs, history.ref, history.head):
+        yield Problem("reserved-ref", refs[ref], f"Git could take {ref} for {history.ref}. Delete that ref.")
+    replaced = {ref.rpartition("/")[2]: ref for ref in refs if ref.startswith("refs/replace/")}
+    if replaced:
+        checkout = set(git.run("rev-list", "--objects", "--no-object-names", "-1", history.head).split())
+        for oid, ref in replaced.items():
+            if oid in checkout or replay.on_line(oid):
+                yield Problem("reserved-ref", "", f"{ref} replaces a part of {history.ref}. Delete that ref.")
 
 
 @contextmanager
 def opened(source: Path) -> Iterator[Path]:
     """The Git folder of a clone or a mirror, or of a bundle unpacked for the time being."""
     if source.is_dir():
-        yield Path(_git(source, "-C", str(source), "rev-parse", "--absolute-git-dir"))
+        # Under `safe.bareRepository=explicit`, Git opens a bare repository only when it is named as one.
+        bare = (
+            (source / "HEAD").is_file() and (source / "objects").is_dir() and not (source / ".git").exists()
+        )
+        place = [f"--git-dir={source}"] if bare else ["-C", str(source)]
+        yield Path(_git(source, *place, "rev-parse", "--absolute-git-dir"))
     elif source.exists():
         from tempfile import TemporaryDirectory
 
@@ -100,7 +135,7 @@ def _find_branch(
         found = genesis_in(read_commit(objects, line[0]), pin)
         assert found
         wanted = "HEAD" if "HEAD" in tips else found[0].ref.removeprefix("refs/heads/")
-    names = (wanted, f"refs/heads/{wanted}", f"refs/remotes/origin/{wanted}", f"refs/remotes/{wanted}")
+    names = (wanted, f"refs/heads/{wanted}", f"refs/remotes/{wanted}", f"refs/remotes/origin/{wanted}")
     ref = next((name for name in names if name in tips), None)
     if ref is None:
         raise BadCommit("", Refused("no-branch", f"The repository has no branch {wanted}."))

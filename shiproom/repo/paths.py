@@ -11,27 +11,14 @@ RISK_FILE = "ACCEPTED-RISKS.md"
 COMPAT_FOLDER = "tests/compat"
 
 # All in .gitignore syntax, and matched without regard to case.
+# No agent may change these, and a scoped gate lets them change only by a ship.
 PROTECTED = (
     f"/{RISK_FILE}",
-    *(
-        ".github",
-        ".gitea",
-        ".forgejo",
-        ".gitlab",
-        ".circleci",
-        ".buildkite",
-        ".woodpecker",
-        ".teamcity",
-        ".ci",
-    ),
-    *(".gitlab-ci.y*ml", ".travis.y*ml", ".drone.y*ml", ".woodpecker.y*ml", ".cirrus.y*ml", "*appveyor.y*ml"),
-    *(
-        "Jenkinsfile*",
-        "azure-pipelines*.y*ml",
-        "bitbucket-pipelines.y*ml",
-        "cloudbuild.y*ml",
-        "buildspec.y*ml",
-    ),
+    *(".github", ".gitea", ".forgejo", ".gitlab", ".circleci", ".buildkite", ".woodpecker", ".teamcity"),
+    *(".ci", ".semaphore", ".tekton", ".harness", ".builds", ".azure-pipelines", "bamboo-specs"),
+    *(".gitlab-ci.y*ml", ".travis.y*ml", ".drone.*", ".woodpecker.y*ml", ".cirrus.*", "*appveyor.y*ml"),
+    *("Jenkinsfile*", "azure-pipelines*.y*ml", "bitbucket-pipelines.y*ml", "buildspec.y*ml", ".zuul.y*ml"),
+    *("cloudbuild.y*ml", "cloudbuild.json", "buildkite.y*ml", "bitrise.y*ml", "codemagic.y*ml"),
     *(".githooks", ".husky", ".pre-commit-config.y*ml", ".gitattributes", ".gitmodules", "CODEOWNERS"),
     ".shiproom*",
 )

@@ -79,7 +79,10 @@ def unreachable(url: str, reply: GitResult) -> Unavailable:
 
 def _is_sha256(folder: Path, seconds: float) -> bool:
     """An empty repository lists no id to tell by."""
-    return run_git(["-C", str(folder), "rev-parse", "--show-object-format"], seconds).output == b"sha256\n"
+    git_dir = folder / ".git" if (folder / ".git").exists() else folder
+    return (
+        run_git([f"--git-dir={git_dir}", "rev-parse", "--show-object-format"], seconds).output == b"sha256\n"
+    )
 
 
 def _check_url(url: str) -> None:

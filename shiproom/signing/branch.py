@@ -8,7 +8,7 @@ from shiproom.errors import Refused, Unavailable
 from shiproom.repo import Mirror
 from shiproom.signing.folder import Enrolment, SignerFolder
 from shiproom.signing.keys import SigningKey
-from shiproom.signing.ledger import Ledger, SeenHead
+from shiproom.signing.ledger import Ledger, SeenHead, SeenPolicy
 from shiproom.signing.signed_commit import Draft
 from shiproom.verify.commits import read_commit
 from shiproom.verify.history import History, Problem
@@ -37,6 +37,12 @@ class Branch:
         if self.history.policy is None:
             raise self.broken()
         return self.history.policy
+
+    @property
+    def last_sound_policy(self) -> Policy:
+        """Newer than `policy` when the branch has been rewound past a change of policy."""
+        seen = self._ledger.get(SeenPolicy, self.history.pin)
+        return seen.policy if seen and self._has_lost_head() else self.policy
 
     @property
     def tree(self) -> str:
@@ -97,6 +103,10 @@ class Branch:
         self._follow(commit)
         return True
 
+    def _has_lost_head(self) -> bool:
+        seen = self._ledger.get(SeenHead, self.history.pin)
+        return seen is not None and not self.replay.on_line(seen.head)
+
     def _follow(self, tip: str) -> None:
         self.tip, self.history = tip, self.replay.follow(self.objects, tip)
         if self.history.problem:
@@ -106,8 +116,9 @@ class Branch:
             seen = ledger_tx.get(SeenHead, self.history.pin)
             if seen and not self.replay.on_line(seen.head) and now.recovered_ms <= seen.recovered_ms:
                 self.history = replace(self.history, problem=Problem("history-rewound", seen.head, REWOUND))
-            elif seen != now:
+            elif (seen, ledger_tx.get(SeenPolicy, self.history.pin)) != (now, SeenPolicy(self.policy)):
                 ledger_tx.put(now, self.history.pin)
+                ledger_tx.put(SeenPolicy(self.policy), self.history.pin)
 
 
 @contextmanager

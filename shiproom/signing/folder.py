@@ -125,23 +125,47 @@ class SignerFolder:
                 time.sleep(0.02)
             yield
 
-    def create(self, setup: Setup, algorithm: Algorithm, root_file: Path) -> Settings:
+    def check_repeat(self, lead: Account | None, algorithm: Algorithm | None, root_file: Path | None) -> None:
+        """Refuse what `create`, run again for the same chat, cannot change. `None` asks for no change."""
+        settings = self.settings()
+        if algorithm not in (None, settings.algorithm):
+            raise ShiproomError(
+                f"The keys here are {settings.algorithm}. To replace them all, signed: "
+                f"shiproom keys algorithm {algorithm} --to NEW_ROOT_KEY_FILE"
+            )
+        if lead and lead.id != settings.setup.lead.id:
+            raise ShiproomError(
+                f"@{lead.name} is not the account that the signer knows as the lead. "
+                "`shiproom keys lead NAME` changes the lead, signed."
+            )
+        if root_file and root_file.resolve() != Path(settings.root_file).resolve():
+            held = root_file.is_file() and KeyPair.read("root", "root", root_file).identity
+            if held not in settings.identities:
+                raise ShiproomError(
+                    f"The root key was written to {settings.root_file}. Leave --root-key out, or for a new "
+                    f"one run: shiproom keys rotate root --to {root_file}"
+                )
+
+    def create(self, setup: Setup, algorithm: Algorithm | None, root_file: Path) -> Settings:
         """Run again, it adds the keys that a new reviewer needs. A move to another chat replaces them all."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.path.chmod(0o700)
         earlier = self.settings() if self.settings_file.exists() else None
         if earlier and earlier.setup.chat == setup.chat:
+            self.check_repeat(setup.lead, algorithm, None)
             settings = replace(earlier, setup=setup)
         else:
             # Whoever ran a trial could read its keys.
             retired = (*earlier.retired, *earlier.identities) if earlier else ()
-            algorithm = earlier.algorithm if earlier and algorithm == "ML-DSA-65" else algorithm
+            algorithm = algorithm or (earlier.algorithm if earlier else "ML-DSA-65")
             settings = Settings(
                 setup, algorithm, (create_root(root_file, algorithm),), str(root_file.absolute()), retired
             )
         held = {(identity.role, identity.name) for identity in settings.identities}
         needed: list[tuple[Role, str]] = [("ship", "ship")]
-        needed += [("reviewer", agent.key) for agent in setup.agents if agent.role == "reviewer"]
+        # A reviewer that was known and has no key was revoked. Only `keys add` brings it back.
+        revoked = _reviewers(earlier.setup) - {key.name for key in earlier.identities} if earlier else set()
+        needed += [("reviewer", name) for name in sorted(_reviewers(setup) - revoked)]
         added = (self.keys.create(*key, settings.algorithm) for key in needed if key not in held)
         settings = replace(settings, identities=(*settings.identities, *added))
         self.save(settings)
@@ -149,6 +173,10 @@ class SignerFolder:
 
     def _enrolment_file(self, repo: str) -> Path:
         return self.path / "repos" / f"{checked_name(repo)}.json"
+
+
+def _reviewers(setup: Setup) -> set[str]:
+    return {agent.key for agent in setup.agents if agent.role == "reviewer"}
 
 
 def create_root(file: Path, algorithm: Algorithm) -> Identity:

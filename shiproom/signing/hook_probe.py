@@ -1,5 +1,6 @@
-"""Asks a remote whether our hook guards its branch."""
+"""Asks a remote whether our hook guards its branch, and what else it holds."""
 
+import os
 from pathlib import Path
 
 from shiproom.repo import scratch_folder
@@ -7,20 +8,32 @@ from shiproom.repo.remote import contact, unreachable
 from shiproom.signing.folder import Enrolment
 from shiproom.signing.protocol import Gate
 from shiproom.verify.objects import Git
-from shiproom.verify.records import PROBE_REF, probe_answer
+from shiproom.verify.records import PROBE_REF, READS_PATTERNS, probe_answer
 
 PROBE_SECONDS = 60
 
 
-def probe_gate(enrolment: Enrolment) -> Gate:
+def server_refs(url: str) -> dict[str, str]:
+    """Every ref that the remote offers. A tag gives what it points at."""
+    reply = contact(url, ["ls-remote", "origin", "refs/*"], PROBE_SECONDS)
+    if reply.status:
+        raise unreachable(url, reply)
+    rows = (line.split("\t") for line in os.fsdecode(reply.output).split("\n") if line)
+    return {ref.removesuffix("^{}"): oid for oid, ref in rows}
+
+
+def probe_gate(enrolment: Enrolment, needs_patterns: bool = False) -> Gate:
     """Pushes the deletion of a ref that never exists: the hook runs, and nothing can change."""
     with scratch_folder() as folder:
         git_dir = Path(folder, "probe.git")
-        Git(git_dir).run("init", "--quiet", "--bare", "--template=")
+        Git(git_dir).run("init", "--quiet", "--bare", "--template=", "--object-format=sha1")
         words = [f"--git-dir={git_dir}", "push", "--porcelain", "origin", f":{PROBE_REF}"]
         reply = contact(enrolment.url, words, PROBE_SECONDS)
     pin, branch = enrolment.pin, enrolment.branch
     if reply.status and probe_answer(pin, f"refs/heads/{branch}") in reply.stderr:
+        if needs_patterns and READS_PATTERNS not in reply.stderr:
+            outdated = "The server's hook cannot read the protected patterns. Upgrade shiproom there."
+            return Gate(pin, branch, "audited", outdated)
         return Gate(pin, branch, "enforced", "The hook refused a probe push, and named this pin.")
     if reply.status == 0:
         return Gate(

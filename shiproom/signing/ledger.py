@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from shiproom.errors import Refused, Unavailable
 from shiproom.verify import codec
-from shiproom.verify.records import Account, Order, Takeover
+from shiproom.verify.records import Account, Order, Policy, Takeover
 
 T = TypeVar("T")
 WAIT_SECONDS = 30
@@ -64,6 +64,13 @@ class SeenHead:
     recovered_ms: int
 
 
+@dataclass(frozen=True)
+class SeenPolicy:
+    """The policy at that head, which a recovery puts back."""
+
+    policy: Policy
+
+
 # Rows are stored under these names. Changing one would lift a pause, or forget a used order.
 KINDS: dict[type, str] = {
     LeaseHolder: "Holder",
@@ -72,6 +79,7 @@ KINDS: dict[type, str] = {
     PauseState: "Switch",
     DeputyState: "Mandate",
     SeenHead: "Seen",
+    SeenPolicy: "SeenPolicy",
 }
 
 

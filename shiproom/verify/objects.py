@@ -62,9 +62,10 @@ class Git:
         return os.fsdecode(result.stdout).strip()
 
     def refs(self, *prefixes: str) -> dict[str, str]:
-        """By full name, since `rev-parse` would let a tag or a lookalike stand in."""
-        lines = self.run("for-each-ref", "--format=%(refname) %(objectname)", *prefixes).split("\n")
-        return dict(line.split(" ") for line in lines if line)
+        """By full name, since `rev-parse` would let a lookalike stand in. A tag gives what it points at."""
+        listing = self.run("for-each-ref", "--format=%(refname) %(objectname) %(*objectname)", *prefixes)
+        rows = (line.rstrip(" ").split(" ") for line in listing.split("\n") if line)
+        return {row[0]: row[-1] for row in rows}
 
     def symbolic_target(self, ref: str) -> str:
         return os.fsdecode(self.attempt("symbolic-ref", "--quiet", "--", ref).stdout).strip()

@@ -6,6 +6,8 @@ from typing import Literal
 RISK_FILE = "ACCEPTED-RISKS.md"
 LOCAL_CHAT = "local"
 PROBE_REF = "refs/shiproom/probe"
+# Follows the answer to a probe. A hook that does not say this takes a policy's patterns for plain names.
+READS_PATTERNS = "It reads patterns."
 
 Algorithm = Literal["ML-DSA-65", "ML-DSA-87"]
 Role = Literal["root", "ship", "reviewer"]
@@ -37,7 +39,7 @@ class Policy:
     lead: Account
     identities: tuple[Identity, ...]
     mode: Mode = "strict"
-    # In scoped mode, the files and folders that only a ship may change.
+    # In scoped mode, the paths that only a ship may change. `patterns.py` reads them.
     protected: tuple[str, ...] = ()
 
 

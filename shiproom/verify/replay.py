@@ -10,7 +10,7 @@ from shiproom.verify.changes import Trees
 from shiproom.verify.commits import RawCommit, read_commit
 from shiproom.verify.history import History, Landed, Problem, Shipped
 from shiproom.verify.objects import ObjectReader, Objects
-from shiproom.verify.records import Delegation, PolicyChange, Recovery, Revert, Risk, Ship
+from shiproom.verify.records import Delegation, Policy, PolicyChange, Recovery, Revert, Risk, Ship
 from shiproom.verify.state import ChainIndex
 from shiproom.verify.verifier import Accepted, Verifier, genesis_in
 
@@ -97,6 +97,7 @@ class Replay:
         self._pin = pin
         self._verifier: Verifier | None = None
         self._accepted: list[Accepted] = []
+        self._first_policies: tuple[Policy, ...] = ()
 
     def follow(self, objects: ObjectReader, head: str, walked: list[str] | None = None) -> History:
         trees = Trees(objects)
@@ -105,11 +106,17 @@ class Replay:
             if self._verifier is None or line is None:
                 self._verifier, self._accepted = None, []
                 self._verifier, line = start(trees, head, self._pin, {}, walked)
+                self._first_policies = (self._verifier.state.policy,)
             for accepted in verify_line(trees, self._verifier, line):
                 self._accepted.append(accepted)
         except BadCommit as bad:
             return replace(self._history(), problem=bad.problem)
         return self._history()
+
+    @property
+    def policies(self) -> tuple[Policy, ...]:
+        """Every policy so far, oldest first."""
+        return (*self._first_policies, *(landed.record.policy for landed in self._landed(PolicyChange)))
 
     def on_line(self, commit: str) -> bool:
         return bool(self._verifier and self._verifier.index.get(f"line {commit}"))

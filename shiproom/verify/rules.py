@@ -7,6 +7,7 @@ from shiproom.errors import Refused
 from shiproom.verify.changes import FILE_MODES, RawChange, RawEntry, Trees, show_paths
 from shiproom.verify.commits import RawCommit, read_commit
 from shiproom.verify.envelope import Envelope, decode_envelope, read_statement
+from shiproom.verify.patterns import is_protected
 from shiproom.verify.public_keys import PublicKeys, key_ids, load_policy, root_of
 from shiproom.verify.records import (
     RISK_FILE,
@@ -142,12 +143,8 @@ def check_unsigned(step: Step) -> None:
     policy = step.state.policy
     require(policy.mode == "scoped", "unsigned-commit", "The commit carries no signed record.")
     paths = [change.path for change in _changes(step)]
-    guarded = [p for p in paths if is_listed(p, policy.protected) or step.index.get(_shipped_key(p))]
+    guarded = [p for p in paths if is_protected(p, policy.protected) or step.index.get(_shipped_key(p))]
     require(not guarded, "protected-path", f"Only a ship may change {show_paths(guarded)}.")
-
-
-def is_listed(path: bytes, protected: tuple[str, ...]) -> bool:
-    return (path.lower() + b"/").startswith(tuple(f"{p}/".encode().lower() for p in (RISK_FILE, *protected)))
 
 
 def check_same_tree(step: Step) -> None:

@@ -4,17 +4,17 @@ import secrets
 import time
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from shiproom.bot.adapters import ServerOptions, adapter_for, adapter_of
+from shiproom.bot.adapters import ChatSetup, ServerOptions, adapter_for, adapter_of
 from shiproom.chat.model import Person
 from shiproom.chat.protocol import Chat
 from shiproom.config import Config, Workspace, read_text, write_private
 from shiproom.errors import ShiproomError
 from shiproom.roles.scout.start import plan_request
-from shiproom.signing.folder import AgentAccount, Setup
+from shiproom.signing.folder import AgentAccount, Setup, SignerFolder
 from shiproom.state import memos, rooms
 from shiproom.state.database import Database
 from shiproom.templates.reader import BuiltIns, default_template, load_template
@@ -33,7 +33,8 @@ class InitOptions:
     template: Path | None = None
     params: Mapping[str, str] = field(default_factory=dict)
     server: ServerOptions | None = None
-    algorithm: Algorithm = "ML-DSA-65"
+    # None keeps the algorithm that the workspace has, or starts it with ML-DSA-65.
+    algorithm: Algorithm | None = None
     root_key: Path | None = None
 
 
@@ -42,7 +43,8 @@ class InitResult:
     workspace: Workspace
     template: Template
     accounts: Mapping[str, Person]
-    root_key: Path
+    # None when the signer runs elsewhere.
+    root_key: Path | None
     # The configuration that was there before, if any.
     earlier: Config | None
 
@@ -50,6 +52,7 @@ class InitResult:
 def create_workspace(folder: Path, options: InitOptions) -> InitResult:
     workspace = Workspace(folder.resolve())
     earlier = _earlier(workspace, options)
+    options = _with_earlier_prefix(options, earlier)
     params = {**(earlier.params if earlier and not options.template else {}), **options.params}
     created_ms = earlier.created_ms if earlier else int(time.time() * 1000)
     text, source = _template(workspace, options, earlier)
@@ -59,6 +62,8 @@ def create_workspace(folder: Path, options: InitOptions) -> InitResult:
     root_key = _root_key_file(workspace, options)
     prepared = adapter_for(options.server).set_up(workspace, template, options.lead)
     lead = prepared.lead
+    if earlier:
+        _check_repeat(workspace, earlier, options, prepared, root_key)
     write_private(workspace.template_file, text.encode())
     write_private(workspace.root / ".gitignore", b"*\n")
     with workspace.editing() as document:
@@ -73,6 +78,8 @@ def create_workspace(folder: Path, options: InitOptions) -> InitResult:
             for key, agent in template.agents.items()
         )
         setup = Setup(identity, chat.origin, Account(lead.id, lead.name), intake, agents)
+        if earlier and _signer_is_elsewhere(workspace, earlier):
+            return InitResult(workspace, template, chat.accounts, None, earlier)
         written = create_signer(
             workspace,
             setup,
@@ -103,6 +110,47 @@ def _earlier(workspace: Workspace, options: InitOptions) -> Config | None:
             f"The lead here is {earlier.lead}. `shiproom keys lead NAME` changes that, signed."
         )
     return earlier
+
+
+def _with_earlier_prefix(options: InitOptions, earlier: Config | None) -> InitOptions:
+    """The bots and rooms exist under their names, so the prefix cannot change."""
+    if not (options.server and earlier and adapter_of(earlier).authenticates):
+        return options
+    prefix = earlier.chat.prefix
+    if options.server.prefix.strip().lower() not in ("", prefix, prefix.removesuffix("-")):
+        raise ShiproomError(
+            f"The bots and rooms here have {f'the prefix {prefix}' if prefix else 'no prefix'}. "
+            "For other names, make another workspace."
+        )
+    return replace(options, server=replace(options.server, prefix=prefix))
+
+
+def _signer_is_elsewhere(workspace: Workspace, config: Config) -> bool:
+    linked = bool(config.signer.socket or config.signer.address)
+    return linked and not SignerFolder(workspace.signer_dir).settings_file.exists()
+
+
+def _check_repeat(
+    workspace: Workspace, earlier: Config, options: InitOptions, prepared: ChatSetup, root_key: Path | None
+) -> None:
+    """Before the configuration is written: `init` makes each change that it is asked for, or refuses it."""
+    signer_folder, same_chat = SignerFolder(workspace.signer_dir), prepared.origin == earlier.chat.url
+    # A name can change hands.
+    if same_chat and prepared.lead.id != earlier.lead_id:
+        raise ShiproomError(
+            f"@{prepared.lead.name} is now another account than the lead's. "
+            "`shiproom keys lead NAME` changes the lead, signed."
+        )
+    if _signer_is_elsewhere(workspace, earlier):
+        if options.algorithm or options.root_key or not same_chat:
+            raise ShiproomError(
+                "The signer runs elsewhere, so `init` cannot change its chat or its keys. Leave out "
+                "--algorithm and --root-key; `shiproom keys --help` shows what its user can do."
+            )
+    elif same_chat and signer_folder.settings_file.exists():
+        signer_folder.check_repeat(None, options.algorithm, options.root_key)
+    elif not same_chat and root_key and root_key.exists():
+        raise ShiproomError(f"Another chat needs new keys, and {root_key} exists. Give --root-key NEW_FILE.")
 
 
 def _template(workspace: Workspace, options: InitOptions, earlier: Config | None) -> tuple[str, str]:

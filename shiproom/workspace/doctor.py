@@ -14,6 +14,7 @@ from shiproom.llm.providers import ProviderSpec
 from shiproom.repo import probe, public_url
 from shiproom.roles.scout.audit import load_rules
 from shiproom.sandbox import require_sandbox
+from shiproom.signing.admin.root_key import outdated
 from shiproom.signing.folder import SignerFolder
 from shiproom.signing.protocol import Signing
 from shiproom.state import findings, rooms
@@ -69,7 +70,7 @@ def examine(workspace: Workspace) -> Iterator[Diagnosis]:
             yield reach
             if reach.ok and signing:
                 fix = f"Run `shiproom gate install {name}`; `shiproom judge {name}` examines the history."
-                yield _attempt(f"gate {name}", partial(_gate, signing, name, repo, template), fix)
+                yield _attempt(f"gate {name}", partial(_gate, workspace, signing, name, repo, template), fix)
 
 
 def _attempt(name: str, look: Callable[[], str], fix: str) -> Diagnosis:
@@ -144,7 +145,7 @@ def _remote(repo: Repository) -> str:
     return f"{public_url(repo.url)} answers"
 
 
-def _gate(signing: Signing, name: str, repo: Repository, template: Template) -> str:
+def _gate(workspace: Workspace, signing: Signing, name: str, repo: Repository, template: Template) -> str:
     gate, history = signing.gate(name), signing.history(name)
     if history.problem:
         raise ShiproomError(f"Its history does not verify: {history.problem.message}")
@@ -153,4 +154,8 @@ def _gate(signing: Signing, name: str, repo: Repository, template: Template) -> 
     trusted = {identity.name for identity in history.policy.identities} if history.policy else set()
     if lacking := {agent.key for agent in template.reviewers} - trusted:
         raise ShiproomError(f"Its policy lacks the reviewer {min(lacking)}. Run `shiproom keys publish`.")
+    folder = SignerFolder(workspace.signer_dir)
+    settings = folder.settings() if folder.settings_file.exists() else None
+    if history.policy and (difference := outdated(settings, history.policy)):
+        raise ShiproomError(difference)
     return f"{gate.state}. {gate.detail}"

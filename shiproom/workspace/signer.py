@@ -28,7 +28,7 @@ def create_signer(
     workspace: Workspace,
     setup: Setup,
     *,
-    algorithm: Algorithm = "ML-DSA-65",
+    algorithm: Algorithm | None = None,
     root_file: Path | None = None,
     chat_token: str = "",
     ca_file: Path | None = None,

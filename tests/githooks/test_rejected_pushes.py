@@ -2,8 +2,6 @@
 
 import sys
 
-import pytest
-
 from shiproom.githooks.install import hook_script
 from shiproom.githooks.judge import judge
 from shiproom.verify.commits import compose
@@ -50,11 +48,20 @@ def test_28_a_push_through_an_alias(forge):
         forge.refuses("alias", f"{forge.plain(FIX)}:refs/heads/{alias}")
 
 
-@pytest.mark.parametrize(
-    "ref", ["refs/replace/{}", "refs/refs/heads/main", "refs/tags/main", "refs/tags/" + MAIN]
-)
-def test_29_refs_that_disguise_main(forge, ref):
-    forge.refuses("reserved-ref", f"{forge.plain(FIX)}:{ref.format(forge.genesis)}")
+def test_29_refs_that_disguise_main_or_a_commit(forge):
+    commit = forge.plain(FIX)
+    refs = ["refs/refs/heads/main", f"refs/replace/{forge.genesis}", "refs/heads/Main", "refs/heads/HEAD"]
+    refs += [f"refs/tags/{name}" for name in ("main", MAIN, "origin/main", "fork/main", forge.genesis[:12])]
+    words = forge.refuses("reserved-ref", *(f"{commit}:{ref}" for ref in refs))
+    assert [ref for ref in refs if f"refused {ref} [reserved-ref]" not in words] == []
+    harmless = ["refs/heads/feature/main", "refs/heads/upstream", "refs/for/main", "refs/pull/1/head"]
+    harmless += [f"refs/tags/{name}" for name in ("v1", "main-2", "20270314", commit[:12])]
+    assert forge.push(*(f"{commit}:{ref}" for ref in harmless)).returncode == 0
+
+
+def test_a_lookalike_that_is_there_already_can_be_deleted(forge):
+    git(forge.bare, "tag", "origin/main", forge.first)
+    assert forge.push(":refs/tags/origin/main").returncode == 0
 
 
 def test_30_a_bad_commit_masked_by_a_replace_ref(forge):
@@ -90,7 +97,8 @@ def test_36_a_missing_pin_or_python(forge):
 def test_36_an_exception_in_the_verifier(forge):
     broken = forge.folder / "broken.py"
     broken.write_text(
-        "import sys\nfrom shiproom.githooks import hook, rules\nrules.check_ship = None\n"
+        "import sys\nfrom shiproom.githooks import hook\nfrom shiproom.verify import rules\n"
+        "rules.check_ship = None\n"
         "sys.exit(hook.main(sys.argv[1:], sys.stdin.buffer.read()))\n"
     )
     forge.hook.write_text(forge.hook.read_text().replace("-m shiproom.githooks.hook", str(broken)))

@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -171,3 +173,33 @@ def test_the_signer_notices_a_rewind_that_a_replay_cannot(service):
     assert refusal(service.signer.ship, order, tested) == "history-rewound"
     installer.recover_branch(service.home, "pay", service.roots, "restored from an old backup")
     assert service.signer.history("pay").problem is None
+
+
+def test_a_ref_that_poses_as_the_branch_stops_the_installation(service):
+    git(service.bare, "tag", "origin/main")
+    assert push_to(service, "main").returncode == 0
+    before = service.main
+    with pytest.raises(ShiproomError, match="--delete refs/tags/origin/main"):
+        service.install()
+    assert service.main == before
+
+
+def test_a_new_history_does_not_take_its_mode_from_a_strangers(service):
+    stranger = Service(service.folder / "other", service.bare, service.clone)
+    stranger.home.create(service.home.settings().setup, None, stranger.folder / "root.pem")
+    stranger.install(mode="scoped")
+    service.install(new_history=True)
+    assert service.judge().history.policy.mode == "strict"
+
+
+def test_the_gate_and_the_judge_work_under_the_defaults_of_git_3(service, monkeypatch):
+    wrapper = service.folder / "bin" / "git"
+    wrapper.parent.mkdir()
+    defaults = f"GIT_DEFAULT_HASH=sha256 exec {shutil.which('git')} -c safe.bareRepository=explicit"
+    wrapper.write_text(f'#!/bin/sh\n{defaults} "$@"\n')
+    wrapper.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{wrapper.parent}:{os.environ['PATH']}")
+    assert attempt(service.bare, "rev-parse", "HEAD").returncode != 0
+    assert service.install().state == "enforced"
+    service.ship()
+    assert service.judge().status == "passed"

@@ -8,10 +8,11 @@ import pytest
 
 from shiproom.chat.model import Person
 from shiproom.errors import ShiproomError
+from shiproom.signing.admin.root_key import outdated
 from shiproom.signing.keys import KeyPair
 from shiproom.verify.records import Account
 from shiproom.workspace import signer
-from tests.support.trust import SETUP, Service, command, refusal, write_workspace
+from tests.support.trust import SETUP, Service, command, git, refusal, write_workspace
 
 
 @pytest.fixture
@@ -113,3 +114,84 @@ def test_a_workspace_whose_signer_has_moved_says_where_to_run_it(service, keys):
         file.write('\n[signer]\nsocket = "signer.sock"\n')
     code, words = keys("list")
     assert code == 2 and "As its user" in words
+
+
+def test_a_recovery_after_a_rewind_keeps_the_current_keys_lead_and_mode(service, keys):
+    service.install(mode="scoped")
+    old_tip, old_policy = service.main, service.judge().history.policy
+    assert keys("revoke", "ship")[0] == keys("lead", "engineer")[0] == 0
+    service.install(mode="strict", protect=("lib",))
+    current = service.judge().history.policy
+    git(service.bare, "update-ref", "refs/heads/main", old_tip)
+    assert "trusts a ship key that is not the signer's" in outdated(service.home.settings(), old_policy)
+    assert command("-C", service.folder, "gate", "recover", "pay", "--reason", "restored")[0] == 0
+    assert service.judge().history.policy == current != old_policy
+    service.ship(by="engineer")
+    assert service.judge().status == "passed"
+
+
+def test_a_recovery_that_lacks_a_root_key_pushes_nothing(service, keys):
+    old_tip = service.main
+    assert keys("rotate", "root", "--to", service.folder / "new.pem")[0] == 0
+    git(service.bare, "update-ref", "refs/heads/main", old_tip)
+    offline = (service.folder / "new.pem").rename(service.folder / "offline.pem")
+    recover = ("-C", service.folder, "gate", "recover", "pay", "--reason", "restored")
+    recover += ("--root-key", service.folder / "root.pem")
+    assert "needs the root key" in command(*recover)[1] and service.main == old_tip
+    assert command(*recover, "--root-key", offline)[0] == 0
+    assert service.judge().history.policy.identities == service.home.settings().identities
+
+
+def test_settings_from_an_old_backup_bring_back_no_key_and_no_lead(service, keys):
+    backup = service.home.settings()
+    assert keys("revoke", "ship")[0] == keys("lead", "engineer")[0] == 0
+    service.home.save(backup)
+    before = service.main
+    assert "has retired: ship" in keys("publish")[1]
+    with pytest.raises(ShiproomError, match="has retired"):
+        service.install()
+    assert "handed the lead's role" in keys("rotate", "ship")[1] and service.main == before
+    assert keys("lead", "lead")[0] == 0
+
+
+def test_setting_up_again_brings_back_no_revoked_reviewer_and_changes_no_lead(service, keys):
+    assert keys("revoke", "backup")[0] == 0
+    settings = service.home.settings()
+    assert service.home.create(SETUP, None, service.folder / "root.pem") == settings
+    with pytest.raises(ShiproomError, match="keys lead"):
+        service.home.create(
+            replace(SETUP, lead=Account("other-id", "lead")), None, service.folder / "root.pem"
+        )
+
+
+def test_every_key_can_move_to_the_larger_parameter_set(service, keys):
+    service.ship()
+    assert keys("algorithm", "ml-dsa-87", "--to", service.folder / "new.pem")[0] == 0
+    service.ship("F2")
+    verdict = service.judge()
+    assert (verdict.status, len(list(service.home.keys.path.iterdir()))) == ("passed", 3)
+    assert {key.algorithm for key in verdict.history.policy.identities} == {"ML-DSA-87"}
+
+
+def test_init_run_again_refuses_what_it_cannot_change_and_says_how(tmp_path):
+    init = ("init", tmp_path / "pq", "--lead", "lead")
+    assert command(*init)[0] == command(*init, "--algorithm", "ML-DSA-65")[0] == 0
+    code, words = command(*init, "--algorithm", "ML-DSA-87", "--param", "provider=gemini")
+    assert code == 2 and "shiproom keys algorithm ML-DSA-87" in words
+    assert "gemini" not in (tmp_path / "pq" / "shiproom.toml").read_text()
+    assert "keys rotate root" in command(*init, "--root-key", tmp_path / "other.pem")[1]
+    assert (
+        command("-C", tmp_path / "pq", "keys", "algorithm", "ML-DSA-87", "--to", tmp_path / "87.pem")[0] == 0
+    )
+    assert command(*init)[0] == 0
+    assert "keys algorithm ML-DSA-65" in command(*init, "--algorithm", "ML-DSA-65")[1]
+
+
+def test_init_run_again_makes_no_second_signer(tmp_path):
+    init, folder = ("init", tmp_path / "pq", "--lead", "lead"), tmp_path / "pq" / "signer"
+    command(*init)
+    folder.rename(tmp_path / "moved")
+    with (tmp_path / "pq" / "shiproom.toml").open("a") as file:
+        file.write('\n[signer]\nsocket = "signer.sock"\n')
+    assert command(*init)[0] == 0 and not folder.exists()
+    assert "runs elsewhere" in command(*init, "--algorithm", "ML-DSA-87")[1]

@@ -3,27 +3,29 @@
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
+from shlex import quote
 
 from shiproom.errors import Refused, ShiproomError
 from shiproom.githooks.install import install_hook, remove_hook
+from shiproom.githooks.lookalikes import standing_in
 from shiproom.repo import probe
 from shiproom.repo.remote import local_path
+from shiproom.signing.admin.protected_paths import protected_entries, to_entry
 from shiproom.signing.admin.root_key import RootKeys, publish, recover, wanted_policy
 from shiproom.signing.branch import Branch, open_branch
 from shiproom.signing.folder import Enrolment, SignerFolder
-from shiproom.signing.hook_probe import probe_gate
+from shiproom.signing.hook_probe import probe_gate, server_refs
 from shiproom.signing.protocol import Gate
 from shiproom.signing.signed_commit import Draft
 from shiproom.verify.changes import Trees
 from shiproom.verify.commits import read_commit
 from shiproom.verify.history import Landed
 from shiproom.verify.objects import Git
+from shiproom.verify.patterns import is_protected
 from shiproom.verify.public_keys import root_of
-from shiproom.verify.records import Genesis, Mode, Policy, Recovery, one_line
+from shiproom.verify.records import RISK_FILE, Genesis, Mode, Policy, Recovery, one_line
 from shiproom.verify.replay import Replay
-from shiproom.verify.rules import is_listed
 
-CI_PATHS = (".ci", ".circleci", ".forgejo", ".gitea", ".github", ".gitlab-ci.yml", "Jenkinsfile")
 RECENT_COMMITS = 30
 
 
@@ -44,12 +46,8 @@ class GateOptions:
     new_history: bool = False
 
     def shape(self, policy: Policy) -> Policy:
-        paths = (
-            *CI_PATHS,
-            *policy.protected,
-            *(path.strip().removeprefix("./").strip("/") for path in self.protect),
-        )
-        return replace(policy, mode=self.mode or policy.mode, protected=tuple(sorted(set(paths))))
+        policy = replace(policy, mode=self.mode or policy.mode)
+        return replace(policy, protected=protected_entries(policy, self.protect))
 
 
 @dataclass(frozen=True)
@@ -68,10 +66,15 @@ def install(folder: SignerFolder, target: Target, options: GateOptions, roots: R
             f"{remote.url} is a working copy, where a commit needs no push. "
             "Add the bare repository that people push to; `git clone --bare` makes one."
         )
+    _check_no_lookalike(remote.url, f"refs/heads/{target.branch}")
     known = folder.enrolment(target.repo).pin if target.repo in folder.repositories() else ""
     enrolment = Enrolment(remote.url, target.branch, "" if options.new_history else options.pin or known)
     with open_branch(folder, target.repo, enrolment, Replay(enrolment.pin)) as branch:
         policy = wanted_policy(folder.settings(), branch.history.policy)
+        if options.new_history and branch.history.policy:
+            # A stranger who began that history does not choose the mode of ours.
+            ours = known == branch.history.pin or root_of(branch.policy) == root_of(policy)
+            policy = wanted_policy(folder.settings(), branch.last_sound_policy if ours else None)
         problem = branch.history.problem
         if options.new_history or (problem and problem.code == "no-genesis"):
             _begin(branch, options.shape(policy), roots, remote.local)
@@ -80,8 +83,10 @@ def install(folder: SignerFolder, target: Target, options: GateOptions, roots: R
         folder.enrol(target.repo, enrolment)
         branch.require_sound()
         wanted = options.shape(policy)
-        publish(branch, wanted, roots, f"gate install, in {wanted.mode} mode")
-    return _guard(enrolment, remote.local)
+        publish(branch, wanted, roots, f"gate install, in {wanted.mode} mode", new_lead=bool(options.pin))
+        idle = _matching_nothing(branch, options.protect)
+    gate = _guard(enrolment, remote.local, wanted)
+    return replace(gate, detail=f"{gate.detail} No file matches {', '.join(idle)} yet.") if idle else gate
 
 
 def uninstall(folder: SignerFolder, repo: str) -> bool:
@@ -98,13 +103,13 @@ def recover_branch(folder: SignerFolder, repo: str, roots: RootKeys, reason: str
         raise ShiproomError("A recovery needs a reason.")
     enrolment = folder.enrolment(repo)
     with open_branch(folder, repo, enrolment, Replay(enrolment.pin)) as branch:
-        recover(branch, roots, reason.strip())
+        recover(branch, folder.settings(), roots, reason.strip())
         return branch.history.recoveries[-1]
 
 
 def recent_commits(folder: SignerFolder, target: Target, options: GateOptions) -> list[RecentCommit]:
     """Newest first, for a dry run. Nothing is signed or pushed."""
-    listed = options.shape(wanted_policy(folder.settings(), None)).protected
+    listed = replace(options, mode="scoped").shape(wanted_policy(folder.settings(), None)).protected
     recent: list[RecentCommit] = []
     with open_branch(folder, target.repo, Enrolment(target.url, target.branch, ""), Replay("")) as branch:
         trees, commit = Trees(branch.objects), read_commit(branch.objects, branch.tip)
@@ -113,12 +118,30 @@ def recent_commits(folder: SignerFolder, target: Target, options: GateOptions) -
             paths = (change.path for change in trees.changes(parent.tree if parent else "", commit.tree))
             subject = commit.raw.partition(b"\n\n")[2].partition(b"\n")[0].decode(errors="replace")
             recent.append(
-                RecentCommit(commit.id, one_line(subject), tuple(p for p in paths if is_listed(p, listed)))
+                RecentCommit(commit.id, one_line(subject), tuple(p for p in paths if is_protected(p, listed)))
             )
             if parent is None:
                 break
             commit = parent
     return recent
+
+
+def _check_no_lookalike(url: str, protected: str) -> None:
+    """The hook refuses new ones only."""
+    refs = server_refs(url)
+    if found := standing_in(refs, protected, refs.get(protected, "")):
+        raise ShiproomError(
+            f"Git could take {', '.join(found)} for {protected}. Rename or delete that first: "
+            f"git push origin --delete {quote(found[0])}"
+        )
+
+
+def _matching_nothing(branch: Branch, patterns: tuple[str, ...]) -> list[str]:
+    """A pattern may be meant for files to come, or be a slip."""
+    files = Trees(branch.objects).changes("", branch.tree) if patterns else []
+    paths = [file.path for file in files if file.path != RISK_FILE.encode()]
+    entries = {pattern: (to_entry(pattern).removeprefix("!"),) for pattern in patterns}
+    return [pattern for pattern in patterns if not any(is_protected(p, entries[pattern]) for p in paths)]
 
 
 def _begin(branch: Branch, policy: Policy, roots: RootKeys, local: Path | None) -> None:
@@ -151,10 +174,10 @@ def _check_ownership(branch: Branch, enrolment: Enrolment, ours: Policy) -> None
         )
 
 
-def _guard(enrolment: Enrolment, local: Path | None) -> Gate:
+def _guard(enrolment: Enrolment, local: Path | None, policy: Policy) -> Gate:
     if local:
         install_hook(local, enrolment.pin, enrolment.branch)
-    gate = probe_gate(enrolment)
+    gate = probe_gate(enrolment, needs_patterns=policy.mode != "strict")
     if local and gate.state != "enforced":
         hooks = Git(local).run("rev-parse", "--git-path", "hooks")
         raise ShiproomError(

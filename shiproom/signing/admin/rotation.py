@@ -9,7 +9,7 @@ from shiproom.signing.branch import open_branch
 from shiproom.signing.folder import AgentAccount, Settings, SignerFolder, create_root
 from shiproom.signing.keys import KeyPair
 from shiproom.verify.public_keys import fingerprint, root_of
-from shiproom.verify.records import Account, Identity
+from shiproom.verify.records import Account, Algorithm, Identity
 from shiproom.verify.replay import Replay
 
 
@@ -38,6 +38,18 @@ def rotate_root(folder: SignerFolder, file: Path) -> None:
     old = root_of(wanted_policy(settings, None))
     settings = _swap(settings, old, create_root(file, settings.algorithm))
     folder.save(replace(settings, root_file=str(file.absolute())))
+
+
+def change_algorithm(folder: SignerFolder, algorithm: Algorithm, root_file: Path) -> None:
+    """Every key is replaced, the root too."""
+    settings = folder.settings()
+    if all(identity.algorithm == algorithm for identity in settings.identities):
+        raise ShiproomError(f"The keys are {algorithm} already.")
+    root = create_root(root_file, algorithm)
+    for old in settings.identities:
+        new = root if old.role == "root" else folder.keys.create(old.role, old.name, algorithm)
+        settings = _swap(settings, old, new)
+    folder.save(replace(settings, algorithm=algorithm, root_file=str(root_file.absolute())))
 
 
 def revoke(folder: SignerFolder, name: str) -> None:
@@ -69,9 +81,11 @@ def change_lead(folder: SignerFolder, user_id: str, name: str) -> None:
     folder.save(replace(settings, setup=replace(settings.setup, lead=Account(user_id, name))))
 
 
-def publish_everywhere(folder: SignerFolder, roots: RootKeys, reason: str) -> list[Published]:
+def publish_everywhere(
+    folder: SignerFolder, roots: RootKeys, reason: str, new_lead: bool = False
+) -> list[Published]:
     """One failing repository does not stop the rest. Running it again finishes the job."""
-    results = [_publish(folder, repo, roots, reason) for repo in folder.repositories()]
+    results = [_publish(folder, repo, roots, reason, new_lead) for repo in folder.repositories()]
     if not any(result.problem for result in results):
         settings = folder.settings()
         for identity in settings.retired:
@@ -83,12 +97,12 @@ def publish_everywhere(folder: SignerFolder, roots: RootKeys, reason: str) -> li
     return results
 
 
-def _publish(folder: SignerFolder, repo: str, roots: RootKeys, reason: str) -> Published:
+def _publish(folder: SignerFolder, repo: str, roots: RootKeys, reason: str, new_lead: bool) -> Published:
     try:
         enrolment = folder.enrolment(repo)
         with open_branch(folder, repo, enrolment, Replay(enrolment.pin)) as branch:
             branch.require_sound()
-            publish(branch, wanted_policy(folder.settings(), branch.policy), roots, reason)
+            publish(branch, wanted_policy(folder.settings(), branch.policy), roots, reason, new_lead)
             return Published(repo, len(branch.history.policy_changes) + 1)
     except ShiproomError as error:
         return Published(repo, problem=str(error))
