@@ -27,7 +27,7 @@ def scan(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Folders or files.")],
     output: Annotated[Format, typer.Option("--format", help="How to print the report.")] = "table",
     include_all: Annotated[
-        bool, typer.Option("--all", help="Read tests, vendored and built files too.")
+        bool, typer.Option("--all", help="Read tests, vendored code and untracked builds too.")
     ] = False,
     profile: Annotated[Literal["nist", "cnsa2"], typer.Option(help="The policy to judge by.")] = "nist",
     migration_years: Annotated[int, typer.Option(min=0, max=100, help="How long a migration takes.")] = 3,
@@ -59,7 +59,7 @@ def scan(
     print(rendered(report, output, root, cbom_version, new))
     if report.verdict == "not-assessed":
         raise ShiproomError(
-            "Nothing was assessed. Check the path; --all reads tests, vendored and built files too."
+            "Nothing was assessed. Check the path; --all reads tests, vendored code and untracked builds too."
         )
     threshold = fail_on or ("below-policy" if baseline else None)
     failing = scanner.OPEN[: scanner.OPEN.index(threshold) + 1] if threshold else ()
@@ -108,8 +108,9 @@ def rendered(
     report: ScanReport, output: Format, root: Path, cbom_version: str, new: tuple[Use, ...] | None
 ) -> str:
     from shiproom.scanner import to_cbom, to_sarif
-    from shiproom.scanner.files import repository_top
+    from shiproom.scanner.output.sarif import overflow
     from shiproom.scanner.output.table import to_table
+    from shiproom.scanner.tracked import repository_top
 
     if output == "table":
         return to_table(report, new)
@@ -119,6 +120,8 @@ def rendered(
         document = to_sarif(
             report, "".join(f"{part}/" for part in root.relative_to(repository_top(root) or root).parts)
         )
+        if warning := overflow(report):
+            print(warning, file=sys.stderr)
     else:
         document = report.to_json() | ({} if new is None else {"new": [use.to_json() for use in new]})
     return json_lines(document)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from shiproom.errors import Refused, Unavailable
-from shiproom.repo.process import GitResult
+from shiproom.repo.process import GitResult, run_git
 from shiproom.repo.remote import contact, local_path, unreachable
 from shiproom.repo.scratch import scratch_folder
 from shiproom.repo.store import object_id
@@ -15,6 +15,8 @@ from shiproom.repo.values import EXECUTABLE, SUBMODULE, SYMLINK, Edits, Entry, b
 from shiproom.repo.writer import Writer
 
 MAX_CHECKOUT_BYTES = 8 * 2**30
+# A larger file is not held in memory on its way to the disk.
+STREAMED_BYTES = 32 * 2**20
 _BAD_NAME = (errno.EEXIST, errno.ENAMETOOLONG, errno.ENOENT, errno.EILSEQ)
 _PASSING_TROUBLE = (
     "unpacker error",
@@ -94,7 +96,11 @@ class Mirror(Writer):
         # Every folder exists before any link does, so nothing is written through a link.
         for name in {p if e.mode == SUBMODULE else p.rpartition("/")[0] for p, e in entries.items()}:
             (folder / name).mkdir(parents=True, exist_ok=True)
-        for path, content in self.contents({p: e for p, e in entries.items() if e.mode != SUBMODULE}):
+        large = {p: e for p, e in entries.items() if e.is_file and e.size > STREAMED_BYTES}
+        for path, entry in large.items():
+            self._stream_out(entry, folder / path)
+        small = {p: e for p, e in entries.items() if e.mode != SUBMODULE and p not in large}
+        for path, content in self.contents(small):
             target = folder / path
             if entries[path].mode == SYMLINK:
                 os.symlink(content.partition(b"\0")[0], target)  # noqa: PTH211  (Path would tidy the text)
@@ -103,6 +109,14 @@ class Mirror(Writer):
                 file.write(content)
             if entries[path].mode == EXECUTABLE:
                 target.chmod(0o755)
+
+    def _stream_out(self, entry: Entry, target: Path) -> None:
+        with target.open("xb") as file:
+            reply = run_git([f"--git-dir={self.path}", "cat-file", "blob", entry.id], self.seconds, into=file)
+        if reply.status:
+            raise Unavailable(f"Cannot check out {target.name!r}: {reply.stderr}")
+        if entry.mode == EXECUTABLE:
+            target.chmod(0o755)
 
     def _push(self, refspec: str, branch: str, lease: str | None) -> None:
         force = [f"--force-with-lease={branch_ref(branch)}:{lease and object_id(lease)}"]

@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from shiproom.errors import Refused, ShiproomError, Unavailable
 
@@ -50,9 +50,14 @@ class GitResult:
 
 
 def run_git(
-    words: Sequence[str], seconds: float, *, stdin: bytes = b"", env: Mapping[str, str | None] | None = None
+    words: Sequence[str],
+    seconds: float,
+    *,
+    stdin: bytes = b"",
+    env: Mapping[str, str | None] | None = None,
+    into: BinaryIO | None = None,
 ) -> GitResult:
-    """A value of None in `env` unsets that variable."""
+    """A value of None in `env` unsets that variable. Output that goes `into` a file has no limit."""
     foreign = [name for name in os.environ if name.startswith("GIT_") and not name.startswith(_INHERITED)]
     variables = {**dict.fromkeys(foreign), **_SETTINGS, **(env or {})}
     values = {name: value for name, value in variables.items() if value is not None}
@@ -70,7 +75,7 @@ def run_git(
     assert handle.proc
     with handle.proc as process:
         try:
-            return _collect(process, seconds)
+            return _collect(process, seconds, into)
         finally:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
@@ -85,7 +90,7 @@ def _launcher() -> "Git":
     return Git("/")
 
 
-def _collect(process: "subprocess.Popen[bytes]", seconds: float) -> GitResult:
+def _collect(process: "subprocess.Popen[bytes]", seconds: float, into: BinaryIO | None) -> GitResult:
     assert process.stdout and process.stderr
     deadline = time.monotonic() + seconds
     output, stderr = bytearray(), bytearray()
@@ -106,5 +111,8 @@ def _collect(process: "subprocess.Popen[bytes]", seconds: float) -> GitResult:
                 if not chunk:
                     selector.unregister(key.fileobj)
             del stderr[_MAX_COMPLAINT:]
+            if into:
+                into.write(output)
+                output.clear()
             if len(output) > MAX_OUTPUT:
                 raise Refused("too-large", f"A file, listing or diff is over {MAX_OUTPUT >> 20} MB.")

@@ -4,12 +4,14 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from shiproom.scanner.algorithms import rule_file
 from shiproom.scanner.model import Gap, Options
 from shiproom.scanner.parsers import SUFFIXES
+from shiproom.scanner.tracked import repository_top, submodules, tracked_paths
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -35,12 +37,12 @@ SIDE_FOLDERS = frozenset(
         "venv",
         ".venv",
         ".tox",
-        "dist",
-        "build",
-        "target",
-        ".next",
     ]
 )
+# These names are also given to packages, so what Git tracks in them is read.
+BUILD_FOLDERS = frozenset({"dist", "build", "target", ".next"})
+# A file of any kind is named from this size on, since nobody should take it for read.
+HUGE_BYTES = 100_000_000
 SIDE_FILES = re.compile(
     r"^(tests?([_-].*)?|.*_test|conftest)\.py$|_test\.go$|(^tests?|\.(test|spec|min|bundle))\.[cm]?[jt]sx?$"
 )
@@ -79,7 +81,8 @@ class Listing:
     options: Options
     entries: list[ScanFile] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
-    left_out: int = 0
+    left_out: list[str] = field(default_factory=list)
+    _submodules: set[str] = field(default_factory=set)
 
     def add(self, path: str) -> None:
         """A file or folder that was asked for by name is never left out."""
@@ -99,13 +102,17 @@ class Listing:
             return []
         if ".gitignore" in found:
             ignores = [*ignores, *self._ignore_file(self.root / prefix)]
+        if ".gitmodules" in found and found[".gitmodules"].is_file():
+            self._submodules.update(prefix + path for path in submodules(self.root / prefix))
         if not MANIFESTS.isdisjoint(found) or any(name.endswith(".dist-info") for name in found):
             package = prefix
         folders = []
         for name, each in sorted(found.items()):
             path, is_folder = prefix + name, each.is_dir(follow_symlinks=False)
             if self._is_left_out(path, is_folder, ignores):
-                self.left_out += 1
+                self.left_out.append(printable(path))
+            elif is_folder and path in self._submodules and not os.listdir(each):  # noqa: PTH208
+                self.gaps.append(Gap(printable(path), "a submodule, whose files are not here"))
             elif is_folder:
                 folders.append((f"{path}/", package, ignores))
             elif each.is_symlink():
@@ -118,13 +125,26 @@ class Listing:
         for folder, spec in reversed(ignores):
             relative = f"{self.root}/{path}".removeprefix(folder) + ("/" if is_folder else "")
             if (ignored := spec.check_file(relative).include) is not None:
-                if ignored:
+                if ignored and not self._is_tracked(path, unsure=False):
                     return True
                 break
         if self.options.include_all or "src/main/" in path:
             return False
         name = path.rpartition("/")[2]
+        if is_folder and name in BUILD_FOLDERS:
+            return not self._is_tracked(path, unsure=True)
         return name in SIDE_FOLDERS if is_folder else bool(SIDE_FILES.search(name))
+
+    def _is_tracked(self, path: str, unsure: bool) -> bool:
+        """Where a repository is there but Git cannot be asked, everything may be tracked."""
+        if self._tracked is not None:
+            return path in self._tracked
+        top = repository_top(self.root)
+        return unsure or (top is not None and ((top / ".git").is_file() or (top / ".git/index").exists()))
+
+    @cached_property
+    def _tracked(self) -> frozenset[str] | None:
+        return tracked_paths(self.root) if self.options.gitignore and repository_top(self.root) else None
 
     def _ignore_file(self, folder: Path) -> Iterator[tuple[str, "GitIgnoreSpec"]]:
         file = folder / ".gitignore"
@@ -164,6 +184,8 @@ class Listing:
                 "its name is not UTF-8" if kind else UNKNOWN.get(suffix, "not a kind of file that we read")
             )
             self.gaps.append(Gap(printable(path), reason))
+        elif os.lstat(f"{self.root}/{path}").st_size > HUGE_BYTES:
+            self.gaps.append(Gap(printable(path), f"larger than {HUGE_BYTES // 1_000_000} MB"))
 
     def _kind_without_suffix(self, path: str, name: str) -> str | None:
         plain = TEMPLATE_SUFFIX.sub("", path)
@@ -183,7 +205,3 @@ class Listing:
 
 def printable(path: str) -> str:
     return path.encode(errors="replace").decode()
-
-
-def repository_top(folder: Path) -> Path | None:
-    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)

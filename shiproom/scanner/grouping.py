@@ -2,10 +2,12 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from shiproom.scanner.algorithms import POST_QUANTUM
+from shiproom.scanner.detect.naming import CURVE_SCHEMES
+from shiproom.scanner.generated import following, split_off_copies
 from shiproom.scanner.model import (
     KEPT,
     OPEN,
@@ -40,6 +42,8 @@ def build_report(
     uses: Iterable[Use], files: Coverage, options: Options, lifetime_of: Callable[[str], Lifetime | None]
 ) -> ScanReport:
     direct, calls = split_off_calls(list(uses))
+    generated = frozenset(files.generated)
+    direct, copies = split_off_copies(direct, generated)
     by_path: dict[str, list[Use]] = defaultdict(list)
     for use in sorted(direct, key=lambda use: (use.path, use.start_byte, use.family, use.algorithm, use.api)):
         by_path[use.path].append(use)
@@ -54,7 +58,7 @@ def build_report(
             linked.update(zip(map(id, group), finding.uses, strict=True))
         listed += [linked.get(id(use), use) for use in in_file]
     findings.sort(key=urgency)
-    listed = with_calls_of_wrappers(listed, calls)
+    listed = with_calls_of_wrappers([*listed, *following(copies, listed, generated)], calls)
     still_open = tuple(each for each in findings if each.status in OPEN)
     return ScanReport(
         options, tuple(listed), still_open, tuple(each for each in findings if each.status in KEPT), files
@@ -74,11 +78,12 @@ def groups(uses: list[Use]) -> dict[Key, list[Use]]:
         and use.family != "AES"
         and not (use.family == "unknown" and use.purpose in modern)
     ]
-    keys = [own_key(use) for use in relevant]
+    statuses = defaultdict(set)
+    for use in relevant:
+        statuses[own_key(use)].add(use.status in OPEN)
     found = defaultdict(list)
-    present = list(dict.fromkeys(keys))
-    for use, key in zip(relevant, keys, strict=True):
-        found[adopted(key, present) if key[1] == "key" else key].append(use)
+    for use in relevant:
+        found[adopted(use, statuses)].append(use)
     return found
 
 
@@ -88,10 +93,24 @@ def own_key(use: Use) -> Key:
     return use.family, use.purpose if use.family in ("RSA", "EC") else ""
 
 
-def adopted(key: Key, present: list[Key]) -> Key:
-    """A bare key joins what its file does with such keys."""
-    families = ("ECDH", "ECDSA", "EC") if key[0] == "EC" else key[:1]
-    return next((each for each in present if each[0] in families and each[1] != "key"), key)
+def adopted(use: Use, present: Mapping[Key, set[bool]]) -> Key:
+    """A key joins what its file does with such keys. `present` says of each group if it has open uses.
+
+    One that may serve both ends goes with what is still open, and with signatures first, which move last.
+    """
+    key = family, purpose = own_key(use)
+    if purpose != "key":
+        scheme = CURVE_SCHEMES.get(purpose, "") if family == "EC" else ""
+        return (scheme, "") if (scheme, "") in present else key
+    families = ("ECDH", "ECDSA", "EC") if family == "EC" else (family,)
+
+    def distance(other: Key) -> tuple[bool, bool, bool]:
+        signs = other[0] == "ECDSA" or other[1] == "signature"
+        return (use.status in OPEN) not in present[other], other[0] == "EC", not signs
+
+    return min(
+        (each for each in present if each[0] in families and each[1] != "key"), key=distance, default=key
+    )
 
 
 def make_finding(family: str, uses: list[Use], taken: Counter[str]) -> ScanFinding:

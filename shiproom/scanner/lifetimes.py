@@ -1,6 +1,8 @@
 """How long data lives, in the words of an engineer or of the repository."""
 
+import html
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -32,12 +34,22 @@ RETENTION = re.compile(
     r"|(stays?|remains?|be) (secret|private|readable|valid|verifiable|protected)|(secret|valid|sensitive) for"
     r"|(deleted|purged|erased|expires?) after)\b"
 )
+# What a program holds while it runs is no record.
+RUNNING = re.compile(
+    r"\b(objects?|instances?|references?|threads?|goroutines?|sockets?|connections?|loops?|locks?|process(es)?"
+    r"|timers?|listeners?|callbacks?|closures?|handles?|singletons?|memory|gc|garbage|alive|open|running|waiting"
+    r"|\w+ing (?=forever|indefinitely))\b"
+)
+AT_REST = re.compile(r"\b(retention|confidential\w*|archiv\w+|secret|buckets?|s3|disk|database)\b")
+ENTITY = re.compile(r"&(nbsp|thinsp|ensp|emsp|#160|#xa0|#8239|#8209);", re.IGNORECASE)
+# A byte that is not UTF-8 is most often Latin-1's non-breaking space.
+TYPOGRAPHY = str.maketrans("\u2010\u2013\ufffd\u200b", "--  ", "\u00ad\u2060\ufeff")
 DENIAL = re.compile(r"(\bnot|n't|n’t|\bnever|\bno longer)\b(?! more| longer| less)[^,;]*$")
 OTHER_TIME = re.compile(r"\b(every|each|in|within|once|twice|per|takes?|last|past) (about |the next )?$")
 BARE_ANSWER = re.compile(r"((about|around|roughly|at least|up to|for|only|just|it's|it is|say) )*[.!]?")
 # A heading, a table's row, or a sentence that may run over several lines.
 SENTENCE = re.compile(r"(?m)^[#|].*|(?:[^.!?\n]|[.!?](?!\s|$)|\n(?![ \t\r]*(?:\n|[|*#-]|\d+\.)))+\??")
-LENGTH_OF_TIME = re.compile(rf"[ -](?:{'|'.join(UNITS)}|forever|indefinitely|permanently|until 2|through 2)")
+LENGTH_OF_TIME = re.compile(rf"[\s-](?:{'|'.join(UNITS)}|forever|indefinitely|permanently|until 2|through 2)")
 COMMENT = re.compile(
     r'(?:^|\s)(?:#|//)(.*(?:\n[ \t]*(?:#|//).*)*)|"""((?s:.{0,4000}?))"""|/\*((?s:.{0,4000}?))\*/'
 )
@@ -65,7 +77,7 @@ VAGUE_NAMES = frozenset(
 
 def read_lifetime(sentence: str, today: date) -> float | None:
     """The longest lifetime that the text states, in years. A bare "10 years" is taken as an answer."""
-    words = " ".join(sentence.lower().split())[:4000]
+    words = " ".join(plain_spelling(sentence).lower().split())[:4000]
     bare = DURATION.search(words)
     if bare and not bare["year"] and BARE_ANSWER.fullmatch(words[: bare.start()] + words[bare.end() :]):
         return _years(bare, today)
@@ -75,10 +87,12 @@ def read_lifetime(sentence: str, today: date) -> float | None:
 def _stated(sentence: str, today: date) -> Iterator[float]:
     if sentence.endswith("?") or not RETENTION.search(sentence):
         return
+    is_transient = RUNNING.search(sentence) and not AT_REST.search(sentence)
     for match in DURATION.finditer(sentence):
         before = sentence[max(0, match.start() - 80) : match.start()]
         is_sunset = match["year"] and re.search(r"\bkeep\w* \w+ing\b|\bsupport|\bshiproom:", sentence)
-        if not (DENIAL.search(before) or OTHER_TIME.search(before) or is_sunset):
+        is_figure_of_speech = match["forever"] and is_transient
+        if not (DENIAL.search(before) or OTHER_TIME.search(before) or is_sunset or is_figure_of_speech):
             yield _years(match, today)
 
 
@@ -152,8 +166,14 @@ class Lifetimes:
             data = Source.read(self.root, path).data
         except Unreadable:
             return ""
-        text = data.decode("utf-8-sig", errors="replace")
+        text = plain_spelling(data.decode("utf-8-sig", errors="replace"))
         return text if LENGTH_OF_TIME.search(text.lower()) else ""
+
+
+def plain_spelling(text: str) -> str:
+    """With the spaces, hyphens and digits that an editor or a paste leaves made ordinary. Lines stay."""
+    text = ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    return text if text.isascii() else unicodedata.normalize("NFKC", text).translate(TYPOGRAPHY)
 
 
 def singular(word: str) -> str:

@@ -11,7 +11,15 @@ FORMAT = 1
 
 Profile = Literal["nist", "cnsa2"]
 Status = Literal[
-    "vulnerable", "broken", "below-policy", "review", "legacy-read", "dual-sign", "not-security", "ok"
+    "vulnerable",
+    "broken",
+    "below-policy",
+    "review",
+    "legacy-read",
+    "dual-sign",
+    "fallback",
+    "not-security",
+    "ok",
 ]
 Purpose = Literal["hash", "mac", "kdf", "encryption", "key-exchange", "signature", "tls", "key", "unknown"]
 Side = Literal["read", "write", "both"]
@@ -19,7 +27,7 @@ Priority = Literal["harvest-now", "broken-today", "signature", "below-policy", "
 
 WEAK: tuple[Status, ...] = ("broken", "vulnerable", "below-policy")
 OPEN: tuple[Status, ...] = (*WEAK, "review")
-KEPT: tuple[Status, ...] = ("legacy-read", "dual-sign", "not-security")
+KEPT: tuple[Status, ...] = ("fallback", "dual-sign", "legacy-read", "not-security")
 
 
 @dataclass(frozen=True)
@@ -68,7 +76,7 @@ class Use(Location):
     scope: str = ""
     # Where the text or number that chose the algorithm stands. It may be in another file.
     literal: Location | None = None
-    # The project's own wrapper that this calls. The call shares the finding of the use within it.
+    # The project's own wrapper that this calls, or the use that it was generated from. They share a finding.
     via: Location | None = None
     sunset: date | None = None
     note: str = ""
@@ -141,22 +149,27 @@ class Gap:
 
 @dataclass(frozen=True)
 class Coverage:
-    """`read` counts the files in `read_in_part` too. `left_out` are tests, vendored and built files."""
+    """`read` counts the files in `read_in_part` too. Left out are tests, vendored and untracked files."""
 
     read: int = 0
     read_in_part: tuple[Gap, ...] = ()
     not_assessed: tuple[Gap, ...] = ()
     left_out: int = 0
+    left_out_paths: tuple[str, ...] = ()
+    # Built files that hold a use.
+    generated: tuple[str, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         return {**vars(self), **{name: [dict(vars(gap)) for gap in getattr(self, name)] for name in _GAPS}}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
-        return cls(**{**data, **{name: tuple(Gap(**gap) for gap in data[name]) for name in _GAPS}})
+        gaps = {name: tuple(Gap(**gap) for gap in data[name]) for name in _GAPS}
+        return cls(**{**data, **gaps, **{name: tuple(data.get(name, ())) for name in _PATHS}})
 
 
 _GAPS = ("read_in_part", "not_assessed")
+_PATHS = ("left_out_paths", "generated")
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from shiproom.scanner import pem, servers
 from shiproom.scanner.detect.prefilter import words_to_look_at
 from shiproom.scanner.detect.sites import SiteSearch
 from shiproom.scanner.files import ScanFile
+from shiproom.scanner.generated import is_generated
 from shiproom.scanner.model import Location, Options, Use
 from shiproom.scanner.resolve.project import Project
 from shiproom.scanner.rulebook import rulebook
@@ -24,6 +25,7 @@ class FileResult(NamedTuple):
     claimed: frozenset[Location] = frozenset()
     in_part: str = ""
     unread: str = ""
+    is_generated: bool = False
 
 
 def package_of(entry: ScanFile) -> tuple[str, str]:
@@ -36,6 +38,7 @@ class Reader:
         self._packages: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
         for entry in entries:
             self._packages[package_of(entry)][entry.path] = entry.kind
+        self._paths = frozenset(entry.path for entry in entries)
         self._project: Project | None = None
 
     def read(self, entry: ScanFile) -> FileResult:
@@ -51,7 +54,10 @@ class Reader:
         except Exception as error:
             # One odd file must not cost the whole inventory, and must not pass for read either.
             return FileResult(entry.path, uses, unread=f"its analysis failed ({type(error).__name__})")
-        return outcome._replace(uses=[*uses, *outcome.uses])
+        uses += outcome.uses
+        return outcome._replace(
+            uses=uses, is_generated=bool(uses) and is_generated(entry.path, source.data, self._paths)
+        )
 
     def _read_code(self, source: Source, project: Project) -> FileResult:
         keywords = project.keywords(source)

@@ -90,14 +90,16 @@ def distinct_uses(outcomes: list[FileResult]) -> list[Use]:
 
 
 def coverage(listing: Listing, entries: list[ScanFile], outcomes: list[FileResult]) -> Coverage:
-    """Data files are only searched for keys, so they count only when they hold one."""
+    """Data files are only searched for keys, so they count only when they hold one or cannot be read."""
     data = {each.path for each in entries if each.kind == "data"}
-    counted = [each for each in outcomes if each.uses or each.path not in data]
+    counted = [each for each in outcomes if each.uses or each.unread or each.path not in data]
     unread = [*listing.gaps, *(Gap(each.path, each.unread) for each in counted if each.unread)]
     in_part = [Gap(each.path, each.in_part) for each in counted if each.in_part]
     return Coverage(
         read=sum(not each.unread for each in counted),
         read_in_part=tuple(sorted(in_part, key=lambda gap: gap.path)),
         not_assessed=tuple(sorted(set(unread), key=lambda gap: gap.path)),
-        left_out=listing.left_out,
+        left_out=len(listing.left_out),
+        left_out_paths=tuple(sorted(listing.left_out)),
+        generated=tuple(sorted(each.path for each in outcomes if each.is_generated)),
     )

@@ -11,6 +11,7 @@ from shiproom.scanner.model import Location
 
 MAX_BYTES = 4_000_000
 BOM = b"\xef\xbb\xbf"
+LFS_POINTER = (b"version https://git-lfs.github.com/spec/", b"version https://hawser.github.com/spec/")
 LONE_RETURN = re.compile(rb"\r(?!\n)")
 
 
@@ -42,6 +43,8 @@ class Source:
             raise Unreadable(f"cannot be read: {error.strerror}") from None
         if len(data) > MAX_BYTES:
             raise Unreadable(f"larger than {MAX_BYTES // 1_000_000} MB")
+        if data.startswith(LFS_POINTER):
+            raise Unreadable("stored in Git LFS, and only its pointer is here")
         if data.count(0, 0, 2000) > min(len(data), 2000) // 8:
             raise Unreadable("not UTF-8 text")
         return cls(path, data)

@@ -1,16 +1,19 @@
 """Turns sightings into uses: the profile, hybrids and markers decide each one's status."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from tree_sitter import Node
 
 from shiproom.scanner.algorithms import meets_cnsa2, read_name
 from shiproom.scanner.detect.duplicates import without_echoes
 from shiproom.scanner.detect.hybrids import Hybrids
+from shiproom.scanner.detect.key_purposes import KeyPurposes
 from shiproom.scanner.detect.sites import SiteSearch
-from shiproom.scanner.markers import Keeping, Marker, find_markers
+from shiproom.scanner.markers.claims import Claims, objection_to_setting
+from shiproom.scanner.markers.comments import MarkedCode, Marker, find_markers
 from shiproom.scanner.model import Options, Use
 from shiproom.scanner.resolve.callers import name_of
 from shiproom.scanner.resolve.evaluator import Evaluator
@@ -60,11 +63,18 @@ def without_secrets(code: str) -> str:
     return FIGURES.sub("…", " ".join(STRING.sub(masked, code).split()))
 
 
-def with_marker(use: Use, marker: Marker, objection: str, options: Options) -> Use:
-    if note := marker.fault(options.today) or objection:
-        return replace(use, note=note)
-    side = "read" if marker.status == "legacy-read" else use.side
-    return replace(use, status=marker.status or use.status, sunset=marker.sunset, side=side)
+def with_markers(
+    use: Use, markers: list[Marker], objection: Callable[[Marker], str], options: Options
+) -> Use:
+    """The first marker that is true of the use decides. If none is, the nearest says why."""
+    notes = []
+    for marker in markers:
+        if note := marker.fault(options.today) or objection(marker):
+            notes.append(note)
+            continue
+        side = "read" if marker.status == "legacy-read" else use.side
+        return replace(use, status=marker.status or use.status, sunset=marker.sunset, side=side)
+    return replace(use, note=notes[0]) if notes else use
 
 
 def setting_uses(source: Source, found: list[tuple[str, Sighting]], options: Options) -> Iterator[Use]:
@@ -77,19 +87,16 @@ def setting_uses(source: Source, found: list[tuple[str, Sighting]], options: Opt
     markers = find_markers(source, in_comment) if found else {}
     for language, sighting in found:
         use = plain_use(source, language, sighting, options)
-        marker = markers.get(use.line) or markers.get(use.end_line)
-        if marker is None or use.status == "ok":
-            yield use
-            continue
-        holds = marker.status == "not-security" or (marker.status == "legacy-read" and language == "pem")
-        yield with_marker(use, marker, "" if holds else "this serves new traffic too", options)
+        own = (markers.get(use.line) or markers.get(use.end_line, [])) if use.status != "ok" else []
+        yield with_markers(use, own, partial(objection_to_setting, use), options)
 
 
 def code_uses(search: SiteSearch, options: Options) -> Iterator[Use]:
     module, evaluator = search.module, search.evaluator
     sightings = without_echoes(list(search.sightings()), module.source)
-    hybrids, keeping = Hybrids(module, sightings), Keeping(evaluator, module, sightings)
-    for sighting in sightings:
+    hybrids, marked = Hybrids(module, sightings), MarkedCode(module)
+    claims, keys = Claims(evaluator, module, sightings), KeyPurposes(module, sightings)
+    for sighting in map(keys.settled, sightings):
         node = sighting.node or module.root
         function = module.function_around(node)
         use = plain_use(
@@ -101,10 +108,9 @@ def code_uses(search: SiteSearch, options: Options) -> Iterator[Use]:
             yield replace(use, status="ok", note="the classical half of a hybrid")
         elif is_declared_harmless(evaluator, module, node):
             yield replace(use, status="not-security")
-        elif marker := keeping.marker_on(use, sighting, node):
-            yield with_marker(use, marker, keeping.objection(marker, sighting, node), options)
         else:
-            yield use
+            markers = marked.markers_on(use, sighting, node)
+            yield with_markers(use, markers, partial(claims.objection, sighting, node), options)
 
 
 def is_declared_harmless(evaluator: Evaluator, module: Module, node: Node) -> bool:

@@ -92,6 +92,14 @@ def test_a_checkout_has_the_exact_bytes_and_is_removed(mirror):
     assert "+a = 2" in mirror.diff(sha, commit(mirror, {"lib/a.py": b"a = 2\n"}))
 
 
+def test_a_file_too_large_to_hold_in_memory_is_checked_out(mirror, monkeypatch):
+    sha = pushed(mirror, {"dump.bin": "x" * 200_000})
+    monkeypatch.setattr("shiproom.repo.process.MAX_OUTPUT", 100_000)
+    monkeypatch.setattr("shiproom.repo.mirror.STREAMED_BYTES", 1000)
+    with mirror.checkout(sha) as folder:
+        assert (folder / "dump.bin").read_bytes() == b"x" * 200_000
+
+
 @pytest.mark.parametrize("name", ["..", ".git", "out"])
 def test_a_hostile_tree_writes_nothing_outside(mirror, tmp_path, name):
     def store(kind, content):

@@ -2,6 +2,7 @@
 
 import os
 import random
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from shiproom.demo import example
 from shiproom.errors import Interrupted, ShiproomError
 from shiproom.scanner import Gap, Options, run, scan
+from shiproom.scanner.resolve.project import MAX_DEPENDENTS
 from shiproom.scanner.source import MAX_BYTES
 from tests.support.scanning import CASES, files_of, scanned, weak, write
 
@@ -59,8 +61,8 @@ def test_what_cannot_be_read_is_named_and_never_clean(tmp_path):
     assert scanned(tmp_path, {"fine.py": "x = 1"}).verdict == "incomplete"
 
 
-def test_tests_vendored_and_built_files_need_all(tmp_path):
-    paths = ["a.py", "tests/b.py", "test_c.py", "vendor/d.py", "build/e.py", "src/main/build/f.py"]
+def test_tests_and_vendored_files_need_all(tmp_path):
+    paths = ["a.py", "tests/b.py", "test_c.py", "vendor/d.py", "node_modules/e.py", "src/main/build/f.py"]
     files = dict.fromkeys(paths, MD5)
     assert [use.path for use in scanned(tmp_path, files).uses] == ["a.py", "src/main/build/f.py"]
     assert len(scanned(tmp_path, files, include_all=True).uses) == len(paths)
@@ -160,3 +162,57 @@ def test_a_lone_test_file_is_left_out_and_examples_are_read(tmp_path):
     )
     report = scanned(tmp_path, files | {"test.js": "crypto.createHash('md5')"})
     assert [use.path for use in report.uses] == ["examples/a.py", "latest.py"]
+
+
+def git(folder, *words):
+    subprocess.run(["git", *words], cwd=folder, check=True, capture_output=True)
+
+
+def test_committed_source_is_read_whatever_its_folder_or_the_ignore_file_says(tmp_path):
+    tracked = ["app/build/sign.py", "app/target/auth.py", "local/kept.py", "settings_local.py"]
+    write(tmp_path, dict.fromkeys(tracked, MD5) | {".gitignore": "local/\n*_local.py\n"})
+    git(tmp_path, "init")
+    git(tmp_path, "add", "--force", ".")
+    report = scanned(tmp_path, dict.fromkeys(["dist/a.py", "local/scratch.py", "tests/b.py"], MD5))
+    assert [use.path for use in report.uses] == tracked
+    assert report.files.left_out_paths == ("dist", "local/scratch.py", "tests")
+    assert [use.path for use in scan(tmp_path / "app").uses] == ["build/sign.py", "target/auth.py"]
+
+
+def test_what_is_stored_elsewhere_is_named_with_the_cause(tmp_path):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 1200\n"
+    modules = '[submodule "a"]\n\tpath = libs/absent\n[submodule "b"]\n\tpath = libs/present\n'
+    (tmp_path / "libs/absent").mkdir(parents=True)
+    files = {"ca.pem": pointer, "keys.json": pointer, ".gitmodules": modules, "libs/present/a.py": "x = 1"}
+    report = scanned(tmp_path, files)
+    assert (report.verdict, report.files.read) == ("incomplete", 1)
+    assert [(gap.path, gap.reason.partition(",")[0]) for gap in report.files.not_assessed] == [
+        ("ca.pem", "stored in Git LFS"),
+        ("keys.json", "stored in Git LFS"),
+        ("libs/absent", "a submodule"),
+    ]
+
+
+def test_a_huge_file_of_any_kind_is_named_and_skipped(tmp_path):
+    for name in ("dump.bin", "dump.json"):
+        with (tmp_path / name).open("wb") as file:
+            file.truncate(300_000_000)
+    report = scanned(tmp_path, {"a.py": MD5})
+    assert weak(report) == [(3, "MD5")]
+    assert [gap.path for gap in report.files.not_assessed] == ["dump.bin", "dump.json"]
+
+
+def test_unrelated_files_do_not_displace_a_caller(tmp_path):
+    files = {
+        "link/__init__.py": "",
+        "link/frames.py": "import hmac\ndef tag(key, data, md):\n    return hmac.new(key, data, md)\n",
+        "link/zone.py": "import hashlib\nfrom link.frames import tag\ntag(b'', b'', hashlib.md5)\n",
+    }
+    files |= {f"link/other{number}.py": "from link import frames\n" for number in range(MAX_DEPENDENTS + 1)}
+    assert [use.family for use in scanned(tmp_path, files).uses if use.path == "link/frames.py"] == ["MD5"]
+
+
+def test_flow_annotations_are_no_syntax_error(tmp_path):
+    code = "// @flow\ntype Sum = string;\nfunction f(text: string): Sum {\n  crypto.createHash('md5');\n}\n"
+    report = scanned(tmp_path, {"a.js": code})
+    assert (weak(report), report.files.read_in_part) == ([(4, "MD5")], ())

@@ -45,8 +45,8 @@ def test_one_change_is_one_finding(tmp_path):
     report = scanned(tmp_path, {"a.py": RSA, "b.py": both, "nginx.conf": nginx})
     assert sorted((each.path, each.title, len(each.uses)) for each in report.findings) == [
         ("a.py", "RSA encryption", 2),
-        ("b.py", "RSA encryption", 2),
-        ("b.py", "RSA signatures", 1),
+        ("b.py", "RSA encryption", 1),
+        ("b.py", "RSA signatures", 2),
         ("nginx.conf", "Outdated TLS settings", 3),
     ]
 
@@ -161,3 +161,80 @@ def test_a_lifetime_is_read_from_a_sentence(sentence, years):
 def test_a_lifetime_comes_from_words_about_that_file(tmp_path, files, expected):
     (finding,) = scanned(tmp_path, {"vault.py": RSA, **files}).findings
     assert (finding.lifetime and (finding.lifetime.years, finding.lifetime.source)) == expected
+
+
+@pytest.mark.parametrize(
+    ("comment", "years"),
+    [
+        ("Cards are kept for 10\u00a0years.", 10),
+        ("Cards are kept\u202ffor ten\u2009years.", 10),
+        ("Cards must stay\u00a0secret for a 10\u2011year term.", 10),
+        ("Cards are re\u00adtained for \uff11\uff10&nbsp;years.", 10),
+        ("Cards are kept indefinitely.", 100),
+        ("Objects in the archive are kept forever.", 100),
+        ("The thread will keep a reference to it indefinitely.", None),
+        ("This object lives indefinitely.", None),
+        ("We keep retrying forever.", None),
+    ],
+)
+def test_a_comment_gives_a_lifetime_however_it_is_typed_if_it_is_about_data(tmp_path, comment, years):
+    (finding,) = scanned(tmp_path, {"a.py": f"# {comment}\n{RSA}"}).findings
+    assert (finding.lifetime and finding.lifetime.years) == years
+
+
+CURVE = "from cryptography.hazmat.primitives.asymmetric import ec\n"
+MADE = "ec.generate_private_key(ec.SECP256R1())"
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "priority"),
+    [
+        ("a.py", f"{CURVE}def make_host_key():\n    return {MADE}", "signature"),
+        ("a.py", f"{CURVE}key = {MADE}\nkey.private_bytes(PEM, Format.OpenSSH, NoEncryption())", "signature"),
+        (
+            "a.js",
+            "function f(t) {\n if (t === 'ecdsa') return crypto.generateKeyPairSync('ec');\n}",
+            "signature",
+        ),
+        (
+            "A.java",
+            'import java.security.*;\nclass A { Object hostKey = KeyPairGenerator.getInstance("EC"); }',
+            "signature",
+        ),
+        ("ssh.py", f"{CURVE}def start_kex():\n    return {MADE}", "harvest-now"),
+        ("a.py", f"{CURVE}def make():\n    return {MADE}", "harvest-now"),
+    ],
+)
+def test_a_key_is_ranked_by_what_it_is_made_for(tmp_path, path, code, priority):
+    assert [each.priority for each in scanned(tmp_path, {path: code}).findings] == [priority]
+
+
+def test_a_key_belongs_to_the_finding_that_uses_it(tmp_path):
+    code = """const { pki } = require("node-forge");
+function seal(pem, data) {
+  const key = pki.publicKeyFromPem(pem);
+  return key.encrypt(data);
+}
+function stamp(pem, digest) {
+  const key = pki.privateKeyFromPem(pem);
+  return key.sign(digest);
+}
+"""
+    findings = scanned(tmp_path, {"a.js": code}).findings
+    assert {each.purpose: [use.line for use in each.uses] for each in findings} == {
+        "encryption": [3, 4],
+        "signature": [7, 8],
+    }
+
+
+@pytest.mark.parametrize(
+    ("path", "head"),
+    [("lib/seal.js", ""), ("web/all.js", "__webpack_require__(1);"), ("a.js", "// @generated")],
+)
+def test_a_generated_file_follows_its_source(tmp_path, path, head):
+    old = "crypto.privateDecrypt(key, data);"
+    built = {path: f"{head}\n{old}\ncrypto.createHash('md5');"}
+    report = scanned(tmp_path, built | {"src/seal.js": old})
+    assert [(each.path, each.family) for each in report.findings] == [(path, "MD5"), ("src/seal.js", "RSA")]
+    marked = scanned(tmp_path, {"src/seal.js": f"{old} // shiproom: legacy-read until 2030-01-01"})
+    assert {use.status for use in marked.uses if use.family == "RSA"} == {"legacy-read"}

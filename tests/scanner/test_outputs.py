@@ -45,7 +45,8 @@ def test_the_sarif_is_valid_and_has_what_github_needs(everything):
             0 < len(rule[text]["text"]) <= 1024 for text in ("help", "shortDescription", "fullDescription")
         )
     places = [each["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for each in run["results"]]
-    hashes = [each["partialFingerprints"]["primaryLocationLineHash"] for each in run["results"]]
+    assert all("primaryLocationLineHash" not in each["partialFingerprints"] for each in run["results"])
+    hashes = [each["partialFingerprints"]["shiproomUse/v1"] for each in run["results"]]
     assert len(set(zip(places, hashes, strict=True))) == len(places)
     assert "a%20b%23%C3%A9.pem" in places
 

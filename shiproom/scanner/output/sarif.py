@@ -7,9 +7,11 @@ from typing import Any
 from urllib.parse import quote
 
 from shiproom.scanner.compare import essence
-from shiproom.scanner.model import OPEN, Priority, ScanReport, Use
+from shiproom.scanner.model import KEPT, OPEN, Priority, ScanReport, Use
 
+# GitHub refuses a run with more results than the first, and keeps only as many as the second.
 MAX_RESULTS = 25_000
+KEPT_RESULTS = 5_000
 # GitHub reads severity from the rule, so each priority has rules of its own: level, severity, meaning.
 GRADES: dict[Priority, tuple[str, str, str]] = {
     "harvest-now": (
@@ -46,14 +48,15 @@ def to_sarif(report: ScanReport, prefix: str = "") -> dict[str, Any]:
                 "text": " ".join(filter(None, [f"{plain(use.algorithm)}: {GRADES[priority][2]}", use.note]))
             },
             "locations": [location(prefix + use.path, use)],
-            "partialFingerprints": {"primaryLocationLineHash": line_hash(use, seen)},
+            # `primaryLocationLineHash` is left to `upload-sarif`, which warns of any value but its own.
+            "partialFingerprints": {"shiproomUse/v1": use_hash(use, seen)},
         }
         for use, priority in shown
     ]
     driver = {"name": "shiproom", "version": version("shiproom"), "rules": [rules[name] for name in order]}
     invocation = {
         "executionSuccessful": report.verdict != "not-assessed",
-        "toolExecutionNotifications": notifications(report, prefix, len(graded) - len(shown)),
+        "toolExecutionNotifications": notifications(report, prefix),
     }
     run = {
         "tool": {"driver": driver},
@@ -75,11 +78,12 @@ def rule_id(use: Use, priority: Priority) -> str:
 
 def rule(use: Use, priority: Priority) -> dict[str, Any]:
     level, severity, meaning = GRADES[priority]
+    markers = ", ".join(KEPT)
     return {
         "id": rule_id(use, priority),
         "shortDescription": {"text": f"{use.family}: {priority.replace('-', ' ')}"},
         "fullDescription": {"text": meaning},
-        "help": {"text": f"{meaning} To keep it on purpose, mark it legacy-read, dual-sign or not-security."},
+        "help": {"text": f"{meaning} To keep it on purpose, mark it as one of {markers}."},
         "defaultConfiguration": {"level": level},
         "properties": {"tags": ["security", "cryptography"], "security-severity": severity},
     }
@@ -97,16 +101,26 @@ def location(path: str, use: Use | None = None) -> dict[str, Any]:
     return {"physicalLocation": place}
 
 
-def line_hash(use: Use, seen: Counter[str]) -> str:
+def use_hash(use: Use, seen: Counter[str]) -> str:
     digest = hashlib.sha256(repr((use.scope, essence(use))).encode()).hexdigest()[:16]
     seen[use.path + digest] += 1
     return f"{digest}:{seen[use.path + digest]}"
 
 
-def notifications(report: ScanReport, prefix: str, dropped: int) -> list[dict[str, Any]]:
+def notifications(report: ScanReport, prefix: str) -> list[dict[str, Any]]:
     found = [
         {"level": "warning", "message": {"text": gap.reason}, "locations": [location(prefix + gap.path)]}
         for gap in (*report.files.not_assessed, *report.files.read_in_part)
     ]
-    cut = {"level": "warning", "message": {"text": f"The {dropped} least urgent results did not fit."}}
-    return [*found, cut] if dropped else found
+    warning = overflow(report)
+    return [*found, {"level": "warning", "message": {"text": warning}}] if warning else found
+
+
+def overflow(report: ScanReport) -> str:
+    """A warning, if there are more results than GitHub shows."""
+    total = sum(use.status in OPEN for each in report.findings for use in each.uses)
+    cut = f" The {total - MAX_RESULTS} least urgent did not fit in the file." if total > MAX_RESULTS else ""
+    advice = "Scan the repository in parts, and upload each under a category of its own."
+    return (
+        f"GitHub keeps {KEPT_RESULTS} of these {total} results.{cut} {advice}" if total > KEPT_RESULTS else ""
+    )

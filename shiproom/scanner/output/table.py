@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from shiproom.scanner.model import Gap, ScanFinding, ScanReport, Use
 
 MAX_NAMED = 20
+MAX_LEFT_OUT = 6
 VERDICTS = {
     "clean": "No weak cryptography found.",
     "incomplete": "No weak cryptography in what was read, but some files were not assessed in full.",
@@ -105,6 +106,9 @@ def summary(report: ScanReport, new: Sequence[Use] | None) -> Iterator[str]:
     read = f"{count(files.read, 'file')} read, {len(files.read_in_part)} only in part"
     left_out = f"; {count(files.left_out, 'ignored, test, vendored or built path')} left out"
     yield f"{read}; {len(files.not_assessed)} not assessed{left_out if files.left_out else ''}."
+    if files.left_out_paths:
+        more = "; --format json names them all" if len(files.left_out_paths) > MAX_LEFT_OUT else ""
+        yield f"Left out: {', '.join(files.left_out_paths[:MAX_LEFT_OUT])}{more}."
     yield (
         f"Assumes the {options.profile} profile, {count(options.migration_years, 'year')} to migrate "
         f"and a quantum computer in {options.quantum_year}."

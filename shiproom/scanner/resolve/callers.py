@@ -21,7 +21,12 @@ def callers(evaluator: Evaluator, function: Node, home: Module) -> Iterator[Invo
     syntax = home.syntax
     target = (enclosing(function, syntax.classes) if syntax.is_constructor(function) else None) or function
     target = function if function.type in syntax.classes else target
-    paths, complete = ([], True) if is_private(target, home) else evaluator.project.dependents(home)
+    # An importer may call a module's default export whatever it likes.
+    is_default = syntax.name == "javascript" and means(
+        evaluator, Namespace("", [home.path], home), target, target
+    )
+    word = "" if is_default else name_of(target)
+    paths, complete = ([], True) if is_private(target, home) else evaluator.project.dependents(home, word)
     if not complete:
         yield None
     constants = map(home.view, children(field(target, "body")) if target.type == "enum_declaration" else [])
@@ -30,7 +35,7 @@ def callers(evaluator: Evaluator, function: Node, home: Module) -> Iterator[Invo
         for each in constants
         if isinstance(each, Call) and syntax.accepts(function, len(each.arguments))
     )
-    for module, words in spellings(evaluator, target, home, paths):
+    for module, words in spellings(evaluator, target, home, paths, is_default):
         for call in calls_through(module, words):
             callees = evaluator.values(call.callee, CallContext(module))
             if any(means(evaluator, each, target, function) for each in callees):
@@ -41,19 +46,14 @@ def callers(evaluator: Evaluator, function: Node, home: Module) -> Iterator[Invo
 
 
 def spellings(
-    evaluator: Evaluator, target: Node, home: Module, paths: list[str]
+    evaluator: Evaluator, target: Node, home: Module, paths: list[str], is_default: bool
 ) -> Iterator[tuple[Module, list[str]]]:
     """The files that may call a function or class, each with the words that it would use."""
     name, project = name_of(target), evaluator.project
     words = [name, *home.syntax.constructor_words] if target.type in home.syntax.classes else [name]
     named = project.containing(paths, name) if name else []
     yield from ((module, words) for module in (home, *named))
-    if (
-        home.syntax.name == "javascript"
-        and paths
-        and means(evaluator, Namespace("", [home.path], home), target, target)
-    ):
-        # An importer may call a module's default export whatever it likes.
+    if is_default:
         for path in paths:
             imports = DEFAULT_IMPORT.findall(project.source(path).data)
             own = [

@@ -19,7 +19,7 @@ from shiproom.scanner.syntax import SYNTAXES, go
 # A tree takes many times the memory of its source.
 TREE_WEIGHT = 10
 MAX_HELD_BYTES = 30_000_000
-MAX_DEPENDENTS = 40
+MAX_DEPENDENTS = 100
 FRAGMENTS = rule_file("algorithms")["fragments"].encode().split()
 SCRIPT_SUFFIXES = [suffix for suffix, name in SUFFIXES.items() if SYNTAXES[name].name == "javascript"]
 
@@ -55,7 +55,10 @@ class Project:
 
     def module(self, path: str) -> Module:
         if path not in self._modules:
-            self._modules[path] = Module(self.source(path), self.languages[path])
+            source, language = self.source(path), self.languages[path]
+            # Flow's annotations are close to TypeScript's, and no part of JavaScript's grammar.
+            is_flow = language == "javascript" and b"@flow" in source.data[:1000]
+            self._modules[path] = Module(source, "tsx" if is_flow else language)
             self._held_bytes += len(self.source(path).data) * TREE_WEIGHT
         return self._modules[path]
 
@@ -93,8 +96,11 @@ class Project:
             self._keywords[source.path] = found & self.rules.words or frozenset(islice(fragments, 1))
         return self._keywords[source.path]
 
-    def dependents(self, module: Module) -> tuple[list[str], bool]:
-        """The nearest files that name this one or share its package, and whether those are all."""
+    def dependents(self, module: Module, word: str = "") -> tuple[list[str], bool]:
+        """The nearest files that name this one or share its package, and whether those are all.
+
+        Only files that hold `word` count against the limit, so that an unrelated one displaces no caller.
+        """
         if len(self._keywords) < len(self.languages):
             for path in self.languages.keys() - self._keywords.keys():
                 with suppress(Unreadable):
@@ -104,6 +110,9 @@ class Project:
         if module.language == "go":
             paths.update(self.package(module.path))
         paths.discard(module.path)
+        if word and len(paths) > MAX_DEPENDENTS:
+            needle = word.lstrip("#").encode()
+            paths = {path for path in paths if needle in self.source(path).data}
         related = sorted(paths, key=lambda path: (-len(posixpath.commonprefix([path, module.path])), path))
         return related[:MAX_DEPENDENTS], len(related) <= MAX_DEPENDENTS
 
