@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from typing import Annotated, Any, Literal
 
 import tomlkit
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -24,10 +26,18 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from shiproom.errors import ShiproomError
 
+
+def _host(text: str) -> str:
+    if not re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?", text):
+        raise ValueError("give a host as NAME or NAME:PORT, without a scheme, a path or a wildcard")
+    return text
+
+
 CONFIG_NAME = "shiproom.toml"
 Text = Annotated[str, StringConstraints(min_length=1)]
 REPO_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 RepoName = Annotated[str, StringConstraints(pattern=f"^{REPO_NAME}$")]
+Host = Annotated[str, AfterValidator(_host)]
 # In TOML people write `backup = true` and `size = 3`. The template gives each param its type.
 Param = Annotated[
     str, BeforeValidator(lambda value: str(value).lower() if isinstance(value, int | float) else value)
@@ -48,8 +58,11 @@ class Repository(Section):
     provider: str = ""
     pin: str = ""
     gate: Literal["none", "enforced", "audited"] = "none"
-    # Runs on main, in the sandbox but with the network, to fetch dependencies.
+    # Fetches dependencies, in the sandbox. It reaches the package registries and `setup_hosts`.
     setup: str = ""
+    setup_hosts: tuple[Host, ...] = ()
+    # More files that `setup` installs from, in .gitignore syntax.
+    setup_files: tuple[str, ...] = ()
     read_only: tuple[Path, ...] = ()
     # Where the test command leaves JUnit XML, relative to the checkout.
     junit: str = ""

@@ -4,17 +4,23 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping
-from dataclasses import astuple, dataclass
+from contextlib import suppress
+from dataclasses import astuple, dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from shiproom.errors import Refused
 from shiproom.sandbox.mounts import check_read_only, host_mounts
-from shiproom.sandbox.registries import registry_settings
+from shiproom.sandbox.proxy import PYTHON, RegistryProxy
+from shiproom.sandbox.registries import allowed_addresses, maven_settings, registry_settings
 from shiproom.sandbox.supervisor import CommandResult, SandboxLimits, supervise
-from shiproom.sandbox.toolchains import Toolchain
+from shiproom.sandbox.toolchains import Toolchain, program_needs
 
 INSTALL = "sudo apt-get install bubblewrap"
+_APPARMOR = (
+    "Ubuntu 24.04 and later also need an AppArmor profile that allows bwrap user namespaces: "
+    "docs/operating/sandbox.md has it."
+)
 _ISOLATION = (
     "--unshare-all",
     "--die-with-parent",
@@ -57,6 +63,7 @@ class Sandbox:
     should_stop: Callable[[], bool] = lambda: False
     # False only for the demo's own example, in which no model or user wrote a line.
     isolated: bool = True
+    hosts: tuple[str, ...] = ()
 
     def view(self, places: Places) -> Places:
         """The same folders, by the names that the command knows."""
@@ -65,6 +72,7 @@ class Sandbox:
     def run(
         self, command: str, places: Places, env: Mapping[str, str] | None = None, network: bool = False
     ) -> CommandResult:
+        """With `network`, it reaches the package registries and `hosts`."""
         seen = self.view(places)
         registries, certificates = registry_settings() if network else ({}, [])
         # Bubblewrap itself starts with these: what it inherits stays readable in /proc/1/environ.
@@ -78,15 +86,27 @@ class Sandbox:
             **registries,
             **(env or {}),
         }
-        prefix = []
-        if self.isolated:
-            check_read_only(self.read_only, self.hidden)
-            mounts = host_mounts([*self.toolchain.needs, *self.read_only, *certificates], self.hidden)
-            prefix = [*require_sandbox(), *_layout(places, mounts, network)]
-        outcome = supervise(prefix, command, variables, places.checkout, self.limits, self.should_stop)
+        watched = (places.checkout, self.limits, self.should_stop)
+        if not self.isolated:
+            outcome = supervise([], command, variables, *watched)
+        elif not network:
+            outcome = supervise(self._prefix(places, [], online=False), command, variables, *watched)
+        else:
+            with RegistryProxy(allowed_addresses(registries, self.hosts)) as proxy:
+                needs = [*certificates, *program_needs(PYTHON)]
+                prefix = [*self._prefix(places, needs, online=True), *proxy.prefix]
+                variables |= proxy.variables
+                outcome = supervise(prefix, command, variables, *watched, [proxy.inside.fileno()])
+            outcome = replace(outcome, refused_hosts=tuple(proxy.refused))
         if outcome.exit_code is None and not outcome.exceeded:
             raise Refused("no-sandbox", f"The sandbox did not start: {outcome.output.strip()[-500:]}")
         return outcome
+
+    def _prefix(self, places: Places, needs: list[Path], online: bool) -> list[str]:
+        check_read_only(self.read_only, self.hidden)
+        mounts = host_mounts([*self.toolchain.needs, *self.read_only, *needs], self.hidden)
+        _write_maven_settings(places.home / ".m2", maven_settings(online))
+        return [*require_sandbox(), *_layout(places, mounts)]
 
 
 def require_sandbox() -> tuple[str, ...]:
@@ -96,7 +116,7 @@ def require_sandbox() -> tuple[str, ...]:
     raise Refused(
         "no-sandbox",
         "A repository's code runs only under bubblewrap, on Linux, and it is missing. "
-        f"Install it with: {INSTALL}",
+        f"Install it with: {INSTALL}. {_APPARMOR}",
     )
 
 
@@ -113,17 +133,17 @@ def _probe(program: str) -> tuple[str, ...]:
     raise Refused(
         "no-sandbox",
         f"Bubblewrap cannot make a sandbox here ({' '.join(outcome.output.split())[-300:]}). It needs user "
-        "namespaces: allow them to the container or, on Ubuntu 24.04 and later, to bwrap in AppArmor. "
+        f"namespaces, which a container must be allowed. {_APPARMOR} "
         f"To install the system's own build: {INSTALL}",
     )
 
 
-def _layout(places: Places, mounts: list[str], network: bool) -> list[str]:
-    words = ["--share-net"] if network else []
+def _layout(places: Places, mounts: list[str]) -> list[str]:
+    words = []
     for source, target in zip(astuple(places), astuple(_INSIDE), strict=True):
         words += ["--bind", str(source), str(target)]
     words += ["--proc", "/proc", "--dev", "/dev", "--bind", str(places.tmp), "/dev/shm", *mounts]
-    for name, text in _identity_files(network).items():
+    for name, text in _identity_files().items():
         (places.tmp.parent / name).write_text(text)
         words += ["--ro-bind", str(places.tmp.parent / name), f"/etc/{name}"]
     # Root keeps its user id inside, and the kernel's settings in /proc ask for no more than that.
@@ -132,12 +152,19 @@ def _layout(places: Places, mounts: list[str], network: bool) -> list[str]:
     return [*words, "--chdir", str(_INSIDE.checkout)]
 
 
-def _identity_files(network: bool) -> dict[str, str]:
-    hosts = Path("/etc/hosts")
-    known = hosts.read_text(errors="replace") if network and hosts.exists() else ""
+def _identity_files() -> dict[str, str]:
     return {
         "passwd": f"sandbox:x:{os.getuid()}:{os.getgid()}::{_INSIDE.home}:/bin/sh\n",
         "group": f"sandbox:x:{os.getgid()}:\n",
-        "hosts": f"127.0.0.1 localhost sandbox\n::1 localhost\n{known}",
-        "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
+        "hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
+        "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
     }
+
+
+def _write_maven_settings(folder: Path, text: str) -> None:
+    """An earlier command may have left a link in either place, and it must not be followed."""
+    with suppress(OSError):
+        if not folder.is_symlink():
+            folder.mkdir(exist_ok=True)
+            (folder / "settings.xml").unlink(missing_ok=True)
+            (folder / "settings.xml").write_text(text)

@@ -44,6 +44,8 @@ class CommandResult:
     output: str
     seconds: float
     exceeded: Limit | None
+    # Hosts that it asked for and may not reach.
+    refused_hosts: tuple[str, ...] = ()
 
 
 def supervise(
@@ -53,6 +55,7 @@ def supervise(
     folder: Path,
     limits: SandboxLimits,
     should_stop: Callable[[], bool],
+    pass_fds: Sequence[int] = (),
 ) -> CommandResult:
     """Run `prefix`, which must end by running the words that follow it."""
     try:
@@ -65,6 +68,7 @@ def supervise(
             stderr=subprocess.STDOUT,
             bufsize=0,
             start_new_session=True,
+            pass_fds=pass_fds,
         )
     except OSError as error:
         raise Unavailable(f"Cannot start the sandbox: {error.strerror}.") from None

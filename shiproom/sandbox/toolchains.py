@@ -75,9 +75,16 @@ def find_toolchain(*commands: str, scripts: str = "") -> Toolchain:
         program = shutil.which(word, path=search_path) if word.startswith("/") or "/" not in word else None
         if program and any(_installation(Path(program).parent.parent)) and Path(program).parent.name == "bin":
             files.update(_files(Path(program)))
+    return Toolchain(search_path, tuple(sorted(_with_installations(files))))
+
+
+def program_needs(program: Path) -> set[Path]:
+    return _with_installations(set(_files(program)))
+
+
+def _with_installations(files: set[Path]) -> set[Path]:
     prefixes = {file.parent.parent for file in files if file.parent.name == "bin"}
-    needs = files | {part for prefix in prefixes for part in _installation(prefix)}
-    return Toolchain(search_path, tuple(sorted(needs)))
+    return files | {part for prefix in prefixes for part in _installation(prefix)}
 
 
 def _unshimmed(folder: str, names: list[str]) -> Iterator[str]:

@@ -34,19 +34,22 @@ def script_files(command: str) -> set[str]:
 
 
 def script_command(test_command: str, script: str, checkout: Path) -> str:
-    """The script under the interpreter that the tests use, with the variables they are given."""
+    return f"{interpreter(test_command, PurePosixPath(script).suffix, checkout)} {shlex.quote(script)}"
+
+
+def interpreter(test_command: str, suffix: str, checkout: Path) -> str:
+    """The one that the tests use for files with this suffix, with the variables that they are given."""
     words = command_words(test_command)
     settings = [word.partition("=") for word in words if re.match(r"[A-Z_][A-Z0-9_]*=", word)]
     # Double quotes, so that $PWD and the like still expand.
     start = [f'{name}="{value}"' for name, _, value in settings if '"' not in value]
-    suffix = PurePosixPath(script).suffix
     if suffix == ".py":
         program = _python(words, checkout)
     elif suffix == ".go":
         program = f"{_named(words, 'go') or 'go'} run"
     else:
         program = "sh" if suffix == ".sh" else _named(words, "node") or "node"
-    return " ".join([*start, program, shlex.quote(script)])
+    return " ".join([*start, program])
 
 
 def _python(words: list[str], checkout: Path) -> str:

@@ -4,13 +4,16 @@ import os
 import stat
 import subprocess
 from collections.abc import Callable, Collection, Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+
+from pathspec import GitIgnoreSpec
 
 from shiproom.errors import Refused, Unavailable
 from shiproom.repo import remove_folder
 
 MAX_BYTES = 64 * 2**20
 MAX_FILES = 10_000
+_LITTER = b".git\n__pycache__\n.*_cache\n.venv\nnode_modules\n*.egg-info\n/target"
 
 
 def read_files(folder: Path, wanted: Callable[[str], bool] = lambda _: True) -> dict[str, bytes]:
@@ -31,6 +34,30 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
+
+
+def is_real_folder(root: Path, path: PurePosixPath) -> bool:
+    """A folder below `root` that no link leads to."""
+    return (root / path).is_dir() and not any((root / part).is_symlink() for part in (path, *path.parents))
+
+
+def stamps(folder: Path) -> dict[str, tuple[int, int]]:
+    """Enough about each file to tell later whether it was written to."""
+    return {name: ((facts := path.lstat()).st_ino, facts.st_ctime_ns) for name, path in _walk(folder)}
+
+
+def ignored_by(gitignores: Mapping[str, bytes]) -> Callable[[str], bool]:
+    """What these `.gitignore` files ignore, and what no repository wants."""
+    specs = [
+        (
+            path.removesuffix(".gitignore"),
+            GitIgnoreSpec.from_lines(text.decode(errors="replace").splitlines()),
+        )
+        for path, text in [(".gitignore", _LITTER), *gitignores.items()]
+    ]
+    return lambda name: any(
+        name.startswith(at) and spec.match_file(name.removeprefix(at)) for at, spec in specs
+    )
 
 
 def touch_files(folder: Path) -> None:

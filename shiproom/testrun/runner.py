@@ -1,14 +1,17 @@
 """The host runs the configured command in the sandbox. Nobody's word stands in for that."""
 
+import hashlib
 import os
+import re
 import shlex
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Literal
+from typing import Literal, TypeVar, cast
 
 from pathspec import GitIgnoreSpec
 
@@ -17,14 +20,28 @@ from shiproom.errors import Refused, Unavailable
 from shiproom.repo import Edits, Mirror, scratch_folder
 from shiproom.sandbox import DISK_RESERVE, CommandResult, Places, Sandbox, SandboxLimits, find_toolchain
 from shiproom.testrun import commands, reports
+from shiproom.testrun.absent_content import absent_content
+from shiproom.testrun.adding import add_dependency
 from shiproom.testrun.dependencies import Dependencies, SetupFailed
 from shiproom.testrun.excerpts import clip, count, plain, some, why_it_ended
-from shiproom.testrun.files import read_files, write_files
+from shiproom.testrun.files import ignored_by, read_files, stamps, write_files
+from shiproom.testrun.installed import Installation, InstalledPackage
+from shiproom.testrun.manifests import is_manifest, read_manifests
 from shiproom.testrun.reports import TestResult
+from shiproom.testrun.untested import require_own_dependencies
 
+T = TypeVar("T")
 Status = Literal["passed", "failed", "error"]
 # The shell's codes for a program that it cannot run or find.
 _NOT_STARTED = (126, 127)
+# pytest and unittest exit with 5 when they find no test. Any other code means that something broke first.
+_NOTHING_TO_RUN = (0, 5)
+_NO_TEST = "The test command ran no test."
+# A dependency that set-up should have installed.
+_LACKING = re.compile(
+    r"(ModuleNotFoundError: |: No module named |Error.{0,30}: Cannot find (module|package) ).{0,100}"
+    r"|module lookup disabled|in offline mode and the artifact \S+"
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +73,42 @@ class ScriptRun:
     data: Mapping[str, bytes] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class CommandRun:
+    status: Status
+    # The rest of a sentence whose subject is the command.
+    detail: str
+    output: str
+    timed_out: bool
+    # Files that it wrote or deleted, without those that Git would ignore.
+    changes: Edits
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    """A checkout with its dependencies laid in."""
+
+    sandbox: Sandbox
+    places: Places
+    env: Mapping[str, str]
+    dependencies: Dependencies
+
+    @property
+    def data(self) -> str:
+        return str(self.sandbox.view(self.places).data)
+
+    @cached_property
+    def installation(self) -> Installation:
+        source = self.dependencies
+        python = commands.interpreter(source.config.test, ".py", self.places.checkout)
+        return Installation(
+            self.run, self.places, self.data, python, read_manifests(source.mirror, source.manifests)
+        )
+
+    def run(self, command: str, **env: str) -> CommandResult:
+        return self.sandbox.run(command, self.places, {**self.env, **env})
+
+
 class TestRunner:
     __test__ = False
 
@@ -69,19 +122,27 @@ class TestRunner:
         hidden: Sequence[Path] = (),
         sandboxed: bool = True,
         before_each: Callable[[], None] = lambda: None,
+        trusted: str = "",
     ) -> None:
+        """Set-up runs on the source of `trusted`, which is by default the protected branch's tip."""
+        self._trusted = trusted
+        self._answers: dict[tuple[str, str], object] = {}
         self.mirror, self.config, self._before_each = mirror, repo_config, before_each
         self._cache_dir, self._should_stop, self._sandboxed = cache_dir, should_stop, sandboxed
         self._hidden = (*hidden, *filter(None, (cache_dir, mirror.path, mirror.local_remote)))
 
-    def run(self, treeish: str, edits: Edits | None = None) -> TestRun:
+    def run(self, treeish: str, edits: Edits | None = None, *, dependencies_of: str = "") -> TestRun:
+        """`dependencies_of` names another tree, whose manifests are installed in place of this one's."""
         tree = self.mirror.write_tree(treeish, edits or {})
         try:
-            with self._prepared(tree) as (sandbox, places):
-                report = sandbox.view(places).data / "pytest.xml"
-                env = {**self._env(sandbox, places), "PYTEST_ADDOPTS": shlex.quote(f"--junitxml={report}")}
-                outcome = sandbox.run(commands.naming_each_test(self.config.test), places, env)
-                result = _judge(tree, outcome, self._cases(tree, outcome, places), sandbox.limits)
+            with self._prepared(tree, dependencies_of) as prepared:
+                caveat = require_own_dependencies(prepared.dependencies, prepared.installation)
+                report = shlex.quote(f"--junitxml={prepared.data}/pytest.xml")
+                outcome = prepared.run(commands.naming_each_test(self.config.test), PYTEST_ADDOPTS=report)
+                cases = self._cases(tree, outcome, prepared.places)
+                result = _judge(tree, outcome, cases, prepared.sandbox.limits)
+                caveat += "" if result.passed else absent_content(self.mirror, tree, outcome.output)
+                result = replace(result, detail=result.detail + caveat)
         except Refused as refusal:
             if refusal.code == "no-sandbox":
                 raise
@@ -90,46 +151,147 @@ class TestRunner:
         _rule_out_full_disk(result.status)
         return result
 
+    def base_problem(self, commit: str) -> str:
+        """Why the tests do not run on this commit, or nothing if they do. Some of them may still fail."""
+        key = f"{self.mirror.tree(commit)} {self.config.model_dump_json(exclude={'pin', 'gate', 'engineer'})}"
+        mark = self._cache_dir / "tests-ran" / hashlib.sha256(key.encode()).hexdigest()[:32]
+        if mark.exists():
+            return ""
+        run = self.run(commit)
+        some_pass = any(case.outcome == "passed" for case in run.cases) if run.cases else bool(run.executed)
+        lacking = None if run.passed else _LACKING.search(run.output)
+        if (
+            run.status == "error"
+            or lacking
+            or not (run.passed or some_pass or run.detail.startswith(_NO_TEST))
+        ):
+            cause = f" ({lacking[0].strip()})" if lacking and lacking[0].strip() not in run.detail else ""
+            return f"The tests do not run on {self.config.branch}, before any change. {run.detail}{cause}"
+        mark.parent.mkdir(parents=True, exist_ok=True)
+        mark.touch()
+        return ""
+
     def run_script(self, tree: str, script: str, data: Mapping[str, bytes]) -> ScriptRun:
         """Run one of the tree's scripts on a folder that holds `data`, and read that folder back."""
-        with self._prepared(tree) as (sandbox, places):
+        with self._prepared(tree) as prepared:
+            places = prepared.places
             write_files(places.data, data)
             command = commands.script_command(self.config.test, script, places.checkout)
-            folder = shlex.quote(str(sandbox.view(places).data))
-            outcome = sandbox.run(f"{command} {folder}", places, self._env(sandbox, places))
-            detail, late = why_it_ended(outcome, sandbox.limits), outcome.exceeded == "time"
+            outcome = prepared.run(f"{command} {shlex.quote(prepared.data)}")
+            detail, late = why_it_ended(outcome, prepared.sandbox.limits), outcome.exceeded == "time"
             result = ScriptRun(_status(outcome), detail, clip(outcome.output), late, read_files(places.data))
         _rule_out_full_disk(result.status)
         return result
 
-    @contextmanager
-    def _prepared(self, tree: str) -> Iterator[tuple[Sandbox, Places]]:
+    def run_command(
+        self,
+        treeish: str,
+        command: str,
+        edits: Edits | None = None,
+        *,
+        without: Callable[[str], bool] = lambda _: False,
+        seconds: float | None = None,
+    ) -> CommandRun:
+        """Offline, with the programs that the tests get: the command's words cannot ask for a mount."""
+        tree = self.mirror.write_tree(treeish, edits or {})
+        entries = {path: entry for path, entry in self.mirror.entries(tree).items() if not without(path)}
+        shown = self.mirror.store_tree(entries)
+        with self._prepared(shown, tree, seconds) as prepared:
+            checkout = prepared.places.checkout
+            before = stamps(checkout)
+            outcome = prepared.run(command)
+            after = stamps(checkout)
+            ignored = ignored_by(
+                self.mirror.read_many(shown, [p for p in entries if p.endswith(".gitignore")])
+            )
+            written = {
+                path
+                for path, stamp in after.items()
+                if stamp != before.get(path) and (path in entries or not (ignored(path) or without(path)))
+            }
+            changes: dict[str, bytes | None] = {**read_files(checkout, written.__contains__)}
+        old = self.mirror.read_many(shown, changes)
+        changes = {path: content for path, content in changes.items() if content != old.get(path)}
+        changes |= {path: None for path in entries if path in before and path not in after}
+        detail, late = why_it_ended(outcome, prepared.sandbox.limits), outcome.exceeded == "time"
+        return CommandRun(_status(outcome), detail, clip(outcome.output), late, changes)
+
+    def add_dependency(
+        self,
+        treeish: str,
+        edits: Edits | None,
+        name: str,
+        version: str,
+        *,
+        folder: str = "",
+        dev: bool = False,
+    ) -> dict[str, bytes]:
+        """The manifests and lock files that change, once set-up has shown that it installs them."""
         self._before_each()
-        config = self.config
+        tree = self.mirror.write_tree(treeish, edits or {})
+        with scratch_folder() as scratch:
+            changed = add_dependency(
+                self._dependencies(tree, scratch), PurePosixPath(folder), name, version, dev
+            )
+        with self._prepared(self.mirror.write_tree(tree, changed)) as prepared:
+            require_own_dependencies(prepared.dependencies, prepared.installation)
+        return changed
+
+    def installed_packages(self, treeish: str, edits: Edits | None = None) -> list[InstalledPackage]:
+        return self._ask(treeish, edits, "packages", Installation.packages)
+
+    def package_files(self, treeish: str, edits: Edits | None, name: str) -> dict[str, bytes]:
+        return self._ask(treeish, edits, f"files of {name}", lambda installation: installation.files(name))
+
+    def runtime_versions(self, treeish: str) -> dict[str, str]:
+        suffixes = {PurePosixPath(path).suffix for path in self.mirror.entries(treeish)}
+        return self._ask(treeish, None, "runtimes", lambda installation: installation.runtimes(suffixes))
+
+    def _ask(self, treeish: str, edits: Edits | None, what: str, question: Callable[[Installation], T]) -> T:
+        """Only edits to manifests can change the answer."""
+        tree = self.mirror.write_tree(
+            treeish, {p: text for p, text in (edits or {}).items() if is_manifest(p)}
+        )
+        if (tree, what) not in self._answers:
+            with self._prepared(tree) as prepared:
+                self._answers[tree, what] = question(prepared.installation)
+        return cast(T, self._answers[tree, what])
+
+    @contextmanager
+    def _prepared(
+        self, tree: str, dependencies_of: str = "", seconds: float | None = None
+    ) -> Iterator["_Prepared"]:
+        self._before_each()
         try:
             with self.mirror.checkout(tree) as checkout, scratch_folder() as scratch:
-                sandbox = Sandbox(
-                    find_toolchain(config.test, config.setup, scripts=self._scripts()),
-                    SandboxLimits(config.test_seconds, config.test_memory_mb),
-                    (*(path.expanduser() for path in config.read_only), *self._user_packages()),
-                    # Other jobs' checkouts lie beside this one.
-                    (*self._hidden, scratch.parent),
-                    self._should_stop,
-                    self._sandboxed,
-                )
-                places = Places.make(checkout, scratch)
-                Dependencies(self.mirror, config, sandbox, self._cache_dir).lay_into(places)
-                yield sandbox, places
+                dependencies = self._dependencies(dependencies_of or tree, scratch)
+                places, sandbox = Places.make(checkout, scratch), dependencies.sandbox
+                dependencies.lay_into(places)
+                if seconds:
+                    sandbox = replace(sandbox, limits=replace(sandbox.limits, seconds=seconds))
+                yield _Prepared(sandbox, places, self._env(sandbox, places), dependencies)
         except OSError as error:
             raise Unavailable(f"Cannot prepare or read a test run: {error}") from None
 
-    def _scripts(self) -> str:
-        """What the commands go on to run. It is read from main: a candidate cannot ask for a mount."""
-        paths = commands.script_files(f"{self.config.test}; {self.config.setup}")
-        main = self.mirror.head(self.config.branch) if paths else None
-        return b"\n".join(self.mirror.read_many(main, paths).values() if main else ()).decode(
-            errors="replace"
+    def _dependencies(self, tree: str, scratch: Path) -> Dependencies:
+        config = self.config
+        if (main := self._trusted or self.mirror.head(config.branch)) is None:
+            raise Refused("setup-failed", f"The repository has no branch {config.branch} to set up.")
+        # What the commands go on to run is read from main: a candidate cannot ask for a mount.
+        scripts = self.mirror.read_many(main, commands.script_files(f"{config.test}; {config.setup}"))
+        sandbox = Sandbox(
+            find_toolchain(
+                config.test, config.setup, scripts=b"\n".join(scripts.values()).decode(errors="replace")
+            ),
+            SandboxLimits(config.test_seconds, config.test_memory_mb),
+            (*(path.expanduser() for path in config.read_only), *self._user_packages()),
+            # Other jobs' checkouts lie beside this one.
+            (*self._hidden, scratch.parent),
+            self._should_stop,
+            self._sandboxed,
+            config.setup_hosts,
         )
+        return Dependencies(self.mirror, config, sandbox, self._cache_dir, main, tree)
 
     def _user_packages(self) -> list[Path]:
         """What `pip install --user` put on the host. A set-up command installs its own instead."""
@@ -193,8 +355,8 @@ def _judge(
     if status != "error" and failed:
         # Also where a pipe or `|| true` has swallowed the exit code.
         status, detail = "failed", f"{count(len(set(failed)), 'test')} failed: {some(failed)}."
-    elif status != "error" and executed == 0:
-        status, detail = "failed", "The test command ran no test."
+    elif status != "error" and executed == 0 and outcome.exit_code in _NOTHING_TO_RUN:
+        status, detail = "failed", _NO_TEST
     elif status == "passed":
         detail = f"{count(executed, 'test')} passed." if executed else "The test command passed."
     else:

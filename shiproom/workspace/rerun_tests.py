@@ -8,12 +8,16 @@ from shiproom.config import Repository, Workspace
 from shiproom.githooks.verdict import Verdict
 from shiproom.repo import Mirror, scratch_folder
 from shiproom.testrun import TestRunner
+from shiproom.testrun.proposal import propose
 from shiproom.verify.history import Problem
 from shiproom.verify.records import one_line
 
 
 def retest(verdict: Verdict, git_dir: Path, known: tuple[Workspace, Repository] | None) -> Verdict:
-    """A workspace adds its set-up command and limits. The test command always comes from the record."""
+    """A workspace adds its set-up command and limits. The test command always comes from the record.
+
+    These trees have landed, so each is set up from its own source, and not from today's main.
+    """
     history, problems = verdict.history, []
     runs = [(ship.commit, ship.record.tested) for ship in history.ships]
     runs += [(revert.commit, revert.record.tested) for revert in history.reverts]
@@ -29,10 +33,12 @@ def retest(verdict: Verdict, git_dir: Path, known: tuple[Workspace, Repository] 
                 f"Testing {commit[:12]} ({number} of {len(runs)}): {one_line(tested.command)}",
                 file=sys.stderr,
             )
-            runner = TestRunner(
-                mirror, config.model_copy(update={"test": tested.command}), cache, hidden=hidden
-            )
-            run = runner.run(tested.tree)
+            settings = config.model_copy(update={"test": tested.command})
+            run = TestRunner(mirror, settings, cache, hidden=hidden, trusted=commit).run(tested.tree)
+            if not (run.passed or known) and (proposal := propose(mirror, commit)) and proposal.setup:
+                print(f"Trying again after this set-up: {one_line(proposal.setup)}", file=sys.stderr)
+                settings = settings.model_copy(update={"setup": proposal.setup})
+                run = TestRunner(mirror, settings, cache, trusted=commit).run(tested.tree)
             if not run.passed:
                 problems.append(
                     Problem("tests-failed" if run.status == "failed" else "tests-not-run", commit, run.detail)
