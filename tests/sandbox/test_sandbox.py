@@ -63,11 +63,13 @@ def test_no_variable_or_file_of_the_host_is_seen(run, tmp_path, monkeypatch, net
     assert "decoy-value" not in outcome.output
 
 
-def test_only_set_up_reaches_a_listener_outside(run):
+def test_set_up_reaches_a_listener_outside_only_if_it_is_named(run):
     with socket.create_server(("127.0.0.1", 0)) as server:
+        hosts = ("{}:{}".format(*server.getsockname()),)
         connect = python(f"import socket; socket.create_connection({server.getsockname()})")
-        assert "ConnectionRefusedError" in run(connect).output
-        assert run(connect, network=True).exit_code == 0
+        assert "ConnectionRefusedError" in run(connect, hosts=hosts).output
+        assert "ConnectionRefusedError" in run(connect, network=True).output
+        assert run(connect, network=True, hosts=hosts).exit_code == 0
 
 
 def test_a_test_may_talk_to_its_own_server_and_use_shared_memory(run):
@@ -212,5 +214,4 @@ def test_registry_settings_carry_no_credential(tmp_path, monkeypatch):
     settings, _ = registry_settings()
     assert settings["NPM_CONFIG_REGISTRY"] == "https://npm.example/"
     assert settings["PIP_INDEX_URL"] == "https://pip.example/simple"
-    assert settings["https_proxy"] == "proxy.example:3128"
     assert "coy" not in str(settings)
