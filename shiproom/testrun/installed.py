@@ -44,7 +44,7 @@ _RUNTIMES = {
     "java": ((".java", ".kt"), "java -version 2>&1 | head -1"),
 }
 _LOCATE = {
-    "npm": 'ls -d node_modules/{0} 2>/dev/null || npm ls --all --parseable {0} | head -1',
+    "npm": "ls -d node_modules/{0} 2>/dev/null || npm ls --all --parseable {0} | head -1",
     "go": "go list -m -f '{{{{.Dir}}}}' {0}",
 }
 _MAX_FILE_BYTES = 2 * 2**20

@@ -189,7 +189,7 @@ def test_it_dies_with_the_process_that_started_it(tmp_path):
 from pathlib import Path
 from shiproom.sandbox import *
 places = Places.make(Path("{tmp_path}/checkout"), Path("{tmp_path}"))
-Sandbox(find_toolchain(), Limits()).run("touch up; sleep 600; : {mark}", places)"""
+Sandbox(find_toolchain(), SandboxLimits()).run("touch up; sleep 600; : {mark}", places)"""
     with subprocess.Popen([sys.executable, "-c", source]) as process:
         wait_until((tmp_path / "checkout/up").exists)
         process.kill()
