@@ -53,7 +53,9 @@ def main() -> None:
 
         build_app({name: COMMANDS[name] for name in names})(folder + words, prog_name="shiproom")
     except (ShiproomError, OSError) as error:
-        print(f"shiproom: {error}", file=sys.stderr)
+        from shiproom.guard import mask
+
+        print(f"shiproom: {mask(str(error))}", file=sys.stderr)
         sys.exit(2)
     except Exception:
         # Python's own exit code, 1, would read as a verdict of "failed".

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from shiproom.contracts.messages import ApprovalNote, Decision, Handoff, Quote
 from shiproom.errors import Refused
-from shiproom.guard import PLACEHOLDER, Redaction
+from shiproom.guard import MASK, PLACEHOLDER, Redaction
 
 # Takes a commit and a path; gives None when that commit has no such file.
 ReadFile = Callable[[str, str], bytes | None]
@@ -49,7 +49,7 @@ def quote_problem(quote: Quote, read: ReadFile) -> str | None:
 
 def _holds(quoted: str, actual: str) -> bool:
     """A placeholder in the quote stands for any text."""
-    pieces, position = PLACEHOLDER.split(quoted), 0
+    pieces, position = PLACEHOLDER.split(quoted.replace(MASK, "[masked#0]")), 0
     # A fragment as short as "(" or "if" is found almost anywhere, so it proves nothing.
     if sum(map(len, pieces)) < 6:
         return quoted == actual

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from shiproom.guard.injection import attack_phrases
-from shiproom.guard.secrets import mask, secret_spans
+from shiproom.guard.secrets import MASK, Secrets, replaced
 
 PLACEHOLDER = re.compile(r"\[(?:masked|withheld)#\d+\]")
 MOST_PLACEHOLDERS = 200
@@ -14,6 +14,7 @@ MOST_PLACEHOLDERS = 200
 class Redaction:
     """Numbered placeholders for one text. They keep every line where it was."""
 
+    secrets: Secrets
     placeholders: dict[str, str]
     # Why phrases were withheld. Masking a secret is no denial.
     reasons: tuple[str, ...]
@@ -22,24 +23,29 @@ class Redaction:
 
     @classmethod
     def over(cls, text: str) -> "Redaction":
-        attacks = dict(attack_phrases(text))
-        kinds = {text[start:end]: "masked" for start, end in secret_spans(text)}
+        attacks, secrets = dict(attack_phrases(text)), Secrets.found_in(text)
+        kinds = {text[start:end]: "masked" for start, end in secrets.spans(text)}
         kinds = dict.fromkeys(attacks, "withheld") | kinds
         first = list(kinds.items())[:MOST_PLACEHOLDERS]
         placeholders = {value: f"[{kind}#{number}]" for number, (value, kind) in enumerate(first, 1)}
-        return cls(placeholders, tuple(dict.fromkeys(attacks.values())), len(kinds) > MOST_PLACEHOLDERS)
+        reasons = tuple(dict.fromkeys(attacks.values()))
+        return cls(secrets, placeholders, reasons, len(kinds) > MOST_PLACEHOLDERS)
 
     def hide(self, text: str) -> str:
-        if self.overflows:
-            text = mask(text)
-        for value in sorted(self.placeholders, key=len, reverse=True):
-            if value.isidentifier() and not any(map(str.isdigit, value)):
-                # A password such as "password" is also a name in the code, which must stay readable.
-                text = re.sub(rf"(?<=[\"'`=:]){value}(?![\w(])", self.placeholders[value], text)
-            else:
-                text = text.replace(value, self.placeholders[value])
+        text = replaced(text, self.secrets.spans(text), self._stand_in)
+        for phrase in sorted(self.placeholders, key=len, reverse=True):
+            if self.placeholders[phrase].startswith("[withheld"):
+                text = text.replace(phrase, self.placeholders[phrase])
         return text
 
     def restore(self, text: str) -> str:
         values = {placeholder: value for value, placeholder in self.placeholders.items()}
         return PLACEHOLDER.sub(lambda match: values.get(match[0], match[0]), text)
+
+    def _stand_in(self, value: str) -> str:
+        if value in self.placeholders or self.overflows:
+            return self.placeholders.get(value, MASK)
+        # The model wrote this itself, perhaps around a placeholder, and must be able to edit it again.
+        for known in sorted(self.secrets.values & self.placeholders.keys(), key=len, reverse=True):
+            value = value.replace(known, self.placeholders[known])
+        return value

@@ -1,95 +1,102 @@
-"""Finds secrets by their shape. Every pattern runs in linear time, and none spans a line end."""
+"""The one way in which secrets are masked, whichever outlet a text is bound for."""
 
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from shiproom.guard.shapes import own_credentials, secret_spans
+from shiproom.guard.values import Span, is_random
 
 MASK = "[masked]"
-Span = tuple[int, int]
+SHORTEST_SECRET = 8
+# Where a test runner has shortened a long value, its two ends remain.
+CUT_END = re.compile(
+    r"(?:\.\.\.|…|chars\])([\w+/=-]{6,})|(?<![\w+/=-])([\w+/=-]{6,}+)(?=\.\.\.|…|\[\d+ chars)"
+)
+COMMON_WORD = re.compile(r"(?i)[a-z]{0,8}[_ -]?(?:pass(?:word|phrase)?|secret|key|token)")
+TOKEN = re.compile(r"[\w+/=-]+")
+HEX = re.compile(r"[\da-fA-F]{16,}")
 
-SHAPES = re.compile(
-    r"""(?<![\w-])(
-        (?:AKIA|ASIA)[A-Z0-9]{16}\b
-      | AIza[\w-]{30,}
-      | (?:gh[pousr]|github_pat|npm|hf|whsec|[sr]k_live|[sr]k_test)_(?=\w{0,40}[A-Z\d])\w{20,}
-      | (?:sk|glpat|pypi|xox[abeprs]|AGE-SECRET-KEY)-(?=[\w-]{0,60}?[A-Za-z\d]{16})[\w-]{20,}
-      | eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}
-    )
-    | ://[^\s:/@]{0,100}+:(?![$<{%\[])([^\s/@]{3,200}+)@
-    | \b(?:Bearer|Basic)\ (?=[\w.~+/-]{0,60}\d)([\w.~+/-]{16,}=*)
-    | /(?:hooks|services/T\w{6,12}/B\w{6,12})/([A-Za-z\d]{24,26})\b""",
-    re.VERBOSE | re.ASCII,
-)
-# The name has to end in the word, so that TOKEN_ALGORITHM and key_size stay readable.
-ASSIGNMENT = re.compile(
-    r"""(?P<name>pass(?:word|wd|phrase)|_pass|secret|token|credentials?|key)
-    ["']?(?:\ ?:\ ?(?:str|bytes|string))?
-    (?P<sign>[ \t]{0,40}(?::=|=>|[=:])[ \t]{0,40}|\ is\ )
-    (?:(?:bytes\.fromhex\(|Buffer\.from\(|\[\]byte\(|b)?["'`](?P<quoted>[^\s"'`]{8,}+)["'`]
-      | (?P<bare>[^\s"'`,;()\[\]{}<>]{8,}+)(?P<call>[(\[{<])?)""",
-    re.VERBOSE | re.IGNORECASE | re.ASCII,
-)
-NOT_A_VALUE = re.compile(
-    r"[$<{%*~/.\[]|\w+://|[A-Z]+(_[A-Z\d]+)+$|.*\.(pem|key|crt|der|json|txt|ya?ml|p12)\.?$"
-)
-# Names of algorithms, sizes and types. A value with no digit outside these is talk about a secret.
-TERMS = re.compile(
-    r"""(?<!\d)(?:128|160|192|224|256|384|512|521|768|1024|2048|3072|4096|25519|448)(?:[rk]1)?
-    | (?<!\d)\d{1,5}-(?:bit|byte|char|digit|minute|hour|day|year)
-    | sha-?[123] | md[45] | rc4 | 3des | ml.?dsa.?(?:44|65|87) | chacha20 | poly1305 | blake[23] | argon2
-    | pbkdf2 | pkcs\#?(?:12|[178]) | tls.?v?1\.[0-3] | x\.?509 | base(?:32|58|64) | oauth[12] | utf-?8
-    | u?int(?:8|16|32|64)""",
-    re.VERBOSE | re.IGNORECASE | re.ASCII,
-)
-CODE = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+$|[a-z\d]*(_[a-z\d]+)+$")
-KEY_HEADER = re.compile(r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
-# Between two lines of a key stand line ends, and in source code also quotes, escapes and operators.
-KEY_LINE = re.compile(
-    r"""(?:\\[rn]|b(?=["'])|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,100}|[^A-Za-z\d/-]|-(?!-)){0,200}+
-    ([A-Za-z\d+/=]{32,}|[A-Za-z\d+/=]{8,}+(?=(?:\\[rn]|\W){1,200}?END\ ))""",
-    re.VERBOSE,
-)
+
+@dataclass(frozen=True)
+class Secrets:
+    """The secrets of whole files. They are masked in an excerpt too, where nothing gives them away."""
+
+    values: frozenset[str] = frozenset()
+    # Whether it is for source code, and not for what a program prints.
+    in_code: bool = True
+
+    @classmethod
+    def found_in(cls, *texts: str) -> "Secrets":
+        return cls(frozenset(text[start:end] for text in texts for start, end in joined(secret_spans(text))))
+
+    def mask(self, text: str) -> str:
+        return replaced(text, self.spans(text), lambda _: MASK)
+
+    def spans(self, text: str) -> list[Span]:
+        if len(text) < SHORTEST_SECRET:
+            return []
+        own = (span for value in own_credentials() for span in occurrences(value, text))
+        return joined([*secret_spans(text), *own, *self._repeated(text)])
+
+    def _repeated(self, text: str) -> Iterator[Span]:
+        for value in self.values:
+            if len(value) < SHORTEST_SECRET or value not in text:
+                continue
+            if COMMON_WORD.fullmatch(value):
+                continue
+            # In code, the same letters outside quotes may be a name or a call, which must stay readable.
+            anywhere = not self.in_code or (
+                TOKEN.fullmatch(value) and (is_random(value) or HEX.fullmatch(value))
+            )
+            for start, end in occurrences(value, text):
+                if anywhere or (
+                    start and text[start - 1] in "\"'`" and text.startswith(text[start - 1], end)
+                ):
+                    yield start, end
+        long_values = [value for value in self.values if len(value) >= 20]
+        for match in CUT_END.finditer(text) if long_values else ():
+            before, after = match[2], match[1]
+            if any(value.startswith(before) if before else value.endswith(after) for value in long_values):
+                yield match.span(match.lastindex or 0)
 
 
 def mask(text: str) -> str:
-    pieces, end = [], 0
-    for start, stop in sorted(secret_spans(text)):
-        if start >= end:
-            pieces += [text[end:start], MASK]
-        end = max(end, stop)
-    return "".join([*pieces, text[end:]])
+    """For a text that stands alone. An excerpt of a file needs that file's `Secrets`."""
+    return Secrets().mask(text)
 
 
-def secret_spans(text: str) -> Iterator[Span]:
-    for match in SHAPES.finditer(text):
-        yield match.span(match.lastindex or 0)
-    for match in ASSIGNMENT.finditer(text):
-        if _assigns_a_secret(match):
-            yield match.span("quoted" if match["quoted"] else "bare")
-    for header in KEY_HEADER.finditer(text):
-        position = header.end()
-        while line := KEY_LINE.match(text, position):
-            yield line.span(1)
-            position = line.end()
-    for key in _provider_keys():
-        yield from (match.span() for match in re.finditer(re.escape(key), text))
+def mask_values(value: Any) -> Any:
+    """Every text within a JSON value."""
+    if isinstance(value, dict):
+        return {key: mask_values(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [mask_values(item) for item in value]
+    return mask(value) if isinstance(value, str) else value
 
 
-def _assigns_a_secret(match: re.Match[str]) -> bool:
-    value, name = match["quoted"] or match["bare"], match["name"].lower()
-    if match["call"] or NOT_A_VALUE.match(value):
-        return False
-    if "pass" in name and (match["quoted"] or (match["name"].isupper() and match["sign"] == "=")):
-        return True
-    if match["bare"] and CODE.match(value):
-        return False
-    rest = TERMS.sub("", value)
-    has_digits = any(map(str.isdigit, rest))
-    if name == "key":
-        return len(value) >= 16 and has_digits
-    return has_digits or (name == "secret" and bool(match["quoted"]) and rest == value)
+def occurrences(value: str, text: str) -> Iterator[Span]:
+    start = text.find(value)
+    while start >= 0:
+        yield start, start + len(value)
+        start = text.find(value, start + len(value))
 
 
-def _provider_keys() -> list[str]:
-    names = [name for name in os.environ if name.endswith("_API_KEY")]
-    return [key for name in names if len(key := os.environ.get(name, "").strip()) >= 12]
+def joined(spans: Iterable[Span]) -> list[Span]:
+    """In order, with those that overlap made one."""
+    result: list[Span] = []
+    for start, end in sorted(spans):
+        if result and start < result[-1][1]:
+            result[-1] = result[-1][0], max(end, result[-1][1])
+        else:
+            result.append((start, end))
+    return result
+
+
+def replaced(text: str, spans: Iterable[Span], stand_in: Callable[[str], str]) -> str:
+    pieces, position = [], 0
+    for start, end in spans:
+        pieces += [text[position:start], stand_in(text[start:end])]
+        position = end
+    return "".join([*pieces, text[position:]])

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, insert, select
 
+from shiproom.guard import mask_values
 from shiproom.state.schema import events
 
 _ADD = insert(events)
@@ -34,7 +35,8 @@ class Event:
 
 
 def add(db: Connection, event: Event) -> None:
-    db.execute(_ADD, {name: getattr(event, name) for name in Event.__slots__})
+    row = {name: getattr(event, name) for name in Event.__slots__}
+    db.execute(_ADD, {**row, "fields": mask_values(dict(event.fields))})
 
 
 def read(db: Connection, *, finding: str = "", name: str = "") -> Iterator[Event]:

@@ -17,6 +17,7 @@ from pathspec import GitIgnoreSpec
 
 from shiproom.config import Repository
 from shiproom.errors import Refused, Unavailable
+from shiproom.guard.repository import secrets_of
 from shiproom.repo import Edits, Mirror, scratch_folder
 from shiproom.sandbox import DISK_RESERVE, CommandResult, Places, Sandbox, SandboxLimits, find_toolchain
 from shiproom.testrun import commands, reports
@@ -140,7 +141,7 @@ class TestRunner:
                 report = shlex.quote(f"--junitxml={prepared.data}/pytest.xml")
                 outcome = prepared.run(commands.naming_each_test(self.config.test), PYTEST_ADDOPTS=report)
                 cases = self._cases(tree, outcome, prepared.places)
-                result = _judge(tree, outcome, cases, prepared.sandbox.limits)
+                result = _judge(tree, self._masked(tree, outcome), cases, prepared.sandbox.limits)
                 caveat += "" if result.passed else absent_content(self.mirror, tree, outcome.output)
                 result = replace(result, detail=result.detail + caveat)
         except Refused as refusal:
@@ -149,7 +150,8 @@ class TestRunner:
             output = refusal.output if isinstance(refusal, SetupFailed) else ""
             result = TestRun("error", str(refusal), output, tree)
         _rule_out_full_disk(result.status)
-        return result
+        secrets = secrets_of(self.mirror, tree)
+        return replace(result, detail=secrets.mask(result.detail), output=secrets.mask(result.output))
 
     def base_problem(self, commit: str) -> str:
         """Why the tests do not run on this commit, or nothing if they do. Some of them may still fail."""
@@ -177,7 +179,7 @@ class TestRunner:
             places = prepared.places
             write_files(places.data, data)
             command = commands.script_command(self.config.test, script, places.checkout)
-            outcome = prepared.run(f"{command} {shlex.quote(prepared.data)}")
+            outcome = self._masked(tree, prepared.run(f"{command} {shlex.quote(prepared.data)}"))
             detail, late = why_it_ended(outcome, prepared.sandbox.limits), outcome.exceeded == "time"
             result = ScriptRun(_status(outcome), detail, clip(outcome.output), late, read_files(places.data))
         _rule_out_full_disk(result.status)
@@ -199,7 +201,7 @@ class TestRunner:
         with self._prepared(shown, tree, seconds) as prepared:
             checkout = prepared.places.checkout
             before = stamps(checkout)
-            outcome = prepared.run(command)
+            outcome = self._masked(tree, prepared.run(command))
             after = stamps(checkout)
             ignored = ignored_by(
                 self.mirror.read_many(shown, [p for p in entries if p.endswith(".gitignore")])
@@ -256,6 +258,10 @@ class TestRunner:
             with self._prepared(tree) as prepared:
                 self._answers[tree, what] = question(prepared.installation)
         return cast(T, self._answers[tree, what])
+
+    def _masked(self, tree: str, outcome: CommandResult) -> CommandResult:
+        """Before anything is cut from it, since half a secret has no shape."""
+        return replace(outcome, output=secrets_of(self.mirror, tree).mask(plain(outcome.output)))
 
     @contextmanager
     def _prepared(

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from shiproom.chat.model import Attachment
 from shiproom.errors import Refused
+from shiproom.guard import mask, mask_values
 from shiproom.state import artifacts, events, findings, jobs, outbox, rooms
 from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
@@ -97,6 +98,7 @@ class Transaction:
     def move(self, finding: Finding, event: str, actor: Actor, **values: Any) -> Finding:
         state = lifecycle.advance(finding.id, finding.state, event, actor)
         values = {"reason": "", "helper": "", "resume": "", "queued": 0, **values}
+        values["reason"] = mask(values["reason"])
         step = {"from": finding.state, "to": state, "cause": event, "by": actor.name}
         self.event("finding.moved", finding.id, **step, reason=values["reason"])
         return self.change(finding, state=state, changed_ms=self.now_ms, **values)
@@ -114,7 +116,7 @@ class Transaction:
         **values: Any,
     ) -> None:
         text = self.context.messages.render(message, lead=self.context.config.lead, **values)
-        attached = {"file_name": file.name, "file_text": file.text} if file else {}
+        attached = {"file_name": file.name, "file_text": mask(file.text)} if file else {}
         self.send(action, agent, place, text=text, slot=slot, **attached)
 
     def send(self, action: Action, agent: str, place: Place, **content: Any) -> None:
@@ -129,14 +131,14 @@ class Transaction:
         self.outgoing.append(item)
 
     def enqueue(self, kind: str, lane: str, origin: Origin, finding: str = "", /, **payload: Any) -> None:
-        payload = {**payload, "origin": asdict(origin)}
+        payload = {**mask_values(payload), "origin": asdict(origin)}
         self.schedule(Job("", kind, self.context.job_kinds[kind].queue, lane, finding, payload, self.trace))
 
     def schedule(self, job: Job, *, delay: float = 0, **kept: Any) -> None:
         """Queue a job, or another go at one, under a new id. Its counts and note start anew unless kept."""
         due_ms = int((time.time() + delay) * 1000)
         fresh = {"id": uuid.uuid4().hex, "due_ms": due_ms, "starts": 0, "failures": {}, "note": ""}
-        job = Job(**{**asdict(job), **fresh, **kept})
+        job = Job(**{**asdict(job), **fresh, **kept, "note": mask(kept.get("note", ""))})
         self.context.queues.enqueue(self.db, job, jobs.add(self.db, job), delay)
         self.has_enqueued = True
 

@@ -3,9 +3,9 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from shiproom import guard
 from shiproom.contracts import Evidence
 from shiproom.errors import Refused
+from shiproom.guard.repository import masked_diff, secrets_of
 from shiproom.llm.tools import POLICY
 from shiproom.repo import GitAuthor, Mirror
 from shiproom.roles.model_context import WorkspaceHooks
@@ -35,7 +35,7 @@ def open_task(attempt: JobAttempt, finding: Finding, commit: str) -> None:
 
 
 def describe(mirror: Mirror, base: str, commit: str) -> dict[str, Any]:
-    diff = guard.mask(mirror.diff(base, commit))
+    diff = masked_diff(mirror, base, commit)
     if len(diff) > LONGEST_STORED_DIFF:
         diff = diff[:LONGEST_STORED_DIFF] + f"\n[cut here; `git show {commit}` has the rest]\n"
     paths = tuple(change.path.encode(errors="replace").decode() for change in mirror.changed(base, commit))
@@ -105,7 +105,9 @@ def _squash(attempt: JobAttempt, finding: Finding, base: str) -> Candidate:
         raise Refused("no-branch", f"{finding.repo} has no branch {typed}. Push it first.")
     tip = branches[branch]
     authors = mirror.authors(base, tip)
-    message = mirror.describe(tip).message.strip() or f"Fix {finding.title}"
+    message = (
+        secrets_of(mirror, base, tip).mask(mirror.describe(tip).message.strip()) or f"Fix {finding.title}"
+    )
     when = datetime.fromtimestamp(finding.changed_ms // 1000, UTC)
     commit = mirror.squash(base, tip, f"{message}\n\nFinding: {finding.id}\n", MIGRATOR, when)
     names = [name.lower() for author in authors for name in (author.name, author.email.partition("@")[0])]
@@ -113,7 +115,7 @@ def _squash(attempt: JobAttempt, finding: Finding, base: str) -> Candidate:
         **describe(mirror, base, commit),
         written_by="person",
         author=mirror.describe(commit).author.name,
-        summary=guard.mask(message.partition("\n")[0]),
+        summary=message.partition("\n")[0],
         model=_model_behind(attempt, finding, tip),
         submitter_id=attempt.origin.person_id,
         git_authors=tuple(dict.fromkeys(names)),

@@ -1,4 +1,4 @@
-"""What the agents say, as data. Every value is made inert unless a filter has already done so."""
+"""What the agents say, as data. Every value is masked and made inert unless a filter has already done so."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -11,6 +11,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined, pass_context
 from markupsafe import Markup
 
 from shiproom.chat import markdown
+from shiproom.guard import mask
 
 # Text that we wrote, or that is already inert.
 Markdown = Markup
@@ -22,7 +23,7 @@ def _inert(_context: object, value: object) -> str:
     if isinstance(value, Markdown):
         return value
     # A space at either end joins the value to its neighbours.
-    text = str(value)
+    text = mask(str(value))
     return Markdown(f"{' ' * text.startswith(' ')}{markdown.inline(text)}{' ' * text.endswith(' ')}")
 
 
@@ -32,7 +33,7 @@ def _tidy(text: str) -> str:
 
 
 def _filter(render: Callable[..., str]) -> Callable[..., Markdown]:
-    return lambda value, *options: Markdown(render(str(value), *options))
+    return lambda value, *options: Markdown(render(mask(str(value)), *options))
 
 
 def _count(number: int, noun: str) -> str:

@@ -17,6 +17,7 @@ from dataclasses import replace
 from functools import cache
 
 from shiproom.errors import Interrupted, Refused, ShiproomError, Unavailable
+from shiproom.guard.repository import secrets_of
 from shiproom.roles.reviewer.checks.change import ChangeUnderReview
 from shiproom.roles.reviewer.checks.compatibility import check_compatibility
 from shiproom.roles.reviewer.checks.constraints import check_constraint_tests
@@ -34,6 +35,7 @@ log = logging.getLogger(__name__)
 def run_checks(candidate: CheckInput, runner: TestRunner, scan: Scan) -> CheckReport:
     change = ChangeUnderReview(candidate, runner)
     rescan = cache(lambda: Rescan.of(change, scan))
+    secrets = secrets_of(runner.mirror, candidate.base, candidate.commit)
     results: dict[str, CheckResult] = {}
     checks: tuple[tuple[str, Callable[[], CheckResult], tuple[str, ...]], ...] = (
         ("scope", lambda: check_scope(change), ()),
@@ -51,9 +53,8 @@ def run_checks(candidate: CheckInput, runner: TestRunner, scan: Scan) -> CheckRe
             results[name] = CheckResult(name, "not-run", f"The {failed[0]} check did not pass.")
         else:
             result = _closed(name, check)
-            results[name] = replace(
-                result, detail=" ".join(_printable(result.detail).split()), output=_printable(result.output)
-            )
+            detail, output = (secrets.mask(_printable(text)) for text in (result.detail, result.output))
+            results[name] = replace(result, detail=" ".join(detail.split()), output=output)
     scanned = results["rescan"].status in ("passed", "failed")
     return CheckReport(tuple(results.values()), *(rescan().cryptography() if scanned else ()))
 

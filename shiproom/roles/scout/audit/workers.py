@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from shiproom.config import write_private
 from shiproom.contracts.messages import digest
-from shiproom.guard import mask
+from shiproom.guard import mask_values
 from shiproom.llm.brief import Brief
 from shiproom.llm.providers import ModelHooks, Usage
 from shiproom.llm.session import ModelSession
@@ -83,18 +83,10 @@ class AuditWorkers:
             stored = json.loads(path.read_bytes())
             if all(stored[key] == value for key, value in header.items()):
                 return kind.model_validate(stored["artifact"])
-        content = _masked(make().model_dump(mode="json"))
+        content = mask_values(make().model_dump(mode="json"))
         write_private(path, json.dumps(header | {"artifact": content}, indent=2, ensure_ascii=False).encode())
         return kind.model_validate(content)
 
 
 def worker_name(stage: str, subject: str) -> str:
     return f"{stage}.{subject}" if subject else stage
-
-
-def _masked(value: object) -> object:
-    if isinstance(value, dict):
-        return {key: _masked(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_masked, value))
-    return mask(value) if isinstance(value, str) else value
