@@ -21,8 +21,9 @@ Progress = Callable[[str, int, int], None]
 
 def export(workspace: Workspace, database: Database, folder: Path, progress: Progress) -> Programme:
     index = folder / "index.html"
-    if not (index.is_file() and pages.GENERATOR.encode() in index.read_bytes()):
+    if not _is_our_page(index):
         claim_folder(folder)
+    folder.chmod(0o700)
     books, readings = read_books(workspace, database), {}
     names = list(books.config.repos)
     with ThreadPoolExecutor(THREADS) as pool:
@@ -32,6 +33,9 @@ def export(workspace: Workspace, database: Database, folder: Path, progress: Pro
             readings[name] = reading
             progress("Verifying histories", len(readings), len(names))
     programme = Programme(read_books(workspace, database), readings, books.claims())
+    for page_file in folder.glob("findings/*.html"):
+        if _is_our_page(page_file):
+            page_file.unlink()
     index.write_text(pages.overview_page(programme, live=False), encoding="utf-8")
     for name in pages.ASSETS:
         (folder / name).write_text(pages.asset(name), encoding="utf-8")
@@ -45,8 +49,13 @@ def export(workspace: Workspace, database: Database, folder: Path, progress: Pro
     return programme
 
 
+def _is_our_page(file: Path) -> bool:
+    return file.is_file() and pages.GENERATOR.encode() in file.read_bytes()
+
+
 def claim_folder(folder: Path) -> None:
-    """What goes in lists weak spots and holds source, so a new folder is its owner's alone."""
+    """What goes in lists weak spots and holds source, so the folder is its owner's alone."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise ShiproomError(f"{folder} exists and is not an empty folder. Name a new one.")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.chmod(0o700)

@@ -1,6 +1,7 @@
-"""The board over HTTP: on loopback only, for GET only, and only under a loopback name."""
+"""The board over HTTP: on loopback only, for GET only, and only under its secret address."""
 
 import hashlib
+import hmac
 import os
 import socket
 import threading
@@ -13,7 +14,8 @@ from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
+from starlette.routing import Mount, Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from shiproom.board import pages
 from shiproom.board.programme import Programme
@@ -26,6 +28,7 @@ from shiproom.state.database import Database
 
 ADDRESS = "127.0.0.1"
 USUAL_PORT = 9465
+NO_SECRET = "Open the whole address that `shiproom board` printed. It changes at every start."
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
@@ -71,7 +74,23 @@ class Board:
         return pages.finding_page(programme, row, timeline, live=True)
 
 
-def application(board: Board) -> Starlette:
+class RequireSecret:
+    """The secret begins every path. A cookie would also go to other users' ports on this machine."""
+
+    def __init__(self, app: ASGIApp, secret: str) -> None:
+        self._app, self._secret = app, secret.encode()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        given = scope["path"].removeprefix("/").partition("/")[0].encode(errors="replace")
+        answer = (
+            self._app
+            if hmac.compare_digest(given, self._secret)
+            else Response(NO_SECRET, 403, HEADERS, "text/plain")
+        )
+        await answer(scope, receive, send)
+
+
+def application(board: Board, secret: str) -> Starlette:
     routes = [
         _route("/", board.overview),
         _route("/index.html", board.overview),
@@ -80,7 +99,9 @@ def application(board: Board) -> Starlette:
     ]
     # Any other name means that some site has pointed its own domain at this machine.
     hosts = Middleware(TrustedHostMiddleware, allowed_hosts=[ADDRESS, "localhost"], www_redirect=False)
-    return Starlette(routes=routes, middleware=[hosts])
+    return Starlette(
+        routes=[Mount(f"/{secret}", routes=routes)], middleware=[hosts, Middleware(RequireSecret, secret)]
+    )
 
 
 def _route(path: str, produce: Callable[..., str | None], kind: str = "text/html") -> Route:
@@ -111,9 +132,9 @@ def listen(port: int | None) -> socket.socket:
         raise ShiproomError(f"Cannot listen on {ADDRESS}:{port}: {cause}. Choose another --port.") from None
 
 
-def serve(board: Board, listener: socket.socket) -> None:
+def serve(board: Board, listener: socket.socket, secret: str) -> None:
     """Until it is interrupted."""
     config = uvicorn.Config(
-        application(board), log_level="warning", ws="none", lifespan="off", server_header=False
+        application(board, secret), log_level="warning", ws="none", lifespan="off", server_header=False
     )
     uvicorn.Server(config).run([listener])

@@ -1,5 +1,6 @@
 """`shiproom board`."""
 
+import secrets
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -48,10 +49,10 @@ def board(
         with listen(port) as listener, closing(Watcher(workspace)) as watcher, suppress(KeyboardInterrupt):
             served = Board(workspace, database, watcher)
             served.programme(FIRST_LOOK_SECONDS)
-            print(
-                f"The board is at http://{ADDRESS}:{listener.getsockname()[1]}/ (Ctrl-C stops it)", flush=True
-            )
-            serve(served, listener)
+            secret = secrets.token_hex(16)
+            address = f"http://{ADDRESS}:{listener.getsockname()[1]}/{secret}/"
+            print(f"The board is at {address} (Ctrl-C stops it)", flush=True)
+            serve(served, listener, secret)
 
 
 @contextmanager

@@ -25,13 +25,13 @@ from tests.support.programs import shiproom
 def served(original, tmp_path_factory):
     copy = Copy(original, tmp_path_factory.mktemp("served") / "copy")
     with serving_board(copy.workspace) as process:
-        copy.port = urlsplit(process.url).port
+        copy.port, copy.secret = urlsplit(process.url).port, urlsplit(process.url).path.rstrip("/")
         yield copy
 
 
-def ask(served, path="/", method="GET", **headers):
+def ask(served, path="/", method="GET", secret=None, **headers):
     with closing(HTTPConnection("127.0.0.1", served.port)) as connection:
-        connection.request(method, path, headers=headers)
+        connection.request(method, (served.secret if secret is None else secret) + path, headers=headers)
         reply = connection.getresponse()
         reply.text = reply.read().decode()
         return reply
@@ -43,6 +43,18 @@ def test_only_loopback_names_are_answered(served):
             reply = ask(served, path, Host=host)
             assert reply.status == 400 and "pay" not in reply.text
     assert ask(served, Host="localhost:8000").status == 200
+
+
+def test_nothing_is_shown_without_the_secret_in_the_printed_address(served):
+    assert len(served.secret) > 32
+    for secret in ("", served.secret[:-1], f"{served.secret}0", "/%C3%A9", "/%ff"):
+        for path in ("/", "/index.html", "/findings/F1.html", "/board.js"):
+            reply = ask(served, path, secret=secret)
+            assert reply.status == 403 and "pay" not in reply.text and served.secret not in str(reply.headers)
+    reply = ask(served, "/findings/F1.html")
+    assert reply.status == 200 and "pay" in reply.text
+    assert (reply.getheader("Set-Cookie"), reply.getheader("Referrer-Policy")) == (None, "no-referrer")
+    assert ask(served, "").getheader("Location").endswith(f"{served.secret}/")
 
 
 def test_it_only_reads_and_serves_nothing_but_its_pages(served):
@@ -109,6 +121,19 @@ def test_an_export_replaces_an_earlier_one_and_nothing_else(copy):
     with pytest.raises(ShiproomError, match="not an empty folder"):
         copy.export()
     assert index.read_text() == "Someone's own page"
+
+
+def test_an_export_is_private_and_keeps_no_page_of_an_earlier_one(copy):
+    folder = copy.folder / "export"
+    folder.mkdir(mode=0o755)
+    copy.export()
+    assert folder.stat().st_mode & 0o777 == 0o700
+    (folder / "findings/F99.html").write_bytes((folder / "findings/F1.html").read_bytes())
+    (folder / "findings/notes.html").write_text("Someone's own page")
+    folder.chmod(0o755)
+    programme = copy.export()
+    assert {page.stem for page in folder.glob("findings/*")} == {*programme.rows, "notes"}
+    assert folder.stat().st_mode & 0o777 == 0o700
 
 
 def test_neither_the_engine_nor_a_model_sdk_nor_the_signer_is_loaded():
