@@ -40,6 +40,19 @@ services:
       context: ..
       dockerfile: deploy/Dockerfile
     init: true
+    # Each is passed on only if .env or the shell sets it.
+    environment:
+      - GOOGLE_API_KEY
+      - GEMINI_API_KEY
+      - GOOGLE_GENAI_USE_VERTEXAI
+      - GOOGLE_GENAI_USE_ENTERPRISE
+      - GOOGLE_CLOUD_PROJECT
+      - GOOGLE_CLOUD_LOCATION
+      - GOOGLE_APPLICATION_CREDENTIALS
+      - ANTHROPIC_API_KEY
+      - OPENAI_API_KEY
+      - OPENAI_BASE_URL
+      - SHIPROOM_CODEX_BASE_URL
     # One address then serves both the browser and the agents, so links to rooms work.
     network_mode: service:mattermost
     # Docker's default profiles forbid the namespaces and the fresh /proc that bubblewrap needs.

@@ -39,13 +39,18 @@ class Say:
 
 @dataclass(frozen=True)
 class Fail:
-    """timeout, hang-up, garbled, empty, cut-off, blocked, rate-limit, quota, overloaded, auth, not-found."""
+    """timeout, hang-up, garbled, empty, cut-off, blocked, rate-limit, quota, overloaded, auth, not-found.
+
+    On Gemini's wire, `other` is a reply that ends for no given reason.
+    """
 
     kind: str
     # The delay that a rate limit asks for, in seconds.
     delay: float = 0.01
     # What a cut-off or blocked reply still holds.
     calls: tuple = ()
+    # The words of an error.
+    message: str = f"Scripted failure for the key {KEY}."
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,7 @@ class Request:
     results: list
     tools: list
     turn: int
+    path: str = ""
 
     @property
     def prompt(self):
@@ -129,7 +135,7 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(raw)
         model = body.get("model") or path.rpartition("/")[2].partition(":")[0]
         try:
-            request = Request(wire.name, model, raw, dict(self.headers), **wire.read(body))
+            request = Request(wire.name, model, raw, dict(self.headers), **wire.read(body), path=path)
             owner.requests.append(request)
             reply = owner.script(request)
         except Exception as error:
@@ -143,7 +149,7 @@ class Handler(BaseHTTPRequestHandler):
             self.server.owner.closing.wait()
         elif kind == "garbled":
             self.send(200, '{"candidates": [{"cont', {})
-        elif kind in ("", "empty", "cut-off", "blocked"):
+        elif kind in ("", "empty", "cut-off", "blocked", "other"):
             wanted = reply.calls if kind else reply if isinstance(reply, list) else [reply]
             calls = [
                 (f"call_{request.turn}_{number}", call.tool, call.arguments)
@@ -152,7 +158,7 @@ class Handler(BaseHTTPRequestHandler):
             ]
             self.send(200, wire.reply(model, calls, reply.text if isinstance(reply, Say) else "", kind), {})
         elif kind != "hang-up":
-            self.send(*wire.error(kind, f"Scripted failure for the key {KEY}.", reply.delay))
+            self.send(*wire.error(kind, reply.message, reply.delay))
 
     def send(self, status, body, headers):
         content = (body if isinstance(body, str) else json.dumps(body)).encode()
@@ -187,6 +193,7 @@ class ModelServer:
         return {
             "GOOGLE_API_KEY": KEY,
             "GOOGLE_GEMINI_BASE_URL": self.url,
+            "GOOGLE_VERTEX_BASE_URL": self.url,
             "ANTHROPIC_API_KEY": KEY,
             "ANTHROPIC_BASE_URL": self.url,
             "OPENAI_API_KEY": KEY,

@@ -31,7 +31,7 @@ class Gemini:
         for call_id, name, arguments in calls:
             call = {"id": call_id, "name": name, "args": arguments}
             parts.append({"functionCall": call, "thoughtSignature": SIGNATURE})
-        reason = {"cut-off": "MAX_TOKENS", "blocked": "SAFETY"}.get(finish, "STOP")
+        reason = {"cut-off": "MAX_TOKENS", "blocked": "SAFETY", "other": "OTHER"}.get(finish, "STOP")
         return {
             "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": reason}],
             "modelVersion": model,

@@ -92,6 +92,10 @@ class ModelClient:
             response = await model_request(
                 client, messages, model_settings=self._settings, model_request_parameters=parameters
             )
+            # The SDK has no name for some endings, such as Gemini's OTHER. Only a known one is complete,
+            # except from a local server, which may name none at all.
+            if response.finish_reason is None and self.spec.name != "local":
+                response.finish_reason = "error"
             # A reply with half a surrogate pair could be neither stored nor sent back.
             ModelMessagesTypeAdapter.dump_json([response])
             return response

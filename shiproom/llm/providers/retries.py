@@ -1,11 +1,13 @@
 """What each error of a provider means, and whether to try again. No I/O."""
 
 import random
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from pydantic_ai import exceptions as sdk
 
+from shiproom.guard import MASK, mask
 from shiproom.llm.providers.failures import FailureKind, ModelFailure
 from shiproom.llm.providers.spec import VENDORS, ProviderSpec
 
@@ -15,6 +17,7 @@ LONGEST_PAUSE_SECONDS = 90.0
 REQUEUE_SECONDS = 60.0
 # Gemini's daily quotas reset at midnight Pacific time, which is never later than this.
 GEMINI_RESET_HOUR_UTC = 8
+EXPLAINED = (FailureKind.REJECTED, FailureKind.QUOTA, FailureKind.RATE_LIMIT)
 
 
 @dataclass(frozen=True)
@@ -51,9 +54,24 @@ HANDLINGS: list[tuple[type[Exception] | tuple[type[Exception], ...], Handling]] 
 ]
 # On a body that they cannot parse, the SDKs raise errors of many kinds.
 GARBLED = Handling(FailureKind.MALFORMED, 2, "sent a reply that cannot be read")
+# These come as a 429 like any rate limit, and only the words tell that no wait will help.
+NEVER_PASSING = {
+    r"\blimit: 0\b(?!\.\d)": Handling(
+        FailureKind.REJECTED, 1, "has no quota in this project. Turn on billing, or choose another model"
+    ),
+    r"Request too large": Handling(
+        FailureKind.REJECTED,
+        1,
+        "allows this account fewer tokens a minute than one request needs. Raise that limit",
+    ),
+}
 
 
 def handling_of(error: Exception) -> Handling:
+    if isinstance(error, sdk.ModelRateLimitError | sdk.ModelQuotaExceededError):
+        for words, handling in NEVER_PASSING.items():
+            if re.search(words, str(getattr(error, "body", ""))):
+                return handling
     return next((handling for kinds, handling in HANDLINGS if isinstance(error, kinds)), GARBLED)
 
 
@@ -69,6 +87,8 @@ def failure_of(error: Exception, spec: ProviderSpec, now: datetime) -> ModelFail
     # A local server that wants a key is sent OpenAI's variable.
     keys = VENDORS["codex" if is_local else spec.name].variables
     sentence = handling.sentence.format(variables=" or ".join(keys))
+    if handling.kind is FailureKind.AUTH and spec.uses_cloud_credentials:
+        sentence = "refused the Google Cloud credentials. Check that they may use Vertex AI in that project"
     message, retry_after = f"{spec} {sentence}.", None
     if is_local and isinstance(error, sdk.ModelNotFoundError | sdk.ModelConnectionError):
         message += " OPENAI_BASE_URL must name a running server, and usually ends in /v1."
@@ -77,7 +97,8 @@ def failure_of(error: Exception, spec: ProviderSpec, now: datetime) -> ModelFail
     if handling.kind is FailureKind.QUOTA and (reset := _quota_reset(error, now)):
         message += f" It resets by {reset:%Y-%m-%d %H:%M} UTC."
         retry_after = (reset - now).total_seconds()
-    if handling.kind is FailureKind.REJECTED:
+    # A refusal of a key tends to quote part of it.
+    if handling.kind in EXPLAINED or (handling.kind is FailureKind.AUTH and spec.uses_cloud_credentials):
         message += f" The provider said: {_explanation(error, spec)}"
     return ModelFailure(handling.kind, message, retry_after)
 
@@ -101,5 +122,5 @@ def _explanation(error: Exception, spec: ProviderSpec) -> str:
             detail = detail.get(key, detail)
     text = " ".join(str(detail).split())
     for secret in filter(None, (spec.setting, ProviderSpec("codex").setting)):
-        text = text.replace(secret, "[masked]")
-    return text[:300]
+        text = text.replace(secret, MASK)
+    return mask(text)[:600]

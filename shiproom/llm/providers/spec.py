@@ -10,6 +10,14 @@ from shiproom.errors import ShiproomError
 RULES = "rules"
 FORMS = "rules, gemini[:MODEL], claude[:MODEL], codex[:MODEL] or local:MODEL"
 MODEL_NAME = re.compile(r"[\w./@+][\w./@+:-]{0,199}", re.ASCII)
+# The first one that is set counts, as in Google's SDK. "Enterprise" is its newer name for Vertex AI.
+VERTEX_SWITCHES = ("GOOGLE_GENAI_USE_ENTERPRISE", "GOOGLE_GENAI_USE_VERTEXAI")
+# With any of these, Vertex AI is reached with Google Cloud's own credentials and not with a key.
+CLOUD_VARIABLES = ("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION", "GOOGLE_APPLICATION_CREDENTIALS")
+
+
+def first_set(*variables: str) -> str:
+    return next(filter(None, (os.environ.get(name, "").strip() for name in variables)), "")
 
 
 @dataclass(frozen=True)
@@ -61,8 +69,15 @@ class ProviderSpec:
     @property
     def setting(self) -> str:
         """The key from the environment, or for `local` the server's address. Empty when unset."""
-        values = (os.environ.get(name, "").strip() for name in VENDORS[self.name].variables)
-        return next(filter(None, values), "")
+        return first_set(*VENDORS[self.name].variables)
+
+    @property
+    def uses_vertex(self) -> bool:
+        return self.name == "gemini" and first_set(*VERTEX_SWITCHES).lower() in ("true", "1")
+
+    @property
+    def uses_cloud_credentials(self) -> bool:
+        return self.uses_vertex and bool(first_set(*CLOUD_VARIABLES))
 
     def problems(self) -> tuple[str, ...]:
         """What stands in the way of a first request. Sends none and imports no SDK."""
@@ -72,7 +87,15 @@ class ProviderSpec:
         variable = " or ".join(vendor.variables)
         if find_spec(vendor.sdk) is None:
             found.append(f"The provider {self.name} needs its SDK: pip install '{vendor.install}'")
-        if not self.setting:
+        switch = first_set(*VERTEX_SWITCHES).lower() if self.name == "gemini" else ""
+        if switch not in ("", "true", "1", "false", "0"):
+            # The SDK would read it as false, and send source where it was not meant to go.
+            found.append(f"{' or '.join(VERTEX_SWITCHES)} must be true or false.")
+        elif self.uses_cloud_credentials:
+            if (file := first_set("GOOGLE_APPLICATION_CREDENTIALS")) and not os.access(file, os.R_OK):
+                found.append(f"GOOGLE_APPLICATION_CREDENTIALS names {file}, which cannot be read.")
+        elif not self.setting:
+            variable = f"GOOGLE_CLOUD_PROJECT or {variable}" if self.uses_vertex else variable
             found.append(f"The provider {self.name} needs {variable} in the environment.")
         elif not re.fullmatch(r"[!-~]+", self.setting):
             found.append(f"{variable} holds a space or a character outside ASCII. Copy it again.")
