@@ -9,6 +9,7 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from shiproom.guard import Secrets
 from shiproom.scanner.model import Lifetime
 from shiproom.scanner.mosca import DAYS_A_YEAR
 from shiproom.scanner.source import Source, Unreadable
@@ -167,7 +168,7 @@ class Lifetimes:
         except Unreadable:
             return ""
         text = plain_spelling(data.decode("utf-8-sig", errors="replace"))
-        return text if LENGTH_OF_TIME.search(text.lower()) else ""
+        return Secrets.found_in(text).mask(text) if LENGTH_OF_TIME.search(text.lower()) else ""
 
 
 def plain_spelling(text: str) -> str:

@@ -7,6 +7,7 @@ from functools import partial
 
 from tree_sitter import Node
 
+from shiproom.guard import mask
 from shiproom.scanner.algorithms import meets_cnsa2, read_name
 from shiproom.scanner.detect.duplicates import without_echoes
 from shiproom.scanner.detect.hybrids import Hybrids
@@ -45,7 +46,7 @@ def plain_use(source: Source, language: str, sighting: Sighting, options: Option
         purpose=purpose,
         side=sighting.side,
         status=status,
-        snippet=snippet[:MAX_SNIPPET],
+        snippet=mask(snippet)[:MAX_SNIPPET],
         scope=scope[:MAX_SNIPPET],
         literal=sighting.literal,
         via=sighting.via,
