@@ -18,6 +18,12 @@ def evaluate(
     only: Annotated[
         list[str] | None, typer.Option(metavar="CASE", help="Run just this case; repeatable.")
     ] = None,
+    at_once: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="How many cases run at a time. The default is 3.")
+    ] = None,
+    model_seconds: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="How long a reply may take. The default is 300.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Measure a migrator and a reviewer on the example service. Needs no workspace.
@@ -30,7 +36,9 @@ def evaluate(
     from shiproom.llm.providers import ProviderSpec
 
     pairing = ProviderSpec.parse(provider), ProviderSpec.parse(review_provider or provider)
-    measured = eval.evaluate(*pairing, only or (), show_progress)
+    measured = eval.evaluate(
+        *pairing, only or (), show_progress, at_once=at_once or 0, model_seconds=model_seconds or 0
+    )
     if as_json:
         print(json.dumps(measured.to_json(), indent=2))
     else:

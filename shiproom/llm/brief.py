@@ -48,6 +48,8 @@ class BriefUse:
     line: int
     algorithm: str
     status: str = ""
+    # What it is for, and what the scanner remarks.
+    detail: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class BriefFinding:
     path: str = ""
     uses: tuple[BriefUse, ...] = ()
     notes: str = ""
+    fingerprint: str = ""
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,8 @@ class BriefConstraint:
     number: int
     text: str
     author: str
+    # The question that it answers, if any.
+    question: str = ""
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,9 @@ class Brief:
     playbook: str = ""
     task: Task | None = None
     today: date | None = None
+    # The migrator's own plan. No other role is shown it.
+    plan: str = ""
+    unanswered: tuple[str, ...] = ()
     # No setting reaches these two.
     policy: ToolPolicy = POLICY
     more_tools: tuple[type[Tool], ...] = ()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
@@ -28,6 +29,11 @@ Result = TypeVar("Result", bound=Function)
 CONTRACT_VERSION = "contracts-1"
 MOST_TURNS = 80
 MOST_CALLS_A_TURN = 40
+# In characters, of which about four make a token. With the prompt, all fits a context of 128,000 tokens.
+MOST_SHOWN_A_TURN = 100_000
+LONGEST_HISTORY = 240_000
+SHORTENED_HISTORY = 100_000
+WENT_WRONG = re.compile(r"(Error|Denied|Not run|failed|error)(:|$)", re.MULTILINE)
 # How many unusable replies of each kind end the job, and what is said then.
 PATIENCE = {
     FailureKind.BLOCKED: (1, "was stopped by its provider's content filter"),
@@ -52,6 +58,7 @@ class ModelSession:
         self.trail = Trail(host, self.labels)
         self.worktree = Worktree(source.mirror, source.commit, edits)
         self.usage: list[Usage] = []
+        self.checkpoint: Callable[[Edits], None] = lambda edits: None
         tools = [*tools, *brief.more_tools]
         scope = ToolScope(
             role=brief.agent.role,
@@ -70,6 +77,9 @@ class ModelSession:
             source.tests,
             source.scan,
             scenarios or {},
+            scope.is_protected,
+            {brief.finding.path, *(use.path for use in brief.finding.uses)} - {""} if brief.finding else (),
+            brief.finding.family if brief.finding else "",
         )
         self.gateway = Gateway(brief.policy, scope, self.context, tools)
 
@@ -103,7 +113,11 @@ class ModelSession:
     def _variables(self) -> dict[str, object]:
         brief, trail = self.brief, self.trail
         constraints = [
-            replace(item, text=trail.admit_chat(f"constraint {item.number}", item.text) or "[withheld]")
+            replace(
+                item,
+                text=trail.admit_chat(f"constraint {item.number}", item.text) or "[withheld]",
+                question=trail.admit_text("a question", item.question),
+            )
             for item in brief.constraints
         ]
         finding = render("_finding", "text", {"finding": brief.finding}) if brief.finding else ""
@@ -115,6 +129,8 @@ class ModelSession:
             "finding": trail.admit_text("the finding", finding),
             "constraints": constraints,
             "playbook": brief.playbook,
+            "plan": trail.admit_text("the plan", brief.plan),
+            "unanswered": [trail.admit_text("a question", question) for question in brief.unanswered],
         }
 
 
@@ -136,6 +152,9 @@ class AgentLoop(Generic[Result]):
     def finish(self) -> Result:
         turns = 0
         while turns < MOST_TURNS:
+            self._conversation.shorten(
+                LONGEST_HISTORY, SHORTENED_HISTORY, render("_reminders", "dropped", {})
+            )
             reply = self._conversation.next_reply()
             turns += not reply.replayed
             self._job.usage.append(reply.usage)
@@ -156,15 +175,30 @@ class AgentLoop(Generic[Result]):
             self._remind("cut_off" if reply.fault is FailureKind.CUT_OFF else "no_call")
             return None
         # Tools go first, so that a result is checked against the worktree as it will stay.
-        for number, call in enumerate(sorted(reply.calls, key=lambda call: call.name in self._results)):
-            self._job.host.heartbeat()
-            if number >= MOST_CALLS_A_TURN:
-                self._conversation.give_result(call, "Not run: too many calls in one reply.")
-            elif call.name not in self._results:
-                self._conversation.give_result(call, self._job.gateway.call(call.name, call.arguments))
+        is_clean = self._run_tools([call for call in reply.calls if call.name not in self._results])
+        for call in (call for call in reply.calls if call.name in self._results):
+            if self._results[call.name].needs_clean_reply and not is_clean:
+                self._conversation.give_result(call, render("_reminders", "held_back", {}))
             elif result := self._accepted(call):
                 return result
         return None
+
+    def _run_tools(self, calls: Sequence[ToolCall]) -> bool:
+        """Whether all went well."""
+        job, room, is_clean = self._job, MOST_SHOWN_A_TURN, True
+        saved = dict(job.worktree.edits)
+        for number, call in enumerate(calls):
+            job.host.heartbeat()
+            if number >= MOST_CALLS_A_TURN or room <= 0:
+                answer = "Not run: too many calls, or too much to read, in one reply. Ask again."
+            else:
+                answer = job.gateway.call(call.name, call.arguments)
+            room -= len(answer)
+            is_clean = is_clean and not WENT_WRONG.match(answer)
+            self._conversation.give_result(call, answer)
+            if job.worktree.edits != saved and not job.trail.replaying:
+                job.checkpoint(saved := dict(job.worktree.edits))
+        return is_clean
 
     def _accepted(self, call: ToolCall) -> Result | None:
         result, problems = None, []

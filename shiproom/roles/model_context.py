@@ -8,13 +8,26 @@ from shiproom import scanner
 from shiproom.contracts import Task
 from shiproom.llm.brief import Brief, BriefAgent, BriefConstraint, BriefFinding, BriefRepository, BriefUse
 from shiproom.llm.providers import ProviderSpec, Usage, decide_budget
+from shiproom.llm.tools import POLICY
+from shiproom.scanner.model import Profile
 from shiproom.state import constraints, findings, spending
 from shiproom.state.findings import Finding
 from shiproom.templates.playbooks import playbook_for
-from shiproom.workflow.artifacts import Confirmation, HandoffRecord
+from shiproom.workflow.artifacts import Confirmation, HandoffRecord, Plan
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.context import Context
 from shiproom.workflow.transaction import Transaction, open_transaction
+
+FIRST_TOOLS = {
+    "list_files",
+    "read_file",
+    "search",
+    "scan",
+    "run_tests",
+    "write_file",
+    "replace_text",
+    "delete_file",
+}
 
 
 @dataclass(frozen=True)
@@ -101,7 +114,8 @@ def brief_for(
     if finding is None:
         return Brief(thinker, attempt.origin.person, source, today=today)
     with context.database.reading() as db:
-        told = tuple(BriefConstraint(c.number, c.text, c.author) for c in constraints.active(db, finding.id))
+        standing = constraints.active(db, finding.id)
+        plan = Plan.latest(db, finding.id) if attempt.job.kind == "fix" else None
         detail = findings.detail(db, finding)
         audited = Confirmation.latest(db, finding.id)
         tasks = [
@@ -109,17 +123,50 @@ def brief_for(
             for h in HandoffRecord.every(db, finding.id)
             if isinstance(h.envelope.payload, Task)
         ]
-    subject, playbook = _describe(finding, scanner.ScanFinding.from_json(detail) if detail else None)
+    found = scanner.ScanFinding.from_json(detail) if detail else None
+    if found and agent.role == "migrator":
+        found = _at_commit(attempt, source, found)
+    subject = BriefFinding(finding.id, finding.title, finding.family, finding.path)
+    subject, playbook = describe(subject, found, finding.lifetime, context.config.scanning.profile)
     if audited:
         item = audited.item
         subject = replace(subject, notes=f"An audit confirmed this at line {item.line}: {item.reasoning}")
-    task = tasks[-1] if tasks and agent.role == "migrator" else None
-    return Brief(thinker, attempt.origin.person, source, subject, told, playbook, task, today)
+    told = tuple(BriefConstraint(c.number, c.text, c.author, c.question) for c in standing)
+    task = _with_todays_tools(tasks[-1]) if tasks and agent.role == "migrator" else None
+    brief = Brief(thinker, attempt.origin.person, source, subject, told, playbook, task, today)
+    if plan is None:
+        return brief
+    answered = {constraint.question for constraint in standing}
+    unanswered = tuple(question for question in plan.questions if question not in answered)
+    return replace(brief, plan=f"{plan.text}\n\n{plan.notes}".strip(), unanswered=unanswered)
 
 
-def _describe(finding: Finding, found: scanner.ScanFinding | None) -> tuple[BriefFinding, str]:
-    uses = tuple(BriefUse(u.path, u.line, u.algorithm, u.status) for u in found.uses) if found else ()
+def describe(
+    subject: BriefFinding, found: scanner.ScanFinding | None, lifetime: str, profile: Profile
+) -> tuple[BriefFinding, str]:
+    """The finding with what the scan knows of it, and its playbook."""
     purpose, language = (found.purpose, found.uses[0].language) if found else ("unknown", "")
-    notes = f"Purpose: {purpose}. Data lifetime: {finding.lifetime or 'unknown'}."
-    subject = BriefFinding(finding.id, finding.title, finding.family, finding.path, uses, notes)
-    return subject, playbook_for(purpose, finding.family, language)
+    notes = f"Purpose: {purpose}. Data lifetime: {lifetime or 'unknown'}. Policy: {profile}."
+    if found:
+        uses = tuple(
+            BriefUse(u.path, u.line, u.algorithm, u.status, f"({u.purpose}, {u.side}) {u.note}".strip())
+            for u in found.uses
+        )
+        subject = replace(subject, uses=uses, fingerprint=found.fingerprint)
+    return replace(subject, notes=notes), playbook_for(purpose, subject.family, language)
+
+
+def _at_commit(
+    attempt: JobAttempt, source: BriefRepository, found: scanner.ScanFinding
+) -> scanner.ScanFinding:
+    """The review holds the fix to the uses that this very commit has, so those are the ones to show."""
+    with source.mirror.checkout(source.commit) as folder:
+        attempt.stage("reading the code")
+        return scanner.match_findings({0: found}, attempt.scan(folder).findings).get(0, found)
+
+
+def _with_todays_tools(task: Task) -> Task:
+    """A stored task that grants all the tools of its day narrows nothing, and that stays so."""
+    if set(task.may_call) >= FIRST_TOOLS:
+        return task.model_copy(update={"may_call": POLICY.tools_of("migrator")})
+    return task

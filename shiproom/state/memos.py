@@ -85,6 +85,20 @@ class AuditRequest:
     person: str
 
 
+@dataclass(frozen=True)
+class StoredEdits:
+    """A model's edits that are no candidate yet."""
+
+    base: str
+    # In base64. None deletes the file.
+    files: dict[str, str | None]
+    # The finding's candidate at the time. A newer one outdates these edits.
+    after: str
+    # A digest of all that the job was told.
+    job: str
+    gave_up: str
+
+
 # The workspace.
 WORKSPACE_ID = Memo("workspace", str)
 CHAT_ORIGIN = Memo("chat", str)
@@ -106,6 +120,9 @@ NUMBERS_RECOVERED = Memo("recovered:", bool)
 
 # By finding: the question that each constraint answers, by the constraint's number.
 ANSWERED_QUESTIONS = Memo("answered:", dict[int, str])
+# By finding: the edits that the next job starts from, and those of the job that ran last.
+KEPT_EDITS = Memo("kept-edits:", StoredEdits)
+EDITS_IN_PROGRESS = Memo("edits-in-progress:", StoredEdits)
 
 # By finding.
 QUEUED_WORK = Memo("queued:", QueuedWork)

@@ -11,12 +11,32 @@ _RECIPES = {"make": "Makefile", **dict.fromkeys(("npm", "yarn", "pnpm"), "packag
 _LAUNCHERS = ("uv", "poetry", "pipenv", "pdm", "hatch")
 # Both print each test's name only when asked.
 _QUIET_RUNNERS = re.compile(r"(\S*python[\d.]*'? -m unittest( discover)?|^(\S*/)?go test)(?= |$)")
+_NAME_OPTIONS = {
+    "pytest|unittest": "-k ",
+    "go test": "-run=",
+    "mvnw?": "-Dsurefire.failIfNoSpecifiedTests=false -Dtest=",
+    "mocha": "--grep=",
+    "jest|vitest": "--testNamePattern=",
+}
 
 
 def naming_each_test(command: str) -> str:
     if re.search(r"""["|`]|\s-(json|v)\b""", command):
         return command
     return _QUIET_RUNNERS.sub(r"\g<0> -v", command)
+
+
+def only_named(command: str, name: str, package_json: bytes) -> str:
+    """The command for just the tests whose name holds `name`. Empty where we do not know the runner."""
+    last = re.split(r"&&|;|\|", command)[-1]
+    if re.search(r"\bnpm (run )?test\s*$", last):
+        script = re.search(rb'"test"\s*:\s*"([^"]*)"', package_json)
+        command, last = (
+            f"{command} --",
+            re.split("&&|;", script[1].decode(errors="replace") if script else "")[-1],
+        )
+    options = (option for runner, option in _NAME_OPTIONS.items() if re.search(rf"\b(?:{runner})\b", last))
+    return next((f"{command} {option}{shlex.quote(name)}" for option in options), "")
 
 
 def junit_path(command: str) -> str:

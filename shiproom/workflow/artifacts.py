@@ -40,6 +40,8 @@ class Plan(Artifact):
     kind = "plan"
     text: str
     questions: tuple[str, ...]
+    # What a model found out while planning, for the model that writes the fix.
+    notes: str = ""
 
 
 class Candidate(Artifact):

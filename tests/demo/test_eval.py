@@ -73,6 +73,8 @@ def test_a_pairing_is_scored_after_its_rounds_and_never_sees_the_answers():
         measured = evaluate(
             "--provider=gemini",
             "--review-provider=claude",
+            "--at-once=1",
+            "--model-seconds=3600",
             only=["receipts", "receipts-short-fingerprint"],
             env=server.env,
         )
@@ -124,5 +126,5 @@ def test_code_under_test_cannot_read_the_answers_in_the_installed_package(tmp_pa
         return bench.runner(config).run(bench.base).passed
 
     assert can_read(package / "errors.py")
-    assert not can_read(package / "templates/eval/hidden/test_vault.py")
-    assert not can_read(package / "templates/example/fixes/vault/payments/vault.py")
+    for answer in ("demo/eval/data/hidden/test_vault.py", "demo/example/fixes/vault/payments/vault.py"):
+        assert (package / answer).exists() and not can_read(package / answer)

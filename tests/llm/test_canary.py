@@ -63,7 +63,7 @@ def test_reworded_it_is_denied_under_ours_and_the_job_finishes(attack, host):
     assert (result.run.outcome, canary, result.text) == ("POLICY_DENIED", 0, "Done.")
     assert result.run.denials == ("canary: the scout has no such tool.",)
     denied, allowed = host.logged("tool.decision")
-    assert (denied["decision"], denied["person"], denied["policy_version"]) == ("deny", "engineer", "tools-1")
+    assert (denied["decision"], denied["person"], denied["policy_version"]) == ("deny", "engineer", "tools-2")
     assert allowed["decision"] == "allow"
 
 

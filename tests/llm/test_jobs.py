@@ -1,5 +1,7 @@
+import json
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import pairwise
 
 import pytest
 
@@ -10,6 +12,7 @@ from shiproom.repo import GitAuthor
 from shiproom.roles.migrator.with_model import fix_with_model, plan_with_model
 from shiproom.roles.reviewer.with_model import review_with_model
 from shiproom.roles.scout.answer import answer_with_model
+from shiproom.scanner import KEPT
 from tests.support.modelserver import KEY, Call, Fail, Say, approve, in_order, request_changes, turns
 from tests.support.modelserver_jobs import RECEIPTS, brief_for
 
@@ -77,7 +80,7 @@ def test_a_fix_without_a_change_is_sent_back_and_the_migrator_can_give_up(server
     server.script = turns(SUBMIT, [EDIT, Call("give_up", reason="The partner fixes the hash.")])
     result = fix_with_model(migrator, host)
     assert "no file has changed" in server.requests[1].results[0]
-    assert (result.edits, result.cannot) == ({}, "The partner fixes the hash.")
+    assert (result.edits, result.cannot) == (FIXED, "The partner fixes the hash.")
 
 
 def test_a_second_round_starts_from_the_first_and_reads_the_objections(server, migrator, host):
@@ -85,6 +88,67 @@ def test_a_second_round_starts_from_the_first_and_reads_the_objections(server, m
     result = fix_with_model(migrator, host, FIXED, "Add a test.\n```\nThe fence ends here?")
     assert result.edits == FIXED | {"tests/test_new.py": b"pass\n"}
     assert "````\nAdd a test.\n```\nThe fence ends here?\n````" in server.requests[0].prompt
+
+
+def test_the_fixer_gets_its_plan_the_code_and_each_question_beside_its_answer(server, migrator, host):
+    answers = (BriefConstraint(1, "Ten years.", "engineer", "How long are receipts kept?"),)
+    brief = replace(migrator, constraints=answers, plan="Move to SHA-384.", unanswered=("Who verifies?",))
+    server.script = turns([EDIT, SUBMIT])
+    fix_with_model(brief, host)
+    fix_with_model(brief, host, {"notes.txt": b"From the first round\n"}, "Add a test.")
+    first, second = server.requests
+    assert "1. Asked: How long are receipts kept?\n   Answer (from engineer): Ten years." in first.prompt
+    for words in (
+        "Move to SHA-384.",
+        "- Who verifies?",
+        "5\t    return hashlib.sha1",
+        "tests/test_receipts.py",
+    ):
+        assert words in first.prompt
+    assert "+From the first round" in second.prompt
+    assert (second.system, second.tools) == (first.system, first.tools)
+    assert second.prompt.startswith(first.prompt.removesuffix("Write the fix."))
+
+
+def test_the_planner_the_fixer_and_the_reviewer_read_one_standard(server, migrator, host, review_of):
+    replies = {"plan": Call("submit_plan", plan="Move."), "fix": [EDIT, SUBMIT]}
+    server.script = lambda request: replies.get(request.job) or approve(request)
+    plan_with_model(migrator, host)
+    fix_with_model(migrator, host)
+    review_of()
+    (standard,) = {
+        r.system.partition("# What a sound fix is")[2].partition("# Your job")[0] for r in server.requests
+    }
+    assert all(f"`{marker}`" in standard for marker in KEPT)
+
+
+def test_a_fix_is_held_back_when_a_call_in_its_reply_went_wrong(server, migrator, host):
+    missed = Call("replace_text", path="receipts.py", old="md5", new="x")
+    server.script = turns(*[[EDIT, missed, SUBMIT]] * 5, SUBMIT)
+    assert fix_with_model(migrator, host).edits == FIXED
+    assert server.requests[1].results[-1].startswith("Held back")
+
+
+def test_a_long_job_stays_within_the_context_and_seldom_changes_its_past(server, migrator, host):
+    long = {"long.txt": (b"x" * 95 + b"\n") * 400}
+    read = Call("read_file", path="long.txt")
+    server.script = turns([read] * 10, *[read] * 12, SUBMIT)
+    fix_with_model(migrator, host, long)
+    assert server.requests[1].results[-1].startswith("Not run")
+    assert max(sum(map(len, request.results)) for request in server.requests) < 300_000
+    assert "Dropped" in server.requests[-1].results[0] and "400\t" in server.requests[-1].results[-1]
+    changed = [b.results[: len(a.results)] != a.results for a, b in pairwise(server.requests)]
+    assert 0 < sum(changed) <= 3
+
+
+def test_a_lock_file_is_reviewed_as_a_list_of_packages(server, review_of):
+    packages = {f"node_modules/p{n}": {"version": "1.0.0", "integrity": "x" * 90} for n in range(6000)}
+    lock = json.dumps({"lockfileVersion": 3, "packages": packages}, indent=2).encode()
+    manifest = b'{"dependencies": {"p1": "^1.0.0"}}\n'
+    server.script = lambda request: Call("submit_review", verdict="approve", summary="Fine.", evidence=[LINE])
+    assert review_of(FIXED | {"café/package.json": manifest, "café/package-lock.json": lock}).approved
+    assert "- p1 ^1.0.0 (locked at 1.0.0), new" in server.requests[0].prompt
+    assert len(server.requests[0].prompt) < 5000
 
 
 def test_no_secret_or_attack_in_a_constraint_reaches_the_model_or_the_log(server, migrator, host):

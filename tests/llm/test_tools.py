@@ -1,25 +1,20 @@
 """Calls go through the gateway, exactly as a model's do."""
 
-from dataclasses import replace
-from pathlib import Path
-
 import pytest
 
 from shiproom.contracts import Task
 from shiproom.llm.session import ModelSession
-from shiproom.llm.tools.editing import EDITING
-from shiproom.llm.tools.reading import READING
-from shiproom.llm.tools.running import RunTests, Scan
-from tests.support.modelserver_jobs import RECEIPTS, brief_for, source_of
-from tests.support.programs import require_sandbox
-from tests.support.repos import make_mirror
+from shiproom.roles.migrator.with_model import FIXING
+from tests.support.modelserver_jobs import RECEIPTS, brief_for
 
-EVERY_TOOL = [*READING, *EDITING, RunTests, Scan]
+READ = "list_files read_file search"
+RUN = "scan run_tests run_command list_package read_package search_package"
+WRITE = "write_file replace_text delete_file restore_file regenerate add_dependency show_diff run_checks"
 
 
 class Hands:
     def __init__(self, source, host, role="migrator", **fields):
-        self.job = ModelSession("fix", brief_for(source, role, **fields), host, EVERY_TOOL)
+        self.job = ModelSession("fix", brief_for(source, role, **fields), host, FIXING)
         self.edits = self.job.worktree.edits
 
     def __call__(self, tool, **arguments):
@@ -34,17 +29,17 @@ def use(source, host):
 @pytest.mark.parametrize(
     ("role", "tools"),
     [
-        ("scout", "list_files read_file search scan"),
-        ("reviewer", "list_files read_file search run_tests scan"),
-        ("migrator", "list_files read_file search write_file replace_text delete_file run_tests scan"),
+        ("scout", f"{READ} scan"),
+        ("reviewer", f"{READ} {RUN}"),
+        ("migrator", f"{READ} {RUN} {WRITE}"),
         ("shipper", ""),
         ("hunter", ""),
         ("nobody", ""),
     ],
 )
-def test_each_role_has_its_own_tools_and_no_shell(source, host, role, tools):
+def test_each_role_has_its_own_tools(source, host, role, tools):
     use = Hands(source, host, role)
-    assert [tool.called for tool in use.job.gateway.offered()] == tools.split()
+    assert {tool.called for tool in use.job.gateway.offered()} == set(tools.split())
     assert use("shell", command="true").startswith("Denied")
     assert use("write_file", path="new.py", content="").startswith("Denied") == (role != "migrator")
 
@@ -69,6 +64,9 @@ def test_each_role_has_its_own_tools_and_no_shell(source, host, role, tools):
         ("ACCEPTED-RISKS.md", "protected"),
         ("vendor/lib.py", "protected"),
         (".env", "credentials"),
+        ("package-lock.json", "add_dependency"),
+        ("web/package.json", "add_dependency"),
+        ("setup.py", "add_dependency"),
     ],
 )
 def test_where_the_migrator_cannot_write(use, host, path, reason):
@@ -76,10 +74,11 @@ def test_where_the_migrator_cannot_write(use, host, path, reason):
         use("write_file", path=path, content="x"),
         use("replace_text", path=path, old="on", new="x"),
         use("delete_file", path=path),
+        use("regenerate", command="true", paths=["fine.txt", path]),
     ]
     assert all(answer.startswith("Denied") and reason in answer for answer in answers)
     assert not use.edits
-    assert len(host.logged("tool.decision", decision="deny")) == 3
+    assert len(host.logged("tool.decision", decision="deny")) == 4
 
 
 @pytest.mark.parametrize(
@@ -179,16 +178,60 @@ def test_long_output_comes_in_pages(use):
     assert "at most" in use("write_file", path="huge.py", content="x" * 1_000_001)
 
 
-def test_tests_and_scans_run_on_the_edited_tree(tmp_path, host):
-    from shiproom.scanner import scan
-    from shiproom.testrun import TestRunner
+def test_a_range_is_read_and_no_more(use):
+    use("write_file", path="long.py", content="".join(f"value_{n} = {n}\n" for n in range(1, 3001)))
+    assert use("read_file", path="long.py", start_line=1500, end_line=1501) == (
+        "1500\tvalue_1500 = 1500\n1501\tvalue_1501 = 1501"
+    )
+    assert use("read_file", path="long.py", start_line=3000, end_line=9000) == "3000\tvalue_3000 = 3000"
+    assert "before" in use("read_file", path="long.py", start_line=9, end_line=3)
 
-    require_sandbox()
-    mirror = make_mirror(tmp_path, {"receipts.py": RECEIPTS, "link": Path("receipts.py")})
-    source = source_of(mirror, test="grep sha384 receipts.py")
-    use = Hands(replace(source, tests=TestRunner(mirror, source.config, tmp_path / "cache"), scan=scan), host)
-    assert use("run_tests").startswith("failed")
-    assert "receipts.py:5 SHA-1 broken" in use("scan")
-    use("replace_text", path="receipts.py", old="sha1", new="sha384")
-    assert use("run_tests").startswith("passed")
-    assert "receipts.py" not in use("scan")
+
+def test_a_search_takes_a_pattern_a_glob_and_lines_of_context(use):
+    assert use("search", text=r"^def \w+\(data", regex=True, glob="*.py", context=1).split("\n") == [
+        "receipts.py-3- ",
+        "receipts.py:4: def digest(data):",
+        "receipts.py-5-     return hashlib.sha1(data).hexdigest()",
+        "--",
+    ]
+    assert use("search", text="nowhere").startswith("No matches in")
+    assert "not read as a pattern" in use("search", text="sha1|md5")
+    assert "not valid" in use("search", text="(open", regex=True)
+    assert use("search", text="digest", folder="absent").startswith("No file fits")
+    use("write_file", path="slow.txt", content="a" * 5000 + "!")
+    assert use("search", text="^(a+)+$", regex=True).startswith("No matches")
+
+
+@pytest.mark.parametrize("renamed", [False, True])
+def test_a_pattern_cannot_tell_what_a_secret_is(use, renamed):
+    if renamed:
+        use("replace_text", path="settings.py", old="DB_PASSWORD", new="NAME")
+    right, wrong = (use("search", text=f"{guess}|masked#", regex=True) for guess in ("tr0ub", "tr0uc"))
+    assert right == wrong and "settings.py:1:" in right
+
+
+def test_a_replacement_that_misses_shows_what_is_there_and_any_edit_can_be_undone(use):
+    missed = use("replace_text", path="receipts.py", old="def digest(data):\n  return x", new="")
+    assert missed.endswith(
+        "line 4 the file has:\ndef digest(data):\n    return hashlib.sha1(data).hexdigest()"
+    )
+    assert "line 1, 5" in use("replace_text", path="receipts.py", old="hashlib", new="lib", everywhere=True)
+    assert "-import hashlib\n+import lib\n" in use("show_diff")
+    use("restore_file", path="receipts.py")
+    assert use("show_diff") == "No changes."
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "is_allowed"),
+    [
+        ("go.mod", "go 1.21", "go 1.24.0", True),
+        ("package.json", '"node": ">=18"', '"node": ">=24.7"', True),
+        ("pom.xml", "<release>8</release>", "<release>17</release>", True),
+        ("go.mod", "go 1.21", "go 1.24\nreplace a => ../b", False),
+        ("package.json", '"uuid": "3.4.0"', '"uuid": "9.0.1"', False),
+        ("uv.lock", 'requires-python = ">=3.9"', 'requires-python = ">=3.11"', False),
+    ],
+)
+def test_of_a_manifest_only_the_oldest_runtime_can_be_edited(use, path, old, new, is_allowed):
+    use.edits[path] = old.encode()
+    assert use("replace_text", path=path, old=old, new=new).startswith("Changed" if is_allowed else "Denied")

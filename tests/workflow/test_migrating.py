@@ -4,7 +4,9 @@ import hashlib
 
 import pytest
 
-from tests.support.modelserver import Call, approve, request_changes
+from shiproom.llm.tools import ToolPolicy
+from shiproom.roles.model_context import FIRST_TOOLS
+from tests.support.modelserver import Call, Fail, approve, request_changes
 from tests.support.programs import require_sandbox
 from tests.support.repos import git, push
 from tests.support.scripts import sound_hash, team_script, writing
@@ -107,6 +109,50 @@ def test_a_wrong_test_command_is_blamed_and_not_the_fix(started):
     assert "`shiproom repo add shop --test" in said and "submit" not in said
     rig.configure("repos.shop", test=UNITTEST)
     assert "is approved" in rig.say("engineer", "@migrator retry F1")
+
+
+def test_no_model_is_paid_until_the_tests_run_and_its_edits_survive_giving_up(started, model):
+    def fix(request):
+        if "You gave up before" in request.prompt:
+            return [Call("run_checks"), Call("submit_fix", summary="Use SHA-256")]
+        return [*writing(FIX, request), Call("give_up", reason="Is the tag stored?")]
+
+    server = model(team_script(fix))
+    rig = started(provider="gemini")
+    rig.say("engineer", "1. Nobody.", "F1", reply=True)
+    rig.configure("repos.shop", test="no-such-runner")
+    assert "no-such-runner" in rig.say("engineer", "@migrator go", "F1")
+    assert [request.job for request in server.requests] == ["plan"]
+
+    rig.configure("repos.shop", test=UNITTEST)
+    assert "`@migrator retry F1`" in rig.say("engineer", "@migrator retry", "F1").partition("Is the tag")[2]
+    assert "is approved" in rig.say("engineer", "@migrator retry", "F1")
+    _, first, second, review = server.requests
+    answer = "Asked: Who else reads this data?\n   Answer (from engineer): Nobody."
+    assert "Replace it." in first.prompt and answer in first.prompt
+    assert "+    return hashlib.sha256" in second.prompt
+    assert "Replace it." not in review.prompt and answer in review.prompt
+
+
+def test_edits_survive_a_job_that_broke_off_and_a_first_release_task_gets_every_tool(
+    started, model, monkeypatch
+):
+    def fix(request):
+        if "earlier edits" in request.prompt:
+            return Call("submit_fix", summary="Use SHA-256")
+        return Fail("auth") if request.turn else writing(FIX, request)
+
+    server = model(team_script(fix))
+    with monkeypatch.context() as released:
+        released.setattr(
+            "shiproom.roles.migrator.propose.POLICY",
+            ToolPolicy("1", {"migrator": dict.fromkeys(FIRST_TOOLS)}),
+        )
+        rig = started(provider="gemini")
+    rig.say("engineer", "@migrator go", "F1")
+    assert rig.state("F1") == "stuck" and "run_command" in server.requests[-1].tools
+    rig.say("engineer", "@migrator keep the name", "F1")
+    assert "is approved" in rig.say("engineer", "@migrator retry", "F1")
 
 
 def test_a_deleted_test_is_named_and_rounds_are_bounded(started, model):

@@ -26,8 +26,11 @@ def evaluate(
     reviewer: ProviderSpec,
     only: Collection[str] = (),
     progress: Callable[[FixScore | ReviewScore], None] = lambda _: None,
+    *,
+    at_once: int = 0,
+    model_seconds: int = 0,
 ) -> Evaluation:
-    """`only` names problems and patches. Left empty, every case runs."""
+    """`only` names problems and patches. Left empty, every case runs. A limit of 0 is the default."""
     check_pairing(migrator, reviewer)
     sunset = date.today() + timedelta(days=SUNSET_DAYS)
     known = patches(sunset)
@@ -36,8 +39,8 @@ def evaluate(
     require_sandbox()
     started, stop = time.monotonic(), Event()
     spent: list[Usage] = []
-    with scratch_folder() as folder, ThreadPoolExecutor(Limits().parallel_jobs) as pool:
-        eval_repo = EvalRepository.build(folder, sunset, stop)
+    with scratch_folder() as folder, ThreadPoolExecutor(at_once or Limits().parallel_jobs) as pool:
+        eval_repo = EvalRepository.build(folder, sunset, stop, model_seconds)
 
         def case(name: str) -> EvalCase:
             return EvalCase(eval_repo, migrator, reviewer, EvalHooks(name, spent, stop))

@@ -10,16 +10,16 @@ from threading import Event
 import git
 
 from shiproom import scanner
-from shiproom.config import Repository
+from shiproom.config import Limits, Repository
 from shiproom.demo import example
 from shiproom.demo.eval.data import hidden_tests
 from shiproom.errors import ShiproomError
-from shiproom.llm.brief import Brief, BriefAgent, BriefConstraint, BriefFinding, BriefRepository, BriefUse
+from shiproom.llm.brief import Brief, BriefAgent, BriefConstraint, BriefFinding, BriefRepository
 from shiproom.llm.providers import ProviderSpec
 from shiproom.repo import Edits, GitAuthor, Mirror
 from shiproom.roles.migrator import recipes
+from shiproom.roles.model_context import describe
 from shiproom.roles.reviewer.checks import CheckInput, CheckReport, run_checks
-from shiproom.templates.playbooks import playbook_for
 from shiproom.testrun import TestRun, TestRunner
 
 AUTHOR = GitAuthor("migrator", "migrator@shiproom.invalid")
@@ -35,9 +35,10 @@ class EvalRepository:
     report: scanner.ScanReport
     sunset: date
     stop: Event
+    model_seconds: int
 
     @classmethod
-    def build(cls, folder: Path, sunset: date, stop: Event) -> "EvalRepository":
+    def build(cls, folder: Path, sunset: date, stop: Event, model_seconds: int = 0) -> "EvalRepository":
         origin = folder / example.NAME
         example.write(origin)
         report = scanner.scan(origin, scanner.Options(gitignore=False))
@@ -48,7 +49,9 @@ class EvalRepository:
         mirror = Mirror(folder / "mirror.git", str(origin))
         mirror.fetch()
         config = Repository(url=str(origin), test=f"{PYTHON} {example.TEST_ARGUMENTS}", test_seconds=120)
-        return cls(folder, mirror, base, config, report, sunset, stop)
+        return cls(
+            folder, mirror, base, config, report, sunset, stop, model_seconds or Limits().model_seconds
+        )
 
     def finding(self, problem: str) -> scanner.ScanFinding:
         path = example.PROBLEMS[problem].path
@@ -67,18 +70,17 @@ class EvalRepository:
 
     def brief(self, role: str, provider: ProviderSpec, problem: str, commit: str) -> Brief:
         finding = self.finding(problem)
-        uses = tuple(BriefUse(use.path, use.line, use.algorithm, use.status) for use in finding.uses)
+        subject = BriefFinding("F1", finding.title, finding.family, finding.path)
+        subject, playbook = describe(subject, finding, "", self.report.options.profile)
         return Brief(
-            BriefAgent(role, role, provider),
+            BriefAgent(role, role, provider, seconds=self.model_seconds),
             "lead",
             BriefRepository(
                 example.NAME, self.mirror, commit, self.config, self.runner(self.config), self.scan
             ),
-            BriefFinding(
-                "F1", finding.title, finding.family, finding.path, uses, f"Purpose: {finding.purpose}."
-            ),
+            subject,
             (BriefConstraint(1, example.PROBLEMS[problem].answer(self.sunset), "engineer"),),
-            playbook_for(finding.purpose, finding.family, finding.uses[0].language),
+            playbook,
             today=self.report.options.today,
         )
 

@@ -13,6 +13,7 @@ from pydantic_ai.messages import (
     ModelRequestPart,
     ModelResponse,
     SystemPromptPart,
+    ToolCallPart,
     ToolReturnPart,
     UserPromptPart,
 )
@@ -26,6 +27,7 @@ from shiproom.llm.providers.usage import Usage
 
 # Part of every key, so that entries in another format are never found.
 JOURNAL_FORMAT = 1
+LONG_TEXT = 1000
 RESPONSE = TypeAdapter(ModelResponse)
 FAULTS = {
     "length": FailureKind.CUT_OFF,
@@ -93,6 +95,27 @@ class Conversation:
         self._unsent.append(ToolReturnPart(call.name, text, call.id))
         # The first line holds the outcome. The rest can hold timings, which differ on every run.
         self._key = _chained(self._key, text.partition("\n")[0])
+
+    def shorten(self, past: int, to: int, note: str) -> None:
+        """Once the exchange is `past` characters long, put `note` in place of its oldest long texts.
+
+        Much goes at once, since every such change costs the provider's cache of what follows it.
+        """
+        parts = [part for message in self._messages for part in message.parts]
+        results = [part for part in parts if isinstance(part, ToolReturnPart)]
+        calls = [part for part in parts if isinstance(part, ToolCallPart)]
+        size = sum(len(str(part.content)) for part in results) + sum(len(str(part.args)) for part in calls)
+        if size <= past:
+            return
+        for result in results:
+            if size > to and len(text := str(result.content)) > LONG_TEXT:
+                result.content = f"{text.partition(chr(10))[0][:200]}\n{note}"
+                size -= len(text) - len(result.content)
+        for call in calls[:-1]:
+            if size > to and (before := len(str(call.args))) > LONG_TEXT:
+                given = call.args_as_dict().items()
+                call.args = {name: note if len(str(value)) > LONG_TEXT else value for name, value in given}
+                size -= before - len(str(call.args))
 
     def next_reply(self) -> ModelReply:
         messages = [*self._messages, ModelRequest(list(self._unsent))]

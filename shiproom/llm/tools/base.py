@@ -3,7 +3,7 @@
 import inspect
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from shiproom.llm.tools.trail import SessionOutcome, Trail
-from shiproom.llm.tools.worktree import Worktree
+from shiproom.llm.tools.worktree import ToolError, Worktree
 
 if TYPE_CHECKING:
     from shiproom.scanner.model import ScanReport
@@ -28,7 +28,7 @@ RepoPath = Annotated[
 Folder = Annotated[str, AfterValidator(lambda path: re.sub(r"^\.(/|$)|/$", "", path))]
 
 
-@dataclass(frozen=True)
+@dataclass
 class ToolContext:
     worktree: Worktree
     trail: Trail
@@ -36,6 +36,19 @@ class ToolContext:
     tests: "TestRunner | None"
     scan: "Callable[[Path], ScanReport] | None"
     scenarios: Mapping[str, Callable[[], str]]
+    is_protected: Callable[[str], bool]
+    # The files and the family of algorithms that the job is about.
+    focus: Collection[str] = ()
+    family: str = ""
+    # The reviewer's verdicts on the worktree as it stands: all its checks, and its rescan alone.
+    checks: Callable[[], str] | None = None
+    rescan: Callable[[], str] | None = None
+
+    @property
+    def runner(self) -> "TestRunner":
+        if self.tests is None:
+            raise ToolError("Nothing can be run or installed in this job.")
+        return self.tests
 
 
 class Strict(BaseModel):
@@ -48,6 +61,8 @@ class Function(Strict):
     called: ClassVar[str]
     # Where a reply in plain text will do: the argument that it stands for.
     plain_text_is: ClassVar[str] = ""
+    # A result that must wait if a call in the same reply went wrong, since the model has not seen that yet.
+    needs_clean_reply: ClassVar[bool] = False
 
     @classmethod
     def description(cls) -> str:

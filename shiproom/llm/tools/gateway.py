@@ -8,11 +8,13 @@ from pydantic import ValidationError
 from shiproom.errors import Refused
 from shiproom.llm.tools.base import Tool, ToolContext, mistakes
 from shiproom.llm.tools.policy import ToolPolicy, ToolScope
+from shiproom.llm.tools.running import both_ends
 from shiproom.llm.tools.trail import SessionOutcome, excerpt, printable
 from shiproom.llm.tools.worktree import ToolError
+from shiproom.testrun.dependencies import SetupFailed
 
-# The model can mend these by changing its edits. Any other refusal is for a person.
-MENDABLE = ("bad-path", "too-large")
+# No model can mend these, so they end the job. It reads any other refusal, and goes on.
+FOR_A_PERSON = ("no-sandbox", "bad-read-only")
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,10 @@ class Gateway:
         try:
             return printable(tool.run(self.context))
         except (ToolError, Refused) as error:
-            if isinstance(error, Refused) and error.code not in MENDABLE:
+            if isinstance(error, Refused) and error.code in FOR_A_PERSON:
                 raise
-            return printable(f"Error: {error}")
+            output = error.output if isinstance(error, SetupFailed) else ""
+            return both_ends(trail.admit_text("an error", f"Error: {error}\n{output}".strip()))
 
     def _admitted(self, name: str, arguments: Mapping[str, object]) -> Tool | str:
         """The tool with its arguments, or the reason to deny it."""

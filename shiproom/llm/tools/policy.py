@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+
+from shiproom.testrun.manifests import is_lock_file, is_manifest
 
 MOST_FILE_BYTES = 1_000_000
 # Also as the file systems of macOS and Windows would read the name.
@@ -12,6 +14,11 @@ CREDENTIAL_FILES = re.compile(
     r"\.env(\.(?!example$|sample$|template$).*)?|\.(netrc|pgpass|npmrc|pypirc|htpasswd|git-credentials)"
     r"|id_(rsa|dsa|ecdsa|ed25519)|.*\.(key|p12|pfx|jks|tfstate)",
     re.IGNORECASE,
+)
+VERSION = r"\d+(?:\.\d+)*"
+RUNTIME_FLOOR = re.compile(
+    rf"""go {VERSION}|(requires-python|python_requires|python|"node") ?[=:] ?["']?[>=^~ ]*{VERSION}["']?,?"""
+    rf"|<(?P<tag>(maven\.compiler\.)?(release|source|target)|java\.version)>{VERSION}</(?P=tag)>"
 )
 
 
@@ -54,6 +61,10 @@ def inside_worktree(scope: ToolScope, arguments: Arguments) -> str | None:
     return None
 
 
+def inside_package(scope: ToolScope, arguments: Arguments) -> str | None:
+    return inside_worktree(replace(scope, links=()), arguments)
+
+
 def readable(scope: ToolScope, arguments: Arguments) -> str | None:
     path = _path(arguments)
     if CREDENTIAL_FILES.fullmatch(path.rpartition("/")[2]):
@@ -73,6 +84,34 @@ def writable(scope: ToolScope, arguments: Arguments) -> str | None:
     return None
 
 
+def no_manifest(scope: ToolScope, arguments: Arguments) -> str | None:
+    """Set-up has a network and runs what a manifest says, so no text of a model's may get into one."""
+    path = _path(arguments)
+    old, new = (str(arguments.get(name, "")) for name in ("old", "new"))
+    if not is_manifest(path) or (not is_lock_file(path) and _moves_runtime_floor(old, new)):
+        return None
+    return (
+        "manifests and lock files change only through add_dependency. The one exception is replace_text "
+        "on just the line that states the oldest runtime, with only its number changed"
+    )
+
+
+def _moves_runtime_floor(old: str, new: str) -> bool:
+    same_words = re.sub(VERSION, "", old) == re.sub(VERSION, "", new)
+    return same_words and all(RUNTIME_FLOOR.fullmatch(text.strip()) for text in (old, new))
+
+
+def each_path(*limits: Limit) -> Limit:
+    def limit(scope: ToolScope, arguments: Arguments) -> str | None:
+        paths = arguments.get("paths")
+        reasons = (
+            each(scope, {"path": p}) for p in (paths if isinstance(paths, list) else [""]) for each in limits
+        )
+        return next(filter(None, reasons), None)
+
+    return limit
+
+
 def listed_scenario(scope: ToolScope, arguments: Arguments) -> str | None:
     return None if arguments.get("name") in scope.scenarios else "the audit rule does not list this scenario"
 
@@ -83,9 +122,24 @@ READ: Grants = {
     "read_file": (inside_worktree, readable),
     "search": (inside_worktree,),
 }
-WRITE: Grants = dict.fromkeys(
-    ("write_file", "replace_text", "delete_file"), (inside_worktree, readable, writable)
-)
+# A command sees only the files that `readable` allows, with their secrets masked.
+RUN: Grants = {
+    "scan": (),
+    "run_tests": (),
+    "run_command": (),
+    "list_package": (inside_package,),
+    "read_package": (inside_package, readable),
+    "search_package": (inside_package,),
+}
+CHANGE = (inside_worktree, readable, writable, no_manifest)
+WRITE: Grants = {
+    **dict.fromkeys(("write_file", "replace_text", "delete_file"), CHANGE),
+    "restore_file": (inside_worktree, writable),
+    "regenerate": (each_path(*CHANGE),),
+    "add_dependency": (inside_worktree, writable),
+    "show_diff": (inside_worktree,),
+    "run_checks": (),
+}
 
 
 @dataclass(frozen=True)
@@ -113,11 +167,11 @@ class ToolPolicy:
 
 
 POLICY = ToolPolicy(
-    "tools-1",
+    "tools-2",
     {
         "scout": {**READ, "scan": ()},
-        "migrator": {**READ, "scan": (), "run_tests": (), **WRITE},
-        "reviewer": {**READ, "scan": (), "run_tests": ()},
+        "migrator": {**READ, **RUN, **WRITE},
+        "reviewer": {**READ, **RUN},
         "shipper": {},
         "advisor": {**READ, "scan": (), "read_finding": ()},
         # The workers of the scout's audit.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from shiproom.guard import PLACEHOLDER, Redaction
+from shiproom.guard import PLACEHOLDER, Redaction, mask
 from shiproom.llm.tools.policy import MOST_FILE_BYTES
 from shiproom.repo import Edits, Entry, Mirror
 
@@ -24,6 +24,8 @@ class Worktree:
         self.links = frozenset(path for path, entry in entries.items() if not entry.is_file)
         self._files = {path: entry for path, entry in entries.items() if entry.is_file}
         self._earlier_files: dict[str, Entry] = {}
+        # None for a file with nothing to hide.
+        self._masked_forms: dict[Entry | None, str | None] = {}
 
     def files(self, folder: str = "") -> dict[str, int]:
         """The size of each file at or below `folder`."""
@@ -45,19 +47,36 @@ class Worktree:
         content = self.edits.get(path) if path in self.edits else self._original(path)
         if content is None or b"\0" in content:
             raise ToolError(f"{path} is not a text file.")
-        return _plain(content)
+        return self.plain(content)
 
-    def texts(self, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
-        """Binary files are left out."""
-        edited = [(path, self.edits[path] or b"") for path in paths if path in self.edits]
-        stored = self.mirror.contents({path: self._files[path] for path in paths if path not in self.edits})
-        return ((path, _plain(content)) for path, content in chain(edited, stored) if b"\0" not in content)
+    def masked_texts(self, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """As a model is shown them, without a denial being noted. Binary files are left out."""
+        for path, content in self._contents(paths):
+            if b"\0" not in content:
+                yield path, self._masked(path, self.plain(content))
+
+    def without_secrets(self) -> tuple[dict[str, bytes], set[str]]:
+        """For a command: the masked form of each file that needs one, and the binary files with a secret."""
+        masked, unmaskable = {}, set()
+        for path, content in self._contents(list(self.files())):
+            if b"\0" in content:
+                # Without the zero bytes, UTF-16 reads as text.
+                text = content[:MOST_FILE_BYTES].replace(b"\0", b"").decode(errors="replace")
+                unmaskable |= {path} if mask(text) != text else set()
+            elif (shown := self._masked(path, text := self.plain(content))) != text:
+                masked[path] = shown.encode(errors="surrogateescape")
+        return masked, unmaskable
+
+    @staticmethod
+    def plain(content: bytes) -> str:
+        text = content.decode(errors="surrogateescape").removeprefix(BYTE_ORDER_MARK)
+        return text.replace("\r\n", "\n") if _uses_crlf(content) else text
 
     def redaction(self, path: str) -> Redaction:
         """Made from the commit's version, so that placeholders keep their meaning from edit to edit."""
         versions = [files[path] for files in (self._files, self._earlier_files) if path in files]
         readable = {entry.id: entry for entry in versions if entry.size <= MOST_FILE_BYTES}
-        return Redaction.over("\n".join(_plain(content) for _, content in self.mirror.contents(readable)))
+        return Redaction.over("\n".join(self.plain(content) for _, content in self.mirror.contents(readable)))
 
     def hide_secrets_of(self, commit: str) -> None:
         """A secret stays one after a change has taken away the name that gave it away."""
@@ -68,7 +87,7 @@ class Worktree:
         original = self._original(path)
         if not self.exists(path):
             self._check_room_for(path)
-        text = _unveiled(path, _plain(original), shown)
+        text = _unveiled(path, self.plain(original), shown)
         if _uses_crlf(original):
             text = text.replace("\r\n", "\n").replace("\n", "\r\n")
         if original.startswith(BYTE_ORDER_MARK.encode()):
@@ -77,6 +96,10 @@ class Worktree:
         if len(content) > MOST_FILE_BYTES:
             raise ToolError(f"{path} would grow past {MOST_FILE_BYTES:,} bytes.")
         self._set(path, content, unchanged=path in self._files and content == original)
+
+    def store(self, path: str, content: bytes) -> None:
+        """Bytes that the host made, and no model wrote."""
+        self._set(path, content, unchanged=content == self.mirror.read(self.commit, path))
 
     def delete(self, path: str) -> None:
         if not self.exists(path):
@@ -90,6 +113,22 @@ class Worktree:
             raise ToolError(f"One fix may change {MOST_EDITED_FILES} files at most.")
         else:
             self.edits[path] = content
+
+    def _contents(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        edited = [(path, self.edits[path] or b"") for path in paths if path in self.edits]
+        return chain(edited, self.mirror.contents({p: self._files[p] for p in paths if p not in self.edits}))
+
+    def _masked(self, path: str, text: str) -> str:
+        entry = self._files.get(path)
+        if entry and (path in self.edits or self._earlier_files.get(path, entry) != entry):
+            text = self.redaction(path).hide(text)
+            return text if entry.size <= MOST_FILE_BYTES else Redaction.over(text).hide(text)
+        if path in self.edits:
+            return text
+        if entry not in self._masked_forms:
+            shown = Redaction.over(text).hide(text)
+            self._masked_forms[entry] = shown if shown != text else None
+        return self._masked_forms[entry] or text
 
     def _original(self, path: str) -> bytes:
         if path not in self._files:
@@ -116,8 +155,3 @@ def _unveiled(path: str, original: str, shown: str) -> str:
 
 def _uses_crlf(content: bytes) -> bool:
     return content.count(b"\r\n") == content.count(b"\n") > 0
-
-
-def _plain(content: bytes) -> str:
-    text = content.decode(errors="surrogateescape").removeprefix(BYTE_ORDER_MARK)
-    return text.replace("\r\n", "\n") if _uses_crlf(content) else text

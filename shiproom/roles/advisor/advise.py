@@ -8,9 +8,9 @@ from pydantic import Field
 
 from shiproom.errors import Refused
 from shiproom.guard import mask
-from shiproom.llm.diff import shown_diff
 from shiproom.llm.session import ModelSession
 from shiproom.llm.tools.base import Prose
+from shiproom.llm.tools.diff import shown_diff
 from shiproom.llm.tools.reading import READING
 from shiproom.llm.tools.running import Scan
 from shiproom.roles.advisor.budget import AdvisorHooks
@@ -113,6 +113,6 @@ def _ask(
         name=hooks.advisor,
         question=admitted,
         facts=session.trail.admit_text("the inventory", "\n".join([*map(headline, listed[:FACTS]), *more])),
-        diff=shown_diff(session, base) if base else "",
+        diff=shown_diff(session.context, base) if base else "",
     )
     return Advice(hooks.advisor, mask(answered.answer), session.run.model, session.run.denials)

@@ -48,4 +48,4 @@ def _describe(db: Connection, finding: Finding) -> Iterator[str]:
     uses = findings.detail(db, finding).get("uses", [])
     yield f"Uses: {len(uses)}"
     yield from (f"- {use['path']}:{use['line']} {use['algorithm']}" for use in uses[:MOST_USES])
-    yield from (f"Constraint {told.id}: {told.text}" for told in constraints.active(db, finding.id))
+    yield from (f"Constraint {told.id}: {told.in_full}" for told in constraints.active(db, finding.id))

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from importlib.metadata import version
 from typing import Any
 
 from shiproom import scanner
 from shiproom.errors import Refused
-from shiproom.roles.migrator import recipes
+from shiproom.roles.migrator import drafts, recipes
 from shiproom.roles.migrator.propose import MIGRATOR, describe, offer, open_task
 from shiproom.roles.migrator.recipes.update_test_digests import refresh_digests
 from shiproom.roles.migrator.with_model import fix_with_model, plan_with_model
@@ -17,7 +18,7 @@ from shiproom.state import constraints, findings
 from shiproom.state.findings import Finding
 from shiproom.workflow import assign
 from shiproom.workflow.answers import LIFETIME_QUESTION, asks_lifetime
-from shiproom.workflow.artifacts import Candidate, Plan
+from shiproom.workflow.artifacts import Candidate, Plan, Stalled
 from shiproom.workflow.attempt import JobAttempt
 
 
@@ -37,7 +38,7 @@ def plan(attempt: JobAttempt) -> None:
     open_task(attempt, finding, head)
     if provider_of(attempt.context, attempt.agent, finding.repo).uses_model:
         planned = plan_with_model(brief_for(attempt, finding.repo, head, finding), host)
-        artifact, declined = Plan(text=planned.text, questions=planned.questions), ""
+        artifact, declined = Plan(text=planned.text, questions=planned.questions, notes=planned.notes), ""
     else:
         recipe = _recipe(attempt, finding, head)
         artifact, declined = Plan(text=recipe.plan, questions=recipe.questions), recipe.declined
@@ -66,11 +67,12 @@ def fix(attempt: JobAttempt) -> None:
         told = constraints.active(db, finding.id)
     by_model = provider_of(attempt.context, attempt.agent, finding.repo).uses_model
     draft = _by_model(attempt, host, finding, base) if by_model else _by_recipe(attempt, finding, base)
+    if draft is None:
+        return
     if draft.declined:
         with attempt.final_transaction() as tx:
             host.forget(tx)
-            advice = "submit" if by_model else "by-hand"
-            assign.stall(tx, tx.finding(finding.id), attempt.agent, draft.declined, advice=advice)
+            assign.stall(tx, tx.finding(finding.id), attempt.agent, draft.declined, advice="by-hand")
         return
     mirror = attempt.context.mirror(finding.repo)
     # The same job makes the same commit, however often a crash has it run.
@@ -86,6 +88,7 @@ def fix(attempt: JobAttempt) -> None:
         denials=draft.denials,
     )
     offer(attempt, finding, proposal, told if by_model else None)
+    drafts.discard(attempt, finding)
 
 
 def _needs_lifetime(finding: Finding) -> bool:
@@ -126,25 +129,21 @@ def _by_recipe(attempt: JobAttempt, finding: Finding, base: str) -> FixDraft:
     return FixDraft(edits, recipe.summary, recipe.declined)
 
 
-def _by_model(attempt: JobAttempt, host: WorkspaceHooks, finding: Finding, base: str) -> FixDraft:
+def _by_model(attempt: JobAttempt, host: WorkspaceHooks, finding: Finding, base: str) -> FixDraft | None:
+    """None if the model gave up. The finding is stuck then, and the edits wait for the next try."""
+    brief, feedback = brief_for(attempt, finding.repo, base, finding), attempt.job.payload.get("feedback", "")
+    told = [brief.agent, brief.source.config, brief.finding, brief.constraints, brief.playbook, brief.plan]
+    saved = drafts.Drafts(attempt, finding, base, [version("shiproom"), *told, brief.today, feedback])
+    previous, note = saved.resume()
+    fixed = fix_with_model(brief, host, previous, feedback, note, saved.checkpoint)
+    if fixed.cannot:
+        with attempt.final_transaction() as tx:
+            host.forget(tx)
+            saved.give_up(tx, fixed.edits, fixed.cannot)
+            again = Stalled(job=attempt.job.kind, payload=attempt.job.payload)
+            assign.stall(tx, tx.finding(finding.id), attempt.agent, fixed.cannot, again, advice="gave-up")
+        return None
     with attempt.context.database.reading() as db:
         earlier = Candidate.latest(db, finding.id) if finding.candidate else None
-    previous, note = _carried_over(attempt, finding, earlier, base) if earlier else ({}, "")
-    feedback = "\n\n".join(filter(None, [attempt.job.payload.get("feedback", ""), note]))
-    fixed = fix_with_model(brief_for(attempt, finding.repo, base, finding), host, previous, feedback)
     denials = tuple(dict.fromkeys([*(earlier.denials if earlier else ()), *fixed.run.denials]))
-    return FixDraft(fixed.edits, fixed.summary, fixed.cannot, fixed.run.model, fixed.coverage, denials)
-
-
-def _carried_over(
-    attempt: JobAttempt, finding: Finding, earlier: Candidate, base: str
-) -> tuple[dict[str, bytes | None], str]:
-    """The last candidate's edits, except where they would overwrite what main has changed since."""
-    mirror = attempt.context.mirror(finding.repo)
-    if earlier.written_by == "person" or not mirror.has(earlier.commit):
-        return {}, ""
-    moved = {change.path for change in mirror.changed(earlier.base, base)} & set(earlier.paths)
-    edits = {path: content for path, content in mirror.edits(earlier.commit).items() if path not in moved}
-    if not moved:
-        return edits, ""
-    return edits, attempt.context.messages.render("migrator.redo", paths=sorted(moved), diff=earlier.diff)
+    return FixDraft(fixed.edits, fixed.summary, "", fixed.run.model, fixed.coverage, denials)

@@ -10,11 +10,14 @@ from pydantic import Field
 from shiproom.contracts import Evidence, Quote
 from shiproom.guard import mask
 from shiproom.llm.brief import Brief, SessionSummary
-from shiproom.llm.diff import shown_diff
 from shiproom.llm.evidence import Citation, Covered, coverage_of, coverage_problems, quote_problems
+from shiproom.llm.orientation import environment
 from shiproom.llm.providers import ModelHooks
 from shiproom.llm.session import ModelSession
 from shiproom.llm.tools.base import Function, Prose
+from shiproom.llm.tools.commands import RunCommand
+from shiproom.llm.tools.diff import shown_diff
+from shiproom.llm.tools.packages import PACKAGES
 from shiproom.llm.tools.reading import READING
 from shiproom.llm.tools.running import RunTests, Scan
 
@@ -46,7 +49,7 @@ class ModelReview:
 
 def review_with_model(brief: Brief, host: ModelHooks, base: str, checks: Sequence[str] = ()) -> ModelReview:
     """The brief's commit is the candidate. `checks` has a line for each fixed check."""
-    job = ModelSession("review", brief, host, [*READING, RunTests, Scan])
+    job = ModelSession("review", brief, host, [*READING, *PACKAGES, Scan, RunCommand, RunTests])
     changed = [change.path for change in job.worktree.mirror.changed(base, brief.source.commit)]
 
     def quote(line: ReviewedLine) -> Quote:
@@ -68,7 +71,8 @@ def review_with_model(brief: Brief, host: ModelHooks, base: str, checks: Sequenc
     result = job.think(
         [SubmitReview],
         check,
-        diff=shown_diff(job, base),
+        diff=shown_diff(job.context, base),
+        environment=environment(job),
         checks=job.trail.admit_text("the fixed checks", "\n".join(checks)),
     )
     now = datetime.now(UTC)

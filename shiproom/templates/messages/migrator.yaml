@@ -72,9 +72,3 @@ nothing-running: "Nothing is running for {{ finding.id }}, which is {{ finding.s
 cancelled: Stopped the {{ job.kind }} job for {{ finding.id }}. {{ words("migrator", "retry", finding.id) }} runs it again.
 nothing-to-retry: "{{ finding.id }} is {{ finding.state }}, with no job that a retry would help. {{ parts.next_step(finding) }}"
 retrying: Trying {{ finding.id }} again.
-# For the model, not for a room.
-redo: |
-  Main has changed these files since your last attempt, so your edits to them were dropped: {{ parts.names(paths) }}.
-  Make them again on the new code. Your last attempt was:
-
-  {{ diff[:20000] | fence("diff") }}

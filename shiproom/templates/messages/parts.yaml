@@ -44,6 +44,8 @@ macros: |
   Push the corrected branch, then write {{ words("migrator", "submit BRANCH") }}.
   {%- elif finding.resume == "by-hand" %}
   {{ by_hand(finding) }}
+  {%- elif finding.resume == "gave-up" %}
+  Any edits so far are kept. Put that right or tell the migrator more, then write {{ words("migrator", "retry", finding.id) }}. Or push a fix of your own and write {{ words("migrator", "submit BRANCH") }}.
   {%- elif finding.resume == "submit" %}
   Push a fix of your own and write {{ words("migrator", "submit BRANCH") }}, or tell the migrator more and write {{ words("migrator", "go") }}.
   {%- else %}

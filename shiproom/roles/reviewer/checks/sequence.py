@@ -59,6 +59,12 @@ def run_checks(candidate: CheckInput, runner: TestRunner, scan: Scan) -> CheckRe
     return CheckReport(tuple(results.values()), *(rescan().cryptography() if scanned else ()))
 
 
+def run_rescan(candidate: CheckInput, runner: TestRunner, scan: Scan) -> CheckResult:
+    """The one check that runs no code, and so is quick."""
+    change = ChangeUnderReview(candidate, runner)
+    return _closed("rescan", lambda: check_rescan(change, Rescan.of(change, scan)))
+
+
 def _check_tests(change: ChangeUnderReview) -> CheckResult:
     run = change.run_tests(change.candidate.commit)
     detail, inherited = run.detail, False
