@@ -19,6 +19,7 @@ COMMANDS = {
     "log": "status:log",
     "doctor": "doctor:doctor",
     "scan": "scan:scan",
+    "probe": "probe:probe",
     "judge": "judge:judge",
     "audit": "audit:audit",
     "board": "board:board",

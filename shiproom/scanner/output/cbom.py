@@ -46,18 +46,25 @@ QUANTUM_LEVELS = {
 
 
 def to_cbom(report: ScanReport, name: str, spec: str = "1.7") -> dict[str, Any]:
-    # Imported here, since every other format can do without the 30 ms that they take.
-    import uuid
-    from importlib.metadata import version
-
     assets: dict[tuple[str, str, str], list[Use]] = defaultdict(list)
     for use in report.uses:
         assets[asset_type(use), use.algorithm, use.purpose].append(use)
-    tool = {"type": "application", "name": "shiproom", "version": version("shiproom")}
     facts = {"verdict": report.verdict, **report.options.to_json(), "files_read": report.files.read}
     facts.pop("today")
     gaps = [("not_assessed", gap) for gap in report.files.not_assessed]
     gaps += [("read_in_part", gap) for gap in report.files.read_in_part]
+    about = [*facts.items(), *((kind, gap.path) for kind, gap in gaps)]
+    return bom(name, about, [component(key, uses, spec) for key, uses in sorted(assets.items())], spec)
+
+
+def bom(
+    name: str, about: list[tuple[str, Any]], components: list[dict[str, Any]], spec: str
+) -> dict[str, Any]:
+    # Imported here, since every other format can do without the 30 ms that they take.
+    import uuid
+    from importlib.metadata import version
+
+    tool = {"type": "application", "name": "shiproom", "version": version("shiproom")}
     return {
         "$schema": f"http://cyclonedx.org/schema/bom-{spec}.schema.json",
         "bomFormat": "CycloneDX",
@@ -68,9 +75,9 @@ def to_cbom(report: ScanReport, name: str, spec: str = "1.7") -> dict[str, Any]:
             "timestamp": datetime.now(UTC).isoformat(timespec="seconds"),
             "tools": {"components": [tool]},
             "component": {"type": "application", "name": name},
-            "properties": properties([*facts.items(), *((kind, gap.path) for kind, gap in gaps)]),
+            "properties": properties(about),
         },
-        "components": [component(key, uses, spec) for key, uses in sorted(assets.items())],
+        "components": components,
     }
 
 
