@@ -131,7 +131,7 @@ def _python(files: Mapping[str, bytes], name: str, version: str, dev: bool) -> A
         edits |= _edit_package(files, name, f">={version}", dev)
     if not edits:
         raise Refused(
-            "no-manifest", f"I found no list of requirements to add {name} to. Edit the manifest itself."
+            "no-manifest", f"I found no list of requirements to add {name} to. A person has to add it."
         )
     return Addition(edits=edits)
 

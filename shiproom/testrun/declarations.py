@@ -9,14 +9,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
-from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 REGISTRIES = {"python": "PyPI", "npm": "npm", "go": "the Go module proxy", "maven": "Maven Central"}
-_PUBLIC_HOSTS = ("pypi.org", "registry.npmjs.org", "registry.yarnpkg.com")
 # What a file of the wrong syntax or shape raises.
 MALFORMED = (
     ValueError,
@@ -66,18 +64,18 @@ def declared_in(path: str, files: Mapping[str, bytes]) -> list[Declared]:
 
 
 def locked_versions(path: str, content: bytes) -> dict[tuple[str, str], tuple[str, str]]:
-    """Version and source, by ecosystem and name. The source is empty for the public registry."""
+    """Version and source, by ecosystem and name."""
     name, found = PurePosixPath(path).name, {}
     try:
         if name.endswith(".json"):
             lock = json.loads(content)
             for key, item in (lock.get("packages") or lock.get("dependencies") or {}).items():
-                where = _unless_public(item.get("resolved", ""))
+                where = str(item.get("resolved", ""))
                 found["npm", key.removeprefix("node_modules/")] = str(item.get("version", "")), where
         elif name in ("uv.lock", "poetry.lock"):
             for item in tomllib.loads(as_text(content)).get("package", ()):
                 source = item.get("source", {})
-                where = _unless_public(source.get("url") or next(iter(source.values()), ""))
+                where = str(source.get("url") or next(iter(source.values()), ""))
                 found["python", canonicalize_name(item["name"])] = str(item.get("version", "")), where
     except MALFORMED:
         return {}
@@ -86,10 +84,6 @@ def locked_versions(path: str, content: bytes) -> dict[tuple[str, str], tuple[st
 
 def as_text(content: bytes) -> str:
     return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-
-
-def _unless_public(url: str) -> str:
-    return "" if urlsplit(url).hostname in _PUBLIC_HOSTS else url
 
 
 def _requirements(lines: Iterable[Any], required: bool) -> Iterator[Declared]:

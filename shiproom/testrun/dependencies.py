@@ -25,7 +25,7 @@ from shiproom.sandbox import CommandResult, Places, Sandbox, command_words
 from shiproom.testrun.commands import script_files
 from shiproom.testrun.excerpts import clip, some, why_it_ended
 from shiproom.testrun.files import is_real_folder, keep_untracked, lay_in, touch_files
-from shiproom.testrun.manifests import is_manifest, read_manifests
+from shiproom.testrun.manifests import direct_dependencies, is_manifest, read_manifests
 
 _FORMAT = 2
 _KEPT_ENTRIES = 6
@@ -151,10 +151,13 @@ class Dependencies:
         setup = self.config.setup
         named = {os.path.normpath(word) for word in (*command_words(setup), *script_files(setup))}
         source = self._main.keys() - self.main_manifests.keys()
+        declared = direct_dependencies(read_manifests(self.mirror, self.manifests))
         hooks = self.mirror.read(self.trusted, "package.json") or b""
         return (
             not named.isdisjoint(source | {folder for path in source for folder in folders_above(path)})
             or b'install"' in hooks
+            # A package from one of the repository's own folders may have been copied.
+            or any(item.source.startswith((".", "file:")) and item.source != "." for item in declared)
             or not all(map(_holds_packages, left.iterdir()))
         )
 

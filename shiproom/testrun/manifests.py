@@ -1,13 +1,14 @@
 """Which files decide a repository's dependencies, and how the direct ones differ between two trees."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import translate
 from functools import cache
 from pathlib import PurePosixPath
 
 from shiproom.repo import Entry, Mirror
+from shiproom.sandbox.registries import registry_settings
 from shiproom.testrun.declarations import REGISTRIES, Declared, declared_in, locked_versions
 
 # Each lock file, and the program that installs from it.
@@ -40,6 +41,8 @@ _FOREIGN = (
 # What lies in these is test data or somebody else's package, and is tested as it stands.
 _NOT_OURS = {"node_modules", "vendor", "testdata", "fixtures", "__fixtures__"}
 _MAX_BYTES = 64 * 2**20
+_PUBLIC_HOSTS = ("pypi.org", "registry.npmjs.org", "registry.yarnpkg.com")
+_Locks = Mapping[str, Mapping[tuple[str, str], tuple[str, str]]]
 
 
 @dataclass(frozen=True)
@@ -50,10 +53,8 @@ class DependencyChange:
     old: str
     new: str
     source: str
-
-    @property
-    def from_registry(self) -> bool:
-        return self.source in REGISTRIES.values()
+    # As opposed to an address, a path or another index.
+    from_registry: bool
 
     def __str__(self) -> str:
         if not self.new:
@@ -98,31 +99,46 @@ def dependency_changes(mirror: Mirror, base: str, treeish: str) -> list[Dependen
     if not any(is_manifest(change.path) for change in mirror.changed(base, treeish)):
         return []
     old_files, new_files = manifests_of(mirror, base), manifests_of(mirror, treeish)
-    old, new = _versions(old_files), _versions(new_files)
+    old_locks = _locks(old_files)
+    old, new = _versions(old_files, old_locks), _versions(new_files, _locks(new_files))
+    # A lock file spells out the address of a team's own registry.
+    usual = {_host(url) for url in registry_settings()[0].values()} | {
+        _host(url)
+        for lock in old_locks.values()
+        for _, url in lock.values()
+        if re.search(r"/-/|/simple", url)
+    }
     changes = []
     for key in sorted(old.keys() | new.keys()):
         if old.get(key) != new.get(key):
             before, after = old.get(key, ("", "")), new.get(key, ("", ""))
-            changes.append(DependencyChange(*key, before[0], after[0], after[1] or before[1]))
+            source = after[1] or before[1]
+            registry = source in REGISTRIES.values() or source in usual
+            changes.append(DependencyChange(*key, before[0], after[0], source, registry))
     return changes
 
 
-def unlisted_changes(
-    mirror: Mirror, base: str, treeish: str, listed: Collection[DependencyChange]
-) -> list[str]:
-    """Changed files whose effect on the dependencies `listed` does not show."""
-    folders = {PurePosixPath(change.path).parent for change in listed}
-    paths = [change.path for change in mirror.changed(base, treeish) if is_manifest(change.path)]
-    return [
-        path
-        for path in paths
-        if is_foreign(path) or (is_lock_file(path) and PurePosixPath(path).parent not in folders)
-    ]
+def dependency_lines(mirror: Mirror, base: str, treeish: str) -> list[str]:
+    """For people: each direct change, and each changed file that those lines do not account for."""
+    listed = dependency_changes(mirror, base, treeish)
+    lines, folders = list(map(str, listed)), {PurePosixPath(change.path).parent for change in listed}
+    for path in (change.path for change in mirror.changed(base, treeish) if is_manifest(change.path)):
+        if is_foreign(path) or (is_lock_file(path) and PurePosixPath(path).parent not in folders):
+            lines.append(f"{path} changed, and what it changes is not listed here")
+    return lines
 
 
-def _versions(files: Mapping[str, bytes]) -> dict[tuple[str, str], tuple[str, str]]:
+def _locks(files: Mapping[str, bytes]) -> _Locks:
+    return {path: locked_versions(path, files[path]) for path in files if _named(path, (*LOCKS,))}
+
+
+def _host(source: str) -> str:
+    found = re.match(r"https?://(?:[^/]*@)?([^/:]+)", source)
+    return found[1] if found else ""
+
+
+def _versions(files: Mapping[str, bytes], locks: _Locks) -> dict[tuple[str, str], tuple[str, str]]:
     """Version and source, by manifest and name."""
-    locks = {path: locked_versions(path, files[path]) for path in files if _named(path, (*LOCKS,))}
     found: dict[tuple[str, str], tuple[str, str]] = {}
     for item in direct_dependencies(files):
         nearest = (
@@ -135,7 +151,8 @@ def _versions(files: Mapping[str, bytes]) -> dict[tuple[str, str], tuple[str, st
         version = _shown(item.version) or "any version"
         if locked and locked != version.lstrip("="):
             version += f" (locked at {locked})"
-        source = item.source or locked_source
+        host = _host(locked_source)
+        source = item.source or ("" if host in _PUBLIC_HOSTS else host or locked_source)
         if earlier := found.get((item.path, item.name)):
             # Listed twice, as for two Python versions or in two groups.
             version = earlier[0] if version in earlier[0] else f"{earlier[0]} or {version}"

@@ -1,15 +1,12 @@
 """The host runs the configured command in the sandbox. Nobody's word stands in for that."""
 
 import hashlib
-import os
 import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Literal, TypeVar, cast
 
@@ -19,15 +16,16 @@ from shiproom.config import Repository
 from shiproom.errors import Refused, Unavailable
 from shiproom.guard.repository import secrets_of
 from shiproom.repo import Edits, Mirror, scratch_folder
-from shiproom.sandbox import DISK_RESERVE, CommandResult, Places, Sandbox, SandboxLimits, find_toolchain
+from shiproom.sandbox import DISK_RESERVE, CommandResult, Places, SandboxLimits
 from shiproom.testrun import commands, reports
 from shiproom.testrun.absent_content import absent_content
 from shiproom.testrun.adding import add_dependency
-from shiproom.testrun.dependencies import Dependencies, SetupFailed
+from shiproom.testrun.checkouts import Checkouts
+from shiproom.testrun.dependencies import SetupFailed
 from shiproom.testrun.excerpts import clip, count, plain, some, why_it_ended
 from shiproom.testrun.files import ignored_by, read_files, stamps, write_files
 from shiproom.testrun.installed import Installation, InstalledPackage
-from shiproom.testrun.manifests import is_manifest, read_manifests
+from shiproom.testrun.manifests import is_manifest
 from shiproom.testrun.reports import TestResult
 from shiproom.testrun.untested import require_own_dependencies
 
@@ -85,31 +83,6 @@ class CommandRun:
     changes: Edits
 
 
-@dataclass(frozen=True)
-class _Prepared:
-    """A checkout with its dependencies laid in."""
-
-    sandbox: Sandbox
-    places: Places
-    env: Mapping[str, str]
-    dependencies: Dependencies
-
-    @property
-    def data(self) -> str:
-        return str(self.sandbox.view(self.places).data)
-
-    @cached_property
-    def installation(self) -> Installation:
-        source = self.dependencies
-        python = commands.interpreter(source.config.test, ".py", self.places.checkout)
-        return Installation(
-            self.run, self.places, self.data, python, read_manifests(source.mirror, source.manifests)
-        )
-
-    def run(self, command: str, **env: str) -> CommandResult:
-        return self.sandbox.run(command, self.places, {**self.env, **env})
-
-
 class TestRunner:
     __test__ = False
 
@@ -126,17 +99,17 @@ class TestRunner:
         trusted: str = "",
     ) -> None:
         """Set-up runs on the source of `trusted`, which is by default the protected branch's tip."""
-        self._trusted = trusted
+        self.mirror, self.config, self._cache_dir = mirror, repo_config, cache_dir
+        self._checkouts = Checkouts(
+            mirror, repo_config, cache_dir, should_stop, hidden, sandboxed, before_each, trusted
+        )
         self._answers: dict[tuple[str, str], object] = {}
-        self.mirror, self.config, self._before_each = mirror, repo_config, before_each
-        self._cache_dir, self._should_stop, self._sandboxed = cache_dir, should_stop, sandboxed
-        self._hidden = (*hidden, *filter(None, (cache_dir, mirror.path, mirror.local_remote)))
 
     def run(self, treeish: str, edits: Edits | None = None, *, dependencies_of: str = "") -> TestRun:
         """`dependencies_of` names another tree, whose manifests are installed in place of this one's."""
         tree = self.mirror.write_tree(treeish, edits or {})
         try:
-            with self._prepared(tree, dependencies_of) as prepared:
+            with self._checkouts.prepared(tree, dependencies_of) as prepared:
                 caveat = require_own_dependencies(prepared.dependencies, prepared.installation)
                 report = shlex.quote(f"--junitxml={prepared.data}/pytest.xml")
                 outcome = prepared.run(commands.naming_each_test(self.config.test), PYTEST_ADDOPTS=report)
@@ -153,13 +126,16 @@ class TestRunner:
         secrets = secrets_of(self.mirror, tree)
         return replace(result, detail=secrets.mask(result.detail), output=secrets.mask(result.output))
 
-    def base_problem(self, commit: str) -> str:
-        """Why the tests do not run on this commit, or nothing if they do. Some of them may still fail."""
+    def base_problem(self, commit: str, run: TestRun | None = None) -> str:
+        """Why the tests do not run on this commit, or nothing if they do. Some of them may still fail.
+
+        `run` is a run of that commit that the caller has made already.
+        """
         key = f"{self.mirror.tree(commit)} {self.config.model_dump_json(exclude={'pin', 'gate', 'engineer'})}"
         mark = self._cache_dir / "tests-ran" / hashlib.sha256(key.encode()).hexdigest()[:32]
         if mark.exists():
             return ""
-        run = self.run(commit)
+        run = run or self.run(commit)
         some_pass = any(case.outcome == "passed" for case in run.cases) if run.cases else bool(run.executed)
         lacking = None if run.passed else _LACKING.search(run.output)
         if (
@@ -175,7 +151,7 @@ class TestRunner:
 
     def run_script(self, tree: str, script: str, data: Mapping[str, bytes]) -> ScriptRun:
         """Run one of the tree's scripts on a folder that holds `data`, and read that folder back."""
-        with self._prepared(tree) as prepared:
+        with self._checkouts.prepared(tree) as prepared:
             places = prepared.places
             write_files(places.data, data)
             command = commands.script_command(self.config.test, script, places.checkout)
@@ -198,7 +174,7 @@ class TestRunner:
         tree = self.mirror.write_tree(treeish, edits or {})
         entries = {path: entry for path, entry in self.mirror.entries(tree).items() if not without(path)}
         shown = self.mirror.store_tree(entries)
-        with self._prepared(shown, tree, seconds) as prepared:
+        with self._checkouts.prepared(shown, tree, seconds) as prepared:
             checkout = prepared.places.checkout
             before = stamps(checkout)
             outcome = self._masked(tree, prepared.run(command))
@@ -229,25 +205,29 @@ class TestRunner:
         dev: bool = False,
     ) -> dict[str, bytes]:
         """The manifests and lock files that change, once set-up has shown that it installs them."""
-        self._before_each()
+        self._checkouts.before_each()
         tree = self.mirror.write_tree(treeish, edits or {})
         with scratch_folder() as scratch:
             changed = add_dependency(
-                self._dependencies(tree, scratch), PurePosixPath(folder), name, version, dev
+                self._checkouts.dependencies(tree, scratch), PurePosixPath(folder), name, version, dev
             )
-        with self._prepared(self.mirror.write_tree(tree, changed)) as prepared:
+        with self._checkouts.prepared(self.mirror.write_tree(tree, changed)) as prepared:
             require_own_dependencies(prepared.dependencies, prepared.installation)
         return changed
 
     def installed_packages(self, treeish: str, edits: Edits | None = None) -> list[InstalledPackage]:
-        return self._ask(treeish, edits, "packages", Installation.packages)
+        return self._survey(treeish, edits)[1]
 
     def package_files(self, treeish: str, edits: Edits | None, name: str) -> dict[str, bytes]:
         return self._ask(treeish, edits, f"files of {name}", lambda installation: installation.files(name))
 
     def runtime_versions(self, treeish: str) -> dict[str, str]:
+        return self._survey(treeish, None)[0]
+
+    def _survey(self, treeish: str, edits: Edits | None) -> tuple[dict[str, str], list[InstalledPackage]]:
+        """Both at once, since laying the dependencies in takes longer than either question."""
         suffixes = {PurePosixPath(path).suffix for path in self.mirror.entries(treeish)}
-        return self._ask(treeish, None, "runtimes", lambda installation: installation.runtimes(suffixes))
+        return self._ask(treeish, edits, "survey", lambda found: (found.runtimes(suffixes), found.packages()))
 
     def _ask(self, treeish: str, edits: Edits | None, what: str, question: Callable[[Installation], T]) -> T:
         """Only edits to manifests can change the answer."""
@@ -255,68 +235,13 @@ class TestRunner:
             treeish, {p: text for p, text in (edits or {}).items() if is_manifest(p)}
         )
         if (tree, what) not in self._answers:
-            with self._prepared(tree) as prepared:
+            with self._checkouts.prepared(tree) as prepared:
                 self._answers[tree, what] = question(prepared.installation)
         return cast(T, self._answers[tree, what])
 
     def _masked(self, tree: str, outcome: CommandResult) -> CommandResult:
         """Before anything is cut from it, since half a secret has no shape."""
         return replace(outcome, output=secrets_of(self.mirror, tree).mask(plain(outcome.output)))
-
-    @contextmanager
-    def _prepared(
-        self, tree: str, dependencies_of: str = "", seconds: float | None = None
-    ) -> Iterator["_Prepared"]:
-        self._before_each()
-        try:
-            with self.mirror.checkout(tree) as checkout, scratch_folder() as scratch:
-                dependencies = self._dependencies(dependencies_of or tree, scratch)
-                places, sandbox = Places.make(checkout, scratch), dependencies.sandbox
-                dependencies.lay_into(places)
-                if seconds:
-                    sandbox = replace(sandbox, limits=replace(sandbox.limits, seconds=seconds))
-                yield _Prepared(sandbox, places, self._env(sandbox, places), dependencies)
-        except OSError as error:
-            raise Unavailable(f"Cannot prepare or read a test run: {error}") from None
-
-    def _dependencies(self, tree: str, scratch: Path) -> Dependencies:
-        config = self.config
-        if (main := self._trusted or self.mirror.head(config.branch)) is None:
-            raise Refused("setup-failed", f"The repository has no branch {config.branch} to set up.")
-        # What the commands go on to run is read from main: a candidate cannot ask for a mount.
-        scripts = self.mirror.read_many(main, commands.script_files(f"{config.test}; {config.setup}"))
-        sandbox = Sandbox(
-            find_toolchain(
-                config.test, config.setup, scripts=b"\n".join(scripts.values()).decode(errors="replace")
-            ),
-            SandboxLimits(config.test_seconds, config.test_memory_mb),
-            (*(path.expanduser() for path in config.read_only), *self._user_packages()),
-            # Other jobs' checkouts lie beside this one.
-            (*self._hidden, scratch.parent),
-            self._should_stop,
-            self._sandboxed,
-            config.setup_hosts,
-        )
-        return Dependencies(self.mirror, config, sandbox, self._cache_dir, main, tree)
-
-    def _user_packages(self) -> list[Path]:
-        """What `pip install --user` put on the host. A set-up command installs its own instead."""
-        return [] if self.config.setup else sorted(Path.home().glob(".local/lib/python3*"))
-
-    def _env(self, sandbox: Sandbox, places: Places) -> dict[str, str]:
-        root, source = sandbox.view(places).checkout, places.checkout / "src"
-        # The checkout comes first, or an installed copy of the package would be tested in its place.
-        roots = [root / "src", root] if source.is_dir() and not (source / "__init__.py").exists() else [root]
-        user_base = {"PYTHONUSERBASE": str(Path.home() / ".local")} if self._user_packages() else {}
-        return {
-            "PYTHONPATH": os.pathsep.join(map(str, roots)),
-            "PYTHONUNBUFFERED": "1",
-            "GOPROXY": "off",
-            "UV_OFFLINE": "1",
-            "npm_config_offline": "true",
-            "npm_config_update_notifier": "false",
-            **user_base,
-        }
 
     def _cases(self, tree: str, outcome: CommandResult, places: Places) -> tuple[TestResult, ...]:
         tracked = self.mirror.entries(tree)

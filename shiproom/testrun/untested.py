@@ -86,4 +86,4 @@ def _was_on_main(dependencies: Dependencies, path: str) -> bool:
     if (entry := dependencies.manifests.get(path)) is None:
         return False
     search = ("-1", "--format=%H", "--first-parent", f"--find-object={entry.id}")
-    return bool(dependencies.mirror.git("log", *search, dependencies.trusted, "--", f":(literal){path}"))
+    return bool(dependencies.mirror.git("log", *search, dependencies.trusted, "--", path))

@@ -18,6 +18,7 @@ from shiproom.llm.providers import ProviderSpec
 from shiproom.repo import Mirror, probe, public_url
 from shiproom.state.database import Database
 from shiproom.workspace.open import open_chat, template_of
+from shiproom.workspace.repo_commands import choose_commands
 
 COLUMNS = ("name", "url", "test", "engineer", "branch", "setup", "provider", "junit")
 CODEOWNERS = (
@@ -113,8 +114,6 @@ def _enrol_one(workspace: Workspace, chat: ChatReader, entry: NewRepository) -> 
         raise ShiproomError("A name is up to 64 letters, digits, dots, hyphens and underscores.")
     if not known and not entry.url:
         raise ShiproomError("The workspace has no repository of that name. Give its PATH_OR_URL.")
-    if not known and "test" not in settings:
-        raise ShiproomError("It needs a test command: --test COMMAND.")
     if "provider" in settings:
         ProviderSpec.parse(str(settings["provider"]))
     remote = probe(entry.url or (known.url if known else ""))
@@ -141,13 +140,14 @@ def _enrol_one(workspace: Workspace, chat: ChatReader, entry: NewRepository) -> 
         )
     mirror = Mirror(workspace.mirror_dir(entry.name), remote.url, config.limits.git_seconds)
     engineer = engineer or _code_owner(mirror, branch, chat)
+    chosen = "" if known else choose_commands(mirror, branch, settings)
     with workspace.editing() as document:
         repos = document.setdefault("repos", {})
         repos.setdefault(entry.name, {}).update(
             {"url": remote.url, **settings, "branch": branch, "engineer": engineer}
         )
     who = f"engineer {engineer}" if engineer else "no engineer, so a finding goes to whoever starts it"
-    line = f"{'Updated' if known else 'Added'} {entry.name}: branch {branch}, {who}."
+    line = f"{'Updated' if known else 'Added'} {entry.name}: branch {branch}, {who}.{chosen}"
     if known and not same_url:
         line += f"\n  It now names {public_url(remote.url)}, in place of {public_url(known.url)}."
     if remote.local and not remote.bare:

@@ -148,3 +148,41 @@ def test_go_output():
     assert from_output(output, Modules([])) == (TestResult("TestA", "failed"), TestResult("TestB", "skipped"))
     assert go_ran_nothing("?   \tm/a\t[no test files]\nok  \tm/b\t0.1s [no tests to run]\n")
     assert not go_ran_nothing("?   \tm/a\t[no test files]\nok  \tm/b\t0.1s\n")
+
+
+def test_a_command_gives_back_what_it_changed_and_cannot_read_what_is_left_out(make_runner):
+    files = {".gitignore": "*.log\n", ".env": "decoy", "same": "1", "built": "1", "gone": "1"}
+    runner = make_runner(files, "true", setup="echo x > fetched")
+    command = "cat .env edit fetched; touch same a.log; echo 2 > built; echo 3 > new; rm gone; exit 3"
+    result = runner.run_command(runner.mirror.head("main"), command, {"edit": b"mine"}, without=".env".__eq__)
+    assert result.changes == {"built": b"2\n", "new": b"3\n", "gone": None}
+    assert result.status == "failed" and "minex" in result.output and "decoy" not in result.output
+
+
+@pytest.mark.parametrize(
+    ("command", "more", "problem"),
+    [
+        (f"{PYTHON} -m unittest", {}, ""),
+        (f"{PYTHON} -m unittest", {"tests/test_more.py": "import absent"}, "No module named 'absent'"),
+        ("exit 3", {}, "exited with 3"),
+    ],
+    ids=["one fails", "a library is missing", "broken"],
+)
+def test_a_base_whose_tests_cannot_run_is_told_from_one_with_a_failing_test(
+    make_runner, command, more, problem
+):
+    runner = make_runner({**PROJECT, **more}, command)
+    said = runner.base_problem(runner.mirror.head("main"))
+    assert problem in said and bool(said) == bool(problem)
+
+
+def test_a_build_failure_is_not_called_an_empty_suite(make_runner):
+    output = r"a.go:3:8: module lookup disabled\n?   \tm/a\t[no test files]\n"
+    assert "module lookup disabled" in run(make_runner(PROJECT, f"printf '{output}'; exit 1")).detail
+
+
+def test_a_failure_names_the_lfs_file_that_is_only_a_pointer(make_runner):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n"
+    runner = make_runner({"key.pem": pointer}, "grep BEGIN key.pem")
+    result = run(runner, {".gitattributes": b"*.pem filter=lfs\n"})
+    assert "Git LFS files are not fetched, so a test that reads key.pem" in result.detail

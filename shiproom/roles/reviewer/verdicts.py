@@ -13,6 +13,7 @@ from shiproom.state import constraints, leases, rooms
 from shiproom.state.constraints import StoredConstraint
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
+from shiproom.testrun.manifests import dependency_lines
 from shiproom.verify import records
 from shiproom.workflow import assign
 from shiproom.workflow.artifacts import Candidate, HandoffRecord, ReviewResult, Stalled, Waiver
@@ -38,6 +39,7 @@ def approve(
 ) -> None:
     # The signer takes no order on a card that was edited, so the advice must be there before it is posted.
     advice = consult_advisors(attempt, finding, proposal)
+    dependencies = dependency_lines(attempt.context.mirror(finding.repo), proposal.base, proposal.commit)
     attempt.stage("signing the approval")
     if attempt.lease is None:
         raise Interrupted("Only the holder of the review role can approve.")
@@ -72,6 +74,7 @@ def approve(
             "constraints": told,
             "waivers": waivers,
             "advice": advice,
+            "dependencies": dependencies,
             "takeover": attempt.job.payload.get("displaced", ""),
         }
         _post_card(tx, finding, proposal, verdict, approved.card_line, values)

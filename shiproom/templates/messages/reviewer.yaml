@@ -20,6 +20,12 @@ card: |
   {% for waiver in waivers[:10] %}
   - **Waived** by {{ waiver.by }}: {{ waiver.test | code }}
   {% endfor %}
+  {% for line in dependencies[:20] %}
+  - **Dependency:** {{ line | truncate(200) | code }}
+  {% endfor %}
+  {% if dependencies | length > 20 %}
+  - **{{ dependencies | length - 20 }} more dependencies** change; the diff has them.
+  {% endif %}
   {{ parts.denied(proposal.denials + verdict.denials) -}}
   {% if verdict.before or verdict.after %}
   - **Cryptography:** {{ verdict.before | join(", ") | truncate(400) or "none" }} → {{ verdict.after | join(", ") | truncate(400) or "none" }}
