@@ -64,7 +64,9 @@ def make_workspace(folder: Path, services: list[Service], count: int) -> Workspa
         for number in range(1, count + 1):
             finding = _finding(number, dice.choice(services).name, dice)
             if service := shipped.get(number):
-                finding = replace(finding, repo=service.name, state="shipped", ship=service.ships[number])
+                finding = replace(
+                    finding, repo=service.name, state="shipped", present=False, ship=service.ships[number]
+                )
             findings.add(db, finding, {})
             for cause in ["start"] * (EVENTS_A_SHIP - 1) + ["ship"] if service else ["start"]:
                 step = {"from": "open", "to": finding.state, "cause": cause, "by": "scout", "reason": ""}

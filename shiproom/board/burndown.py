@@ -4,8 +4,8 @@ from bisect import bisect_right
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from shiproom.board.rows import SETTLED, Row
 from shiproom.board.snapshot import MINUTE_MS
+from shiproom.workflow.outcomes import SETTLED, Row
 
 OPEN = "open"
 BANDS = (OPEN, *SETTLED)

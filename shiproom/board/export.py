@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 from shiproom.board import pages
-from shiproom.board.history_status import read_history
 from shiproom.board.programme import Programme
 from shiproom.board.snapshot import read_books
 from shiproom.board.timeline import read_timeline
@@ -14,6 +13,7 @@ from shiproom.board.watcher import THREADS
 from shiproom.config import Workspace
 from shiproom.errors import ShiproomError
 from shiproom.state.database import Database
+from shiproom.workflow.history_status import read_history
 
 # Takes what is being done, how many are done, and of how many.
 Progress = Callable[[str, int, int], None]

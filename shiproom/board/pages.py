@@ -10,11 +10,11 @@ from markupsafe import Markup
 
 from shiproom.board.burndown import Burndown
 from shiproom.board.programme import Programme
-from shiproom.board.rows import SETTLED, Row
 from shiproom.board.timeline import Timeline
 from shiproom.guard import mask
 from shiproom.llm.providers import format_cost
 from shiproom.verify.records import LOCAL_CHAT, ordered_by
+from shiproom.workflow.outcomes import SETTLED, Row
 
 ASSETS = {"board.css": "text/css", "board.js": "text/javascript", "icon.svg": "image/svg+xml"}
 GENERATOR = "shiproom board, format 1"

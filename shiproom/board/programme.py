@@ -1,24 +1,18 @@
 """The whole programme: the books, corrected by the verified histories. No I/O."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 
-from shiproom.board.history_status import CHECKING, REMOVED, HistoryStatus
-from shiproom.board.rows import SETTLED, UNCONFIRMED, Claims, Records, Row, claim, unverified_row
 from shiproom.board.snapshot import Snapshot
 from shiproom.config import Repository
-from shiproom.workflow.progress import Tally, coverage, waits
+from shiproom.workflow.history_status import CHECKING, REMOVED, HistoryStatus
+from shiproom.workflow.outcomes import CHANGE, SETTLED, Claims, Row, Tally, rows_of
+from shiproom.workflow.progress import coverage, waits
 
-OUTCOMES = (*Tally.of([]).counts, UNCONFIRMED)
 GRAVEST_FIRST = ("failed", "undecided", "unreachable", "removed", "checking", "ungated", "verified")
-
-
-def count(rows: Sequence[Row]) -> dict[str, int]:
-    found = Counter(row.outcome for row in rows)
-    return {name: found[name] for name in OUTCOMES}
 
 
 @dataclass(frozen=True)
@@ -68,29 +62,33 @@ class Programme:
 
     @cached_property
     def rows(self) -> dict[str, Row]:
-        """By key. What is still open comes first, most urgent first."""
-        books, by_repo = self.books, self.books.by_repo()
-        records = {name: Records(r.history) for name, r in self.readings.items() if r.trust == "verified"}
-        rows: dict[str, Row] = {}
-        for finding in books.findings:
-            signed = records.get(finding.repo)
-            row = signed.row(finding, finding.id in books.reopened) if signed else None
-            # A reading that is older than the claim cannot contradict it.
-            if row and row.disagreements and claim(finding) not in self.seen.get(finding.repo, ()):
-                row = None
-            rows[finding.id] = row or unverified_row(finding)
-        for name, signed in records.items():
-            rows |= {row.key: row for row in signed.strays(name, by_repo.get(name, []), rows)}
-        return dict(sorted(rows.items(), key=lambda item: item[1].outcome in SETTLED))
+        """Findings and ordinary changes alike, since each has a page."""
+        return rows_of(self.books, self.readings, self.seen)
 
     @cached_property
+    def findings(self) -> list[Row]:
+        return [row for row in self.rows.values() if row.outcome != CHANGE]
+
+    @cached_property
+    def changes(self) -> list[Row]:
+        """Those that are open first, then the newest."""
+        listed = (row for row in self.rows.values() if row.outcome == CHANGE)
+        return sorted(
+            listed, key=lambda row: (row.finding.state in ("shipped", "dismissed"), -row.finding.number)
+        )
+
+    @cached_property
+    def tally(self) -> Tally:
+        return Tally.of(self.rows.values())
+
+    @property
     def counts(self) -> dict[str, int]:
-        return count(list(self.rows.values()))
+        return self.tally.counts
 
     @property
     def other_risks(self) -> int:
         """Signed risks on findings that count under another outcome."""
-        return sum(bool(row.risk) and row.outcome != "accepted" for row in self.rows.values())
+        return sum(bool(row.risk) and row.outcome != "accepted" for row in self.findings)
 
     @cached_property
     def disputed(self) -> list[Row]:
@@ -134,7 +132,7 @@ class Programme:
             reading=self.reading(name),
             coverage=coverage(books.scans.get(name)),
             scan_problem=books.scan_problems.get(name, ""),
-            counts=count(rows),
+            counts=Tally.of(rows).counts,
             disagreements=sum(bool(row.disagreements) for row in rows),
         )
 

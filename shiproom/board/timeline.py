@@ -1,5 +1,6 @@
 """Everything that happened to one finding, in order: from the database, and from its signed records."""
 
+import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -7,11 +8,11 @@ from typing import Any
 from pydantic import ValidationError
 from sqlalchemy import Connection
 
-from shiproom.board.rows import Row
 from shiproom.state import artifacts, constraints, events, findings
 from shiproom.state.constraints import StoredConstraint
 from shiproom.verify.history import History
 from shiproom.workflow.artifacts import Artifact, Candidate, Plan, ReviewResult, Waiver
+from shiproom.workflow.outcomes import Row
 
 PAPERS: dict[str, type[Artifact]] = {
     artifact.kind: artifact for artifact in (Plan, Candidate, ReviewResult, Waiver)
@@ -50,12 +51,13 @@ def read_timeline(db: Connection, row: Row, history: History) -> Timeline:
     logged = [event for event in events.read(db, finding=finding.id) if event.event not in TOLD_ELSEWHERE]
     shown = [event for event in logged if event.event not in ROUTINE and _kind(event)]
     signed_ms = {ship.record.approval: ship.approval.signed_ms for ship in history.ships}
-    entries = [*_papers(db, finding.id, signed_ms), *records]
-    entries += (
+    told = [
         TimelineEntry(event.time_ms, _kind(event), event, f"event-{at}") for at, event in enumerate(shown)
-    )
+    ]
+    # Times only weave the sources together. The database's own order holds, even if its clock was set back.
+    sources = _papers(db, finding.id, signed_ms), sorted(records, key=lambda entry: entry.time_ms), told
     return Timeline(
-        sorted(entries, key=lambda entry: entry.time_ms),
+        list(heapq.merge(*sources, key=lambda entry: entry.time_ms)),
         constraints.every(db, finding.id),
         findings.detail(db, stored).get("uses", []),
         len(logged) - len(shown),

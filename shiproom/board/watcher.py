@@ -7,10 +7,10 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from shiproom.board.history_status import CHECKING, UNGATED, HistoryStatus, read_history
-from shiproom.board.rows import Claims
 from shiproom.config import Config, Repository, Workspace
 from shiproom.repo.remote import local_path
+from shiproom.workflow.history_status import CHECKING, UNGATED, HistoryStatus, read_history
+from shiproom.workflow.outcomes import Claims
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ class Watcher:
         look = self._looks.get(name, Look())
         if not repo.pin or look.repo != repo:
             return Look(reading=CHECKING if repo.pin else UNGATED)
-        return Look(reading=OVERDUE) if time.time() > look.due + OVERDUE_SECONDS else look
+        return Look(reading=OVERDUE) if time.monotonic() > look.due + OVERDUE_SECONDS else look
 
     def _gated(self) -> list[str]:
         return [name for name, repo in self._config.repos.items() if repo.pin] if self._config else []
@@ -77,7 +77,7 @@ class Watcher:
         if news := next(filter(self._has_news, idle), None):
             return news
         oldest = min(idle, key=lambda name: self._looks[name].due, default=None)
-        return oldest if oldest and self._looks[oldest].due <= time.time() else None
+        return oldest if oldest and self._looks[oldest].due <= time.monotonic() else None
 
     def _work(self) -> None:
         while True:
@@ -103,4 +103,6 @@ class Watcher:
             log.exception("Could not read the history of %s.", name)
             reading = HistoryStatus("undecided", f"The check broke off: {error!r}")
         pause = LOCAL_SECONDS if local_path(repo.url) else REMOTE_SECONDS
-        return Look(repo, claims, reading, time.time() + max(pause, len(config.repos) / READINGS_A_SECOND))
+        return Look(
+            repo, claims, reading, time.monotonic() + max(pause, len(config.repos) / READINGS_A_SECOND)
+        )

@@ -78,5 +78,10 @@ def print_doubts(programme: "Programme") -> None:
     for repo in programme.repos:
         if repo.reading.trust != "verified":
             print(one_line(f"{repo.name}: {repo.reading.trust}. {repo.reading.detail}"))
+        if repo.reading.gate.caveat:
+            print(one_line(f"{repo.name}: {repo.reading.gate.caveat}"))
+    for row in programme.findings:
+        if row.outcome == "unconfirmed" and programme.reading(row.finding.repo).trust == "verified":
+            print(f"{row.finding.id}: unconfirmed, because {row.doubt}.")
     for row in programme.disputed:
         print(one_line(f"{row.finding.id}: {' '.join(row.disagreements)}"))

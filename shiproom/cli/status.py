@@ -35,8 +35,7 @@ def status(
     workspace = Workspace.find(context.obj)
     with closing(Database.open(workspace)) as database:
         _rebuild_if_lost(workspace, database)
-        with database.reading() as db:
-            found = read_status(db, workspace.load())
+        found = read_status(workspace, database)
     if as_json:
         print(json.dumps(found, indent=1))
     else:
@@ -94,22 +93,34 @@ def _print_status(found: dict[str, Any], most: int | None) -> None:
         print(f"Shipping is paused by {found['paused']}.")
     if found["posts_waiting"]:
         print(f"{found['posts_waiting']} posts are waiting for the chat server.")
-    gates = {"none": "no gate", "enforced": "gate enforced", "audited": "gate only audited"}
+    gates = {
+        "none": "no gate",
+        "enforced": "gate enforced",
+        "audited": "gate only audited",
+        "unknown": "gate unknown",
+    }
     _table(
         "Repositories",
-        [(r["name"], gates[r["gate"]], r["scan"], r["problem"] or r["url"]) for r in found["repos"]],
+        [
+            (r["name"], gates[r["gate"]], r["scan"], r["caveat"] or r["problem"] or r["url"])
+            for r in found["repos"]
+        ],
     )
-    counts = ", ".join(f"{number} {name}" for name, number in found["counts"].items() if number)
     listed = sorted(found["findings"], key=lambda finding: finding["state"] in ("shipped", "dismissed"))
-    _table(
-        f"Findings: {counts or 'none'}",
-        [(f["id"], f["repo"], f["standing"], f["title"]) for f in listed[:most]],
-    )
-    if most and listed[most:]:
-        print(f"  and {len(listed) - most} more: add --all")
+    _items("Findings", found["counts"], [f for f in listed if f["outcome"] != "change"], most)
+    _items("Ordinary changes", found["changes"], [f for f in listed if f["outcome"] == "change"], most)
+    disputed = [(f["id"], " ".join(f["disagreements"])) for f in listed if f["disagreements"]]
+    _table("Git and the database disagree", disputed[:most])
     _table("Waiting", [(w["finding"], w["who"] or "nobody", w["what"]) for w in found["waits"][:most]])
     spent = [(s["agent"], f"{s['tokens']:,} tokens", format_cost(s["cost"])) for s in found["spent"]]
     _table("Spent", spent)
+
+
+def _items(title: str, counts: dict[str, int], listed: list[dict[str, Any]], most: int | None) -> None:
+    counted = ", ".join(f"{number} {name}" for name, number in counts.items() if number)
+    _table(f"{title}: {counted}", [(f["id"], f["repo"], f["standing"], f["title"]) for f in listed[:most]])
+    if most and listed[most:]:
+        print(f"  and {len(listed) - most} more: add --all")
 
 
 def _table(title: str, rows: Sequence[tuple[str, ...]]) -> None:

@@ -5,8 +5,8 @@ from shiproom.roles.advisor.role import ADVISOR
 from shiproom.roles.base import CommandHandler
 from shiproom.roles.migrator.role import MIGRATOR
 from shiproom.roles.reviewer.role import REVIEWER
-from shiproom.roles.scout.commands import status
 from shiproom.roles.scout.role import SCOUT
+from shiproom.roles.scout.status import status
 from shiproom.roles.shipper.role import SHIPPER
 from shiproom.workflow.job_kinds import JobKind
 from shiproom.workflow.request import Request

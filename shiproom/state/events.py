@@ -55,5 +55,20 @@ def last_cause(db: Connection, *causes: str) -> dict[str, str]:
     return dict(db.execute(query.order_by(events.c.seq)).all())
 
 
+def scan_before(
+    db: Connection, repo: str, finding: str, name: str = "finding.moved", /, **fields: str
+) -> tuple[str, int] | None:
+    """The commit that was last scanned before the finding's latest such event, and that scan's time."""
+    alike = (events.c.fields[key].as_string() == value for key, value in fields.items())
+    seq = select(func.max(events.c.seq)).where(events.c.event == name, events.c.finding == finding, *alike)
+    query = select(events.c.fields["commit"].as_string(), events.c.time_ms).where(
+        events.c.event == "scan",
+        events.c.fields["repo"].as_string() == repo,
+        events.c.seq < (db.scalar(seq) or 0),
+    )
+    row = db.execute(query.order_by(events.c.seq.desc()).limit(1)).first()
+    return (row[0], row[1]) if row else None
+
+
 def counts(db: Connection) -> dict[str, int]:
     return dict(db.execute(select(events.c.event, func.count()).group_by("event")).all())

@@ -57,8 +57,21 @@ class Finding:
         return f"F{self.number}"
 
     @property
+    def is_change(self) -> bool:
+        """A branch that was submitted for no finding. Once the database is lost, only its title says so."""
+        return self.origin == "branch" or (self.origin == "history" and is_change_title(self.title))
+
+    @property
+    def dismissed_by_lead(self) -> bool:
+        return self.state == "dismissed" and self.helper != "scout"
+
+    @property
     def branch(self) -> str:
         return f"shiproom/{self.id}"
+
+
+def is_change_title(title: str) -> bool:
+    return re.fullmatch(r"Branch \S+, from \S+", title) is not None
 
 
 _SELECT = select(*findings.c[*Finding.__slots__])

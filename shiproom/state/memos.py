@@ -55,6 +55,18 @@ class ScanSummary:
     gaps: int
     # The earliest date on which a marker runs out, if there is one.
     sunset: str
+    # The commit of the last recovery in the history that was scanned. `None` if the scan did not note it.
+    recovery: str | None = None
+
+
+@dataclass(frozen=True)
+class ScanNotes:
+    """What the last scan added about a finding that was shipped or decided."""
+
+    # The algorithms that now protect new data, while the old one is kept.
+    protected_by: tuple[str, ...] = ()
+    # Where the uses stand that its accepted risk does not cover.
+    uncovered: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -126,6 +138,9 @@ EDITS_IN_PROGRESS = Memo("edits-in-progress:", StoredEdits)
 
 # By finding.
 QUEUED_WORK = Memo("queued:", QueuedWork)
+SCAN_NOTES = Memo("scan-notes:", ScanNotes)
+# By finding and kind of decision: a digest of each use that the lead saw.
+SEEN_USES = Memo("seen-uses:", list[str])
 
 # Audits.
 AUDIT_COUNT = Memo("audits", int)

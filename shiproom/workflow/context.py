@@ -22,7 +22,6 @@ from shiproom.state.jobs import Job
 from shiproom.templates.messages import Messages
 from shiproom.templates.template import CORE_ROLES, Template
 from shiproom.workflow.job_kinds import JobKind
-from shiproom.workflow.progress import standing
 
 
 class Queues(Protocol):
@@ -67,7 +66,7 @@ class Context:
     def messages(self) -> Messages:
         by_key = {key: account.name for key, account in self.chat.accounts.items()}
         by_role: dict[str, str] = {role: by_key[self.key(role)] for role in CORE_ROLES}
-        return Messages({**by_key, **by_role}, standing=standing)
+        return Messages({**by_key, **by_role})
 
     def key(self, agent: str) -> str:
         """The key of the agent meant by a core role or a key."""

@@ -1,22 +1,22 @@
-"""Where the programme stands. Chat, `status`, the board and the report all count this way."""
+"""Where the programme stands: who is awaited, and all that `status` prints."""
 
 import time
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import Connection
 
 from shiproom.chat.model import Person
-from shiproom.config import Config
+from shiproom.config import Workspace
 from shiproom.repo import public_url
-from shiproom.state import findings, jobs, memos, outbox, rooms, spending
+from shiproom.state import jobs, memos, outbox, rooms, spending
+from shiproom.state.database import Database
 from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
 from shiproom.workflow.job_kinds import WORK
-
-Outcome = Literal["to do", "in progress", "stuck", "fixed", "kept on purpose", "accepted", "dismissed"]
+from shiproom.workflow.outcomes import Books, Row, Tally, rows_of
+from shiproom.workflow.readings import present_readings
 
 COVERAGE = {
     "not-assessed": "not assessed",
@@ -24,44 +24,6 @@ COVERAGE = {
     "clean": "scanned",
     "findings": "scanned",
 }
-
-
-def outcome(finding: Finding) -> Outcome:
-    """Each finding has exactly one. Neither a risk nor old cryptography that was kept counts as a fix."""
-    if finding.state in ("shipped", "dismissed") and finding.kept_until:
-        return "kept on purpose"
-    if finding.state == "shipped":
-        return "fixed"
-    if finding.state == "open":
-        return "accepted" if finding.risk else "to do"
-    if finding.state == "dismissed":
-        return "dismissed"
-    return "stuck" if finding.state == "stuck" else "in progress"
-
-
-def standing(finding: Finding) -> str:
-    notes = [
-        "queued" if finding.queued else "",
-        f"old form kept until {finding.kept_until}" if finding.kept_until else "",
-        "risk accepted" if finding.risk else "",
-    ]
-    return ", ".join(filter(None, [finding.state, *notes]))
-
-
-@dataclass(frozen=True)
-class Tally:
-    total: int
-    counts: dict[Outcome, int]
-    # Accepted risks, whatever their finding's state.
-    risks: int
-
-    @classmethod
-    def of(cls, listed: Sequence[Finding]) -> "Tally":
-        found = Counter(map(outcome, listed))
-        order: tuple[Outcome, ...] = (
-            "to do", "in progress", "stuck", "fixed", "kept on purpose", "accepted", "dismissed",
-        )  # fmt: skip
-        return cls(len(listed), {name: found[name] for name in order}, sum(bool(f.risk) for f in listed))
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,38 +66,50 @@ def deputy(db: Connection, time_ms: int) -> Person | None:
     return Person(memo.id, memo.name) if memo and time_ms < memo.until_ms else None
 
 
-def read_status(db: Connection, config: Config) -> dict[str, Any]:
-    listed = findings.ranked(db)
-    names = {subject: room.name for subject, room in rooms.every(db).items()}
-    scans, problems = memos.LAST_SCAN.every(db), memos.REPO_PROBLEM.every(db)
-    standing_in = deputy(db, int(time.time() * 1000))
+def read_status(workspace: Workspace, database: Database) -> dict[str, Any]:
+    config = workspace.load()
+    with database.reading() as db:
+        claims = Books.read(db).claims()
+    readings = present_readings(workspace, config, claims, config.repos)
+    with database.reading() as db:
+        books, opened, pending = Books.read(db), rooms.every(db), jobs.pending(db)
+        problems, paused_by = memos.REPO_PROBLEM.every(db), memos.PAUSED_BY.get(db)
+        posts_waiting, spent = outbox.count_waiting(db), spending.by_agent(db)
+        standing_in = deputy(db, int(time.time() * 1000))
+    rows, stored = rows_of(books, readings, claims), {finding.id: finding for finding in books.findings}
+    tally = Tally.of(rows.values())
+    # Programs rely on the database's order, which is by urgency alone.
+    ordered = [rows[key] for key in (*stored, *(key for key in rows if key not in stored))]
     return {
         "format": 1,
         "lead": config.lead,
         "deputy": standing_in.name if standing_in else None,
         "chat": config.chat.url,
-        "paused": memos.PAUSED_BY.get(db),
-        "posts_waiting": outbox.count_waiting(db),
+        "paused": paused_by,
+        "posts_waiting": posts_waiting,
         "repos": [
             {
                 "name": name,
                 "url": public_url(repo.url),
                 "branch": repo.branch,
                 "pin": repo.pin or None,
-                "gate": repo.gate,
+                "gate": readings[name].gate.state,
+                "history": readings[name].trust,
+                "caveat": readings[name].caveat or None,
                 "engineer": repo.engineer or None,
-                "scan": coverage(scans.get(name)),
+                "scan": coverage(books.scans.get(name)),
                 "problem": problems.get(name),
             }
             for name, repo in config.repos.items()
         ],
-        "counts": Tally.of(listed).counts,
-        "findings": [_finding(finding, names.get(finding.id)) for finding in listed],
+        "counts": tally.counts,
+        "changes": tally.changes,
+        "findings": [_finding(row, stored.get(row.key, row.finding), opened.get(row.key)) for row in ordered],
         "waits": [
             {"finding": wait.finding.id, "who": wait.who or None, "what": wait.what}
-            for wait in waits(listed, jobs.pending(db), config.lead)
+            for wait in waits((row.finding for row in ordered), pending, config.lead)
         ],
-        "spent": [asdict(spent) for spent in spending.by_agent(db)],
+        "spent": [asdict(each) for each in spent],
     }
 
 
@@ -146,7 +120,9 @@ def coverage(scan: memos.ScanSummary | None) -> str:
     return COVERAGE[scan.verdict] + gaps
 
 
-def _finding(finding: Finding, room: str | None) -> dict[str, Any]:
+def _finding(row: Row, stored: Finding, room: rooms.OurRoom | None) -> dict[str, Any]:
+    """`state` stays the database's, since that decides which commands apply."""
+    finding = row.finding
     risk = {"reason": finding.risk, "review_on": finding.risk_review_on} if finding.risk else None
     return {
         "id": finding.id,
@@ -157,11 +133,14 @@ def _finding(finding: Finding, room: str | None) -> dict[str, Any]:
         "priority": finding.priority or None,
         "years_late": finding.years_late,
         "lifetime": finding.lifetime or "unknown",
-        "state": finding.state,
-        "standing": standing(finding),
-        "outcome": outcome(finding),
+        "state": stored.state,
+        "standing": row.standing,
+        "outcome": row.outcome,
+        "protected_by": list(row.notes.protected_by),
+        "uncovered": list(row.notes.uncovered),
+        "disagreements": list(row.disagreements),
         "reason": finding.reason or None,
-        "room": room,
+        "room": room.name if room else None,
         "candidate": finding.candidate or None,
         "ship": finding.ship or None,
         "kept_until": finding.kept_until or None,

@@ -20,6 +20,8 @@ from shiproom.signing.protocol import Signing
 from shiproom.state import findings, rooms
 from shiproom.state.database import REVISION, Database
 from shiproom.templates.template import Template
+from shiproom.workflow import gate_state
+from shiproom.workflow.gate_state import GateState
 from shiproom.workspace.open import template_of
 from shiproom.workspace.signer import open_signing
 
@@ -68,9 +70,12 @@ def examine(workspace: Workspace) -> Iterator[Diagnosis]:
                 f"repository {name}", partial(_remote, repo), "Check its url and your Git credentials."
             )
             yield reach
+            # `status`, chat and the board go by this answer too.
+            gate = gate_state.probe(workspace, config, name)
             if reach.ok and signing:
                 fix = f"Run `shiproom gate install {name}`; `shiproom judge {name}` examines the history."
-                yield _attempt(f"gate {name}", partial(_gate, workspace, signing, name, repo, template), fix)
+                look = partial(_gate, workspace, signing, name, repo, template, gate)
+                yield _attempt(f"gate {name}", look, fix)
 
 
 def _attempt(name: str, look: Callable[[], str], fix: str) -> Diagnosis:
@@ -145,10 +150,14 @@ def _remote(repo: Repository) -> str:
     return f"{public_url(repo.url)} answers"
 
 
-def _gate(workspace: Workspace, signing: Signing, name: str, repo: Repository, template: Template) -> str:
-    gate, history = signing.gate(name), signing.history(name)
+def _gate(
+    workspace: Workspace, signing: Signing, name: str, repo: Repository, template: Template, gate: GateState
+) -> str:
+    history = signing.history(name)
     if history.problem:
         raise ShiproomError(f"Its history does not verify: {history.problem.message}")
+    if gate.state == "unknown":
+        raise ShiproomError(gate.detail)
     if repo.gate == "enforced" and gate.state != "enforced":
         raise ShiproomError(f"It was enforced, and is now only audited. {gate.detail}")
     trusted = {identity.name for identity in history.policy.identities} if history.policy else set()

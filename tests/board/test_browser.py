@@ -100,7 +100,7 @@ def test_the_export_works_from_a_file_and_tells_the_whole_story(copy, page):
     page.goto(exported(copy))
     expect(page.locator("#waiting")).to_contain_text(re.compile("engineer.*F4.*Answers, then go", re.S))
     expect(page.locator(".chart figcaption")).to_have_text(
-        "open 4 fixed 1 kept on purpose 0 accepted 1 dismissed 1"
+        "open 4 fixed 1 migrated 0 kept on purpose 0 accepted 1 dismissed 1"
     )
     assert_markup_is_text(page)
     story = " | ".join(page.locator(".timeline h3").all_inner_texts())

@@ -7,14 +7,14 @@ from dataclasses import replace
 import pytest
 
 from shiproom.board.burndown import Burndown
-from shiproom.board.history_status import read_history
 from shiproom.board.programme import Programme
-from shiproom.board.rows import Records, Row
 from shiproom.board.snapshot import read_books
 from shiproom.board.watcher import OVERDUE_SECONDS, Watcher
 from shiproom.state import events
 from shiproom.state.database import Database
 from shiproom.state.findings import Finding
+from shiproom.workflow.history_status import read_history
+from shiproom.workflow.outcomes import Records, Row
 from shiproom.workflow.progress import read_status
 from tests.support.repos import git
 
@@ -30,9 +30,9 @@ def books_of(copy):
 
 def test_the_board_counts_as_status_does(copy):
     programme = copy.export()
-    with closing(Database.open(copy.workspace)) as database, database.reading() as db:
-        status = read_status(db, copy.workspace.load())
-    assert programme.counts == {**status["counts"], "unconfirmed": 0}
+    with closing(Database.open(copy.workspace)) as database:
+        status = read_status(copy.workspace, database)
+    assert programme.counts == status["counts"]
     assert [programme.counts[name] for name in ("to do", "fixed", "accepted", "dismissed")] == [3, 1, 1, 1]
     assert not programme.disputed
     assert [(repo.name, repo.reading.trust) for repo in programme.repos] == [
@@ -170,7 +170,7 @@ def test_a_reading_that_is_long_overdue_no_longer_counts(copy, monkeypatch):
     with closing(Watcher(copy.workspace)) as watcher:
         look = watcher.looks(books.config, books.claims(), patience=60)["pay"]
     assert look.reading.trust == "verified"
-    monkeypatch.setattr("shiproom.board.watcher.time.time", lambda: look.due + OVERDUE_SECONDS + 60)
+    monkeypatch.setattr("shiproom.board.watcher.time.monotonic", lambda: look.due + OVERDUE_SECONDS + 60)
     assert watcher.looks(books.config, books.claims())["pay"].reading.trust == "unreachable"
 
 
@@ -195,6 +195,6 @@ def test_the_burn_down_keeps_each_outcome_apart():
         row(590_000, 200_000, state="shipped", kept_until="2030-01-01"),
     ]
     chart = Burndown.of(rows, 540_000)
-    assert [heights[0] for heights in chart.series.values()] == [3, 0, 0, 0, 0]
-    assert [heights[-1] for heights in chart.series.values()] == [1, 1, 1, 1, 1]
+    assert [heights[0] for heights in chart.series.values()] == [3, 0, 0, 0, 0, 0]
+    assert [heights[-1] for heights in chart.series.values()] == [1, 1, 0, 1, 1, 1]
     assert [chart.series["open"][at] for at in (10, 30, 50, 70, 90, 110)] == [3, 2, 2, 1, 2, 1]

@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from shiproom.bot.adapters import ServerOptions
 from shiproom.bot.local.session import LocalSession
 from shiproom.githooks.judge import judge
-from shiproom.state import events
+from shiproom.state import events, findings
 from shiproom.state.database import Database
 from shiproom.workflow.progress import read_status
 from shiproom.workspace.create import InitOptions, create_workspace
@@ -71,8 +71,7 @@ class Rig:
             table.update(values)
 
     def status(self):
-        with self.database.reading() as db:
-            return read_status(db, self.workspace.load())
+        return read_status(self.workspace, self.database)
 
     def finding(self, finding_id):
         return next(
@@ -81,7 +80,9 @@ class Rig:
         )
 
     def state(self, finding_id):
-        return self.finding(finding_id).get("state")
+        with self.database.reading() as db:
+            found = findings.get(db, finding_id)
+        return found and found.state
 
     def events(self, name="", finding=""):
         with self.database.reading() as db:

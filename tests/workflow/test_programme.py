@@ -133,7 +133,7 @@ def test_a_sunset_reopens_its_finding_which_can_ship_again(local):
     push(bare, {"app/tag.py": sound_hash("tag") + reader}, "keep")
     rig.say("engineer", "@migrator submit keep for F1")
     assert "Shipped F1" in rig.say("lead", "@shipper ship F1")
-    assert rig.finding("F1")["outcome"] == "kept on purpose"
+    assert rig.finding("F1")["outcome"] == "migrated"
 
     assert rig.restart(days=9) == ""
     assert f"**F1 is open again**, because its sunset, {in_days(10)}, has passed" in rig.restart(days=3)

@@ -78,7 +78,7 @@ def test_all_six_findings_ship_and_a_fresh_clone_passes_judge(tmp_path):
             room = rig.room(finding)
             rig.lead.wait_for(room, "is approved at", seconds=400)
             rig.ask(rig.lead, room, f"@shipper ship {finding}", f"Shipped {finding}", seconds=200)
-        eventually(lambda: rig.status()["counts"]["kept on purpose"] == 3, 120, "the last rescan")
+        eventually(lambda: rig.status()["counts"]["migrated"] == 3, 120, "the last rescan")
         status = rig.status()
 
     assert {found["state"] for found in status["findings"]} == {"shipped"}

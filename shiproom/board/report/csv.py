@@ -7,8 +7,8 @@ from pathlib import Path
 
 from shiproom.board.pages import moment, visible
 from shiproom.board.programme import Programme
-from shiproom.board.rows import Row
 from shiproom.verify.records import ordered_by
+from shiproom.workflow.outcomes import Row
 
 # A spreadsheet that is set to split at semicolons starts a cell after each one.
 _FORMULA = re.compile(r"""(^|;)(?=[\s"]*[=+\-@＝＋－＠])""")
@@ -39,6 +39,11 @@ COLUMNS: dict[str, Callable[[Row], str | float | None]] = {
     "risk_accepted_by": lambda row: ordered_by(row.risk.record.order) if row.risk else "",
     "disagreement": lambda row: " ".join(row.disagreements),
 }
+# After `history`, so that the earlier columns keep their places.
+LATER_COLUMNS: dict[str, Callable[[Row], str]] = {
+    "protected_by": lambda row: ", ".join(row.notes.protected_by),
+    "not_covered_by_risk": lambda row: ", ".join(row.notes.uncovered),
+}
 
 
 def cell(value: str | float | None) -> str | float | None:
@@ -49,7 +54,8 @@ def write_sheet(programme: Programme, file: Path) -> None:
     # Without a byte-order mark, Excel reads UTF-8 as its local code page.
     with file.open("w", encoding="utf-8-sig", newline="") as stream:
         writer = csv.writer(stream)
-        writer.writerow([*COLUMNS, "history"])
+        writer.writerow([*COLUMNS, "history", *LATER_COLUMNS])
         for row in sorted(programme.rows.values(), key=lambda row: row.finding.number):
             values = [value(row) for value in COLUMNS.values()]
-            writer.writerow([*map(cell, values), programme.reading(row.finding.repo).trust])
+            values += [programme.reading(row.finding.repo).trust, *(v(row) for v in LATER_COLUMNS.values())]
+            writer.writerow(map(cell, values))

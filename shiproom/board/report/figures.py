@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from shiproom.contracts import ActionResult, Handoff, ReadFile, authorize
 from shiproom.errors import Refused
 from shiproom.state.artifacts import ArtifactRow
+from shiproom.state.findings import is_change_title
 from shiproom.verify.history import Shipped
 from shiproom.workflow.artifacts import HandoffRecord
 
@@ -24,7 +25,7 @@ class Figures:
     decisions_with_evidence: int = 0
     executions: int = 0
     executions_without_evidence: int = 0
-    # One number for each ship that has its evidence: the reviews that it took, the approving one included.
+    # One number for each fix that has its evidence: the reviews that it took, the approving one included.
     rounds: list[int] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
@@ -88,4 +89,5 @@ def _count_ship(ship: Shipped, handoffs: list[Handoff], read: ReadFile, figures:
         figures.executions_without_evidence += 1
         figures.problems.append(f"{ship.record.finding}: ship {ship.commit[:10]} lacks evidence. {refusal}")
     else:
-        figures.rounds.append(sum(envelope.says in VERDICTS for envelope in handoffs[start:end]))
+        if not is_change_title(ship.approval.review.title):
+            figures.rounds.append(sum(envelope.says in VERDICTS for envelope in handoffs[start:end]))

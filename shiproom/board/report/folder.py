@@ -9,7 +9,6 @@ from typing import Any
 
 from shiproom.board import pages
 from shiproom.board.export import Progress, claim_folder
-from shiproom.board.history_status import mirror_of
 from shiproom.board.programme import Programme
 from shiproom.board.report.csv import write_sheet
 from shiproom.board.report.figures import Figures, measure
@@ -20,7 +19,9 @@ from shiproom.state import artifacts, events
 from shiproom.state.database import Database
 from shiproom.verify.history import Landed
 from shiproom.verify.records import one_line
+from shiproom.workflow import gate_state
 from shiproom.workflow.artifacts import HandoffRecord
+from shiproom.workflow.history_status import mirror_of
 
 CHECK_COMMAND = "sh check.sh pins.txt"
 DOCUMENTS = ("summary.html", "README.txt", "pins.txt", "check.sh")
@@ -68,6 +69,7 @@ class AuditorReport:
             "status": self.status,
             "created": pages.moment(self.programme.books.now_ms, "%Y-%m-%dT%H:%M:%SZ"),
             "counts": self.programme.counts,
+            "changes": self.programme.tally.changes,
             "contracts": contracts,
             "disagreements": {row.key: row.disagreements for row in self.programme.disputed},
             "repos": [_exhibit_json(exhibit) for exhibit in self.exhibits],
@@ -102,7 +104,9 @@ def _gather(workspace: Workspace, database: Database, folder: Path, progress: Pr
         (folder / name).mkdir()
     for name, repo in config.repos.items():
         progress("Bundling and scanning", len(exhibits), len(config.repos))
-        exhibits.append(collect(name, repo, mirror_of(workspace, config, name), config.scanning, folder))
+        exhibit = collect(name, repo, mirror_of(workspace, config, name), config.scanning, folder)
+        reading = replace(exhibit.reading, gate=gate_state.probe(workspace, config, name))
+        exhibits.append(replace(exhibit, reading=reading))
     readings = {exhibit.name: exhibit.reading for exhibit in exhibits}
     # Work may have gone on meanwhile, and a ship that Git already holds is no disagreement.
     programme = Programme(replace(read_books(workspace, database), config=config), readings, books.claims())
@@ -126,6 +130,8 @@ def _exhibit_json(exhibit: Exhibit) -> dict[str, Any]:
     return {
         "name": exhibit.name,
         "history": exhibit.reading.trust,
+        "gate": exhibit.reading.gate.state,
+        "caveat": exhibit.reading.gate.caveat or None,
         "detail": exhibit.gap or exhibit.reading.detail or None,
         "pin": exhibit.pin or None,
         "head": history.head or None,

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from shiproom import scanner
-from shiproom.board.history_status import UNGATED, HistoryStatus, head_of
 from shiproom.config import Repository, Scanning
 from shiproom.errors import ShiproomError
 from shiproom.githooks.judge import judge
@@ -15,6 +14,7 @@ from shiproom.verify.commits import read_commit
 from shiproom.verify.objects import Git, Objects
 from shiproom.verify.replay import line_since
 from shiproom.verify.verifier import genesis_in
+from shiproom.workflow.history_status import UNGATED, HistoryStatus, head_of
 
 
 @dataclass(frozen=True)

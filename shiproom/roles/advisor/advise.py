@@ -18,8 +18,8 @@ from shiproom.roles.advisor.tools import finding_reader, headline
 from shiproom.roles.model_context import WorkspaceHooks, brief_for, provider_of
 from shiproom.roles.scout.answer import FACTS, SubmitAnswer
 from shiproom.roles.scout.fanout import FanOut, fan_out
+from shiproom.roles.scout.inventory import last_known_rows
 from shiproom.roles.scout.scan import main_head
-from shiproom.state import findings
 from shiproom.state.findings import Finding
 from shiproom.workflow.artifacts import Candidate
 from shiproom.workflow.attempt import JobAttempt
@@ -94,7 +94,7 @@ def _session(hooks: AdvisorHooks, repo: str, commit: str, finding: Finding | Non
     if not provider_of(context, hooks.advisor, repo).uses_model:
         raise Refused("no-model", f"{repo} is kept from models.")
     brief = brief_for(hooks.attempt, repo, commit, finding, hooks.advisor)
-    return ModelSession("advise", brief, hooks, [*READING, Scan, finding_reader(context.database, repo)])
+    return ModelSession("advise", brief, hooks, [*READING, Scan, finding_reader(context, repo)])
 
 
 def _ask(
@@ -106,7 +106,7 @@ def _ask(
         problem = "No model saw the question. Ask about the code or the findings instead."
         return Advice(hooks.advisor, denials=session.run.denials, problem=problem)
     with hooks.attempt.context.database.reading() as db:
-        listed = findings.ranked(db, repo=session.brief.source.repo)
+        listed = last_known_rows(hooks.attempt.context, db, session.brief.source.repo)
     more = [f"There are {len(listed)} findings in all."] if len(listed) > FACTS else []
     answered = session.think(
         [result],

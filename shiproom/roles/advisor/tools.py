@@ -7,15 +7,15 @@ from sqlalchemy import Connection
 
 from shiproom.llm.tools.base import Tool, ToolContext
 from shiproom.llm.tools.worktree import ToolError
+from shiproom.roles.scout.inventory import last_known_rows
 from shiproom.state import constraints, findings
-from shiproom.state.database import Database
-from shiproom.state.findings import Finding
-from shiproom.workflow.progress import standing
+from shiproom.workflow.context import Context
+from shiproom.workflow.outcomes import Row
 
 MOST_USES = 200
 
 
-def finding_reader(database: Database, repo: str) -> type[Tool]:
+def finding_reader(workbench: Context, repo: str) -> type[Tool]:
     class ReadFinding(Tool):
         """Read one finding of this repository: where it stands, its uses, and what people require of it."""
 
@@ -23,21 +23,23 @@ def finding_reader(database: Database, repo: str) -> type[Tool]:
         id: str = Field(description="Such as F1")
 
         def run(self, context: ToolContext) -> str:
-            with database.reading() as db:
-                finding = findings.get(db, self.id.strip().upper())
-                if finding is None or finding.repo != repo:
+            with workbench.database.reading() as db:
+                rows = last_known_rows(workbench, db, repo)
+                row = next((row for row in rows if row.key == self.id.strip().upper()), None)
+                if row is None or findings.get(db, row.key) is None:
                     raise ToolError(f"{repo} has no such finding.")
-                return context.trail.admit_text(finding.id, "\n".join(_describe(db, finding)))
+                return context.trail.admit_text(row.key, "\n".join(_describe(db, row)))
 
     return ReadFinding
 
 
-def headline(finding: Finding) -> str:
-    return f"{finding.id} [{standing(finding)}] {finding.title}"
+def headline(row: Row) -> str:
+    return f"{row.finding.id} [{row.standing}] {row.finding.title}"
 
 
-def _describe(db: Connection, finding: Finding) -> Iterator[str]:
-    yield headline(finding)
+def _describe(db: Connection, row: Row) -> Iterator[str]:
+    finding = row.finding
+    yield headline(row)
     facts = {
         "Priority": finding.priority,
         "Data lifetime": finding.lifetime or "unknown",

@@ -11,10 +11,10 @@ from shiproom.llm.tools.base import Function, Prose
 from shiproom.llm.tools.reading import READING
 from shiproom.llm.tools.running import Scan
 from shiproom.roles.model_context import WorkspaceHooks, brief_for, provider_of
+from shiproom.roles.scout.inventory import last_known_rows
 from shiproom.roles.scout.scan import main_head
 from shiproom.state import findings
 from shiproom.workflow.attempt import JobAttempt
-from shiproom.workflow.progress import standing
 from shiproom.workflow.request import Declined, Request
 
 FACTS = 200
@@ -44,7 +44,8 @@ def answer(attempt: JobAttempt) -> None:
     candidate = finding.candidate if finding and reviewing else ""
     commit = candidate if candidate and attempt.context.mirror(repo).has(candidate) else head
     with attempt.context.database.reading() as db:
-        facts = [f"{f.id} [{standing(f)}] {f.title}" for f in findings.ranked(db, repo=repo)[:FACTS]]
+        rows = last_known_rows(attempt.context, db, repo)[:FACTS]
+    facts = [f"{row.finding.id} [{row.standing}] {row.finding.title}" for row in rows]
     answered = answer_with_model(
         brief_for(attempt, repo, commit, finding), host, attempt["question"], "\n".join(facts)
     )

@@ -2,37 +2,59 @@
 
 from dataclasses import dataclass
 
+from sqlalchemy import Connection
+
 from shiproom.chat.model import Attachment
-from shiproom.state import findings, rooms
+from shiproom.state import rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.template import INTAKE
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.context import Context
+from shiproom.workflow.outcomes import CHANGE, Books, Row, Tally, rows_of
 from shiproom.workflow.places import start_queued
-from shiproom.workflow.progress import Tally, standing
+from shiproom.workflow.readings import last_reading
 
 ROWS_IN_A_POST = 20
 
 
 @dataclass(frozen=True)
 class InventoryTable:
-    rows: list[Finding]
+    rows: list[Row]
     left_out: int
     tally: Tally
     several_repos: bool
     # Every finding, when the post cannot hold them all.
     file: Attachment | None
+    most_urgent: Finding | None
 
     @classmethod
-    def of(cls, context: Context, listed: list[Finding], *, with_file: bool = True) -> "InventoryTable":
-        ordered = sorted(listed, key=lambda finding: finding.state in ("shipped", "dismissed"))
-        left_out = max(len(ordered) - ROWS_IN_A_POST, 0)
-        file = Attachment("inventory.txt", _as_text(ordered)) if left_out and with_file else None
-        return cls(ordered[:ROWS_IN_A_POST], left_out, Tally.of(listed), len(context.config.repos) > 1, file)
+    def of(cls, context: Context, rows: list[Row], *, with_file: bool = True) -> "InventoryTable":
+        listed = [row for row in rows if row.outcome != CHANGE]
+        left_out = max(len(listed) - ROWS_IN_A_POST, 0)
+        return cls(
+            rows=listed[:ROWS_IN_A_POST],
+            left_out=left_out,
+            tally=Tally.of(rows),
+            several_repos=len(context.config.repos) > 1,
+            file=Attachment("inventory.txt", _as_text(listed)) if left_out and with_file else None,
+            most_urgent=next((row.finding for row in listed if is_to_start(row)), None),
+        )
 
 
-def _as_text(listed: list[Finding]) -> str:
-    lines = (f"{f.id:<6} {standing(f):<12} {f.repo}: {f.title}" for f in listed)
+def is_to_start(row: Row) -> bool:
+    return row.outcome == "to do" and not row.finding.queued
+
+
+def last_known_rows(context: Context, db: Connection, *repos: str) -> list[Row]:
+    """By what the repositories last answered, which every scan brings up to date. None named means all."""
+    config = context.config
+    readings = {name: last_reading(context.workspace, config, name) for name in repos or config.repos}
+    rows = rows_of(Books.read(db), readings, {}).values()
+    return [row for row in rows if not repos or row.finding.repo in repos]
+
+
+def _as_text(listed: list[Row]) -> str:
+    lines = (f"{r.finding.id:<6} {r.standing:<12} {r.finding.repo}: {r.finding.title}" for r in listed)
     return "\n".join(" ".join(line.splitlines()) for line in lines) + "\n"
 
 
@@ -42,7 +64,7 @@ def refresh(attempt: JobAttempt) -> None:
     with attempt.transaction() as tx:
         start_queued(tx)
     with context.database.reading() as db:
-        table = InventoryTable.of(context, findings.ranked(db), with_file=False)
+        table = InventoryTable.of(context, last_known_rows(context, db), with_file=False)
     document = context.template.inventory
     text = context.messages.render("scout.inventory", table=table, document=document)
     with attempt.final_transaction() as tx:

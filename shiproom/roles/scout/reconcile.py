@@ -4,10 +4,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from shiproom import scanner
+from shiproom.roles.scout import decisions, shipped
+from shiproom.roles.scout.decisions import title_of
 from shiproom.state import constraints, findings, jobs, memos
 from shiproom.state.findings import Finding, Origin
 from shiproom.verify.history import History, Landed
-from shiproom.verify.records import Delegation
+from shiproom.verify.records import Delegation, Risk
 from shiproom.workflow import assign, lifecycle
 from shiproom.workflow.answers import lifetime_in
 from shiproom.workflow.lifecycle import Actor
@@ -40,10 +42,6 @@ def raise_finding(
     return finding
 
 
-def title_of(found: scanner.ScanFinding) -> str:
-    return f"{found.title} in {found.path}".encode(errors="replace").decode()
-
-
 def columns(found: scanner.ScanFinding) -> dict[str, Any]:
     lifetime = found.lifetime
     return {
@@ -70,31 +68,62 @@ def with_answers(tx: Transaction, finding: Finding, found: scanner.ScanFinding) 
     return found
 
 
-def reconcile(tx: Transaction, repo: str, commit: str, report: scanner.ScanReport) -> News:
-    news = News(repo, commit, report)
+def reconcile(tx: Transaction, repo: str, commit: str, report: scanner.ScanReport, history: History) -> News:
+    news, found_now = News(repo, commit, report), report.findings + report.kept
     known = {finding.number: finding for finding in findings.ranked(tx.db, repo=repo)}
     before = {n: scanner.ScanFinding.from_json(detail) for n, detail in findings.details(tx.db, repo).items()}
-    matches = scanner.match_findings(before, report.findings + report.kept)
-    unreadable = {gap.path for gap in (*report.files.not_assessed, *report.files.read_in_part)}
-    for number in before:
-        if number in matches:
-            _update(tx, known[number], matches[number], news)
-        elif known[number].path not in unreadable:
-            _absent(tx, known[number], news)
+    matches = scanner.match_findings(before, found_now)
     matched = {found.fingerprint for found in matches.values()}
-    # After a lost database, an accepted risk is known from Git by its title alone.
-    recovered = {f.title: f for f in known.values() if f.origin == "history" and f.state == "open"}
-    for found in report.findings:
-        if found.fingerprint in matched:
+    # After a lost database, a ship is known from Git by its title alone.
+    for number in sorted((n for n, f in known.items() if f.origin == "history"), reverse=True):
+        free = [found for found in found_now if found.fingerprint not in matched]
+        if found := decisions.named_by(known[number].title, free):
+            known[number] = tx.change(known[number], origin="scan")
+            before[number] = matches[number] = found
+            matched.add(found.fingerprint)
+    unread, in_part = (
+        {gap.path for gap in gaps} for gaps in (report.files.not_assessed, report.files.read_in_part)
+    )
+    noted = memos.SCAN_NOTES.every(tx.db)
+    for number in before:
+        finding, notes = known[number], memos.ScanNotes()
+        was = noted.get(finding.id, notes)
+        if found := matches.get(number):
+            notes = _notes(tx, finding, before[number], found, report, history)
+            _update(tx, finding, before[number], found, news)
+        # The review of a ship has made sure that its file reads no worse than when the finding was seen.
+        elif finding.path in unread or (finding.path in in_part and finding.state != "shipped"):
             continue
-        if adopted := recovered.pop(title_of(found), None):
-            tx.change(adopted, origin="scan", **columns(found))
         else:
+            _absent(tx, finding, news)
+        if notes != was:
+            memos.SCAN_NOTES.put(tx.db, notes, finding.id)
+        if notes.uncovered and not was.uncovered and finding.state == "open":
+            news.back.append(replace(finding, reason=_unseen("accepted risk", notes.uncovered)))
+    for found in report.findings:
+        if found.fingerprint not in matched:
             news.new.append(raise_finding(tx, repo, "scan", **columns(found)))
     return news
 
 
-def _update(tx: Transaction, finding: Finding, found: scanner.ScanFinding, news: News) -> None:
+def _notes(
+    tx: Transaction,
+    finding: Finding,
+    before: scanner.ScanFinding,
+    found: scanner.ScanFinding,
+    report: scanner.ScanReport,
+    history: History,
+) -> memos.ScanNotes:
+    if found.status not in scanner.OPEN:
+        return memos.ScanNotes(protected_by=shipped.protected_by(finding, found, report, history))
+    return memos.ScanNotes(
+        uncovered=decisions.uncovered(tx.db, finding, "risk", before, found) if finding.risk else ()
+    )
+
+
+def _update(
+    tx: Transaction, finding: Finding, before: scanner.ScanFinding, found: scanner.ScanFinding, news: News
+) -> None:
     is_open = found.status in scanner.OPEN
     kept_until = found.sunset.isoformat() if found.sunset and not is_open else ""
     was = finding
@@ -103,12 +132,24 @@ def _update(tx: Transaction, finding: Finding, found: scanner.ScanFinding, news:
         _absent(tx, finding, news, kept_until)
         return
     finding = tx.change(finding, present=True)
-    # The lead's dismissal survives every rescan. The scout's own lasts only while the code stays gone.
-    if finding.state == "shipped" or (finding.state == "dismissed" and finding.helper == SCOUT.name):
+    if finding.dismissed_by_lead:
+        if places := decisions.uncovered(tx.db, finding, "dismissal", before, found):
+            reopen(tx, finding, _unseen("dismissal", places), news)
+    # The scout's own dismissal lasts only while the code stays gone.
+    elif finding.state in ("shipped", "dismissed"):
         reason = f"its sunset, {was.kept_until}, has passed" if was.kept_until else "it is back in main"
         if was.kept_until >= tx.now.date().isoformat():
             reason = "it is no longer marked as kept on purpose"
-        news.back.append(replace(tx.move(finding, "reopen", SCOUT, candidate="", rounds=0), reason=reason))
+        reopen(tx, finding, reason, news)
+
+
+def reopen(tx: Transaction, finding: Finding, reason: str, news: News) -> None:
+    news.back.append(tx.move(finding, "reopen", SCOUT, candidate="", rounds=0, reason=reason))
+
+
+def _unseen(decision: str, places: tuple[str, ...]) -> str:
+    more = f" and {len(places) - 3} more" if places[3:] else ""
+    return f"its {decision} does not cover the new use at {', '.join(places[:3])}{more}"
 
 
 def _absent(tx: Transaction, finding: Finding, news: News, kept_until: str = "") -> None:
@@ -152,10 +193,20 @@ def catch_up(tx: Transaction, repo: str, history: History) -> None:
             tx.move(finding, "revert", SHIPPER, candidate="", rounds=0, present=True)
     for risk in {risk.record.finding: risk.record for risk in history.risks}.values():
         finding = _known(tx, repo, risk.finding, risk.title)
-        if finding and not finding.risk:
-            tx.change(finding, risk=risk.reason, risk_review_on=risk.review_on)
+        # The valid part of a broken history may end before the latest risk.
+        if finding is None or (finding.risk and history.problem):
+            continue
+        if (finding.risk, finding.risk_review_on) != (risk.reason, risk.review_on):
+            note_risk(tx, finding, risk)
     if history.delegations:
         note_delegation(tx, history.delegations[-1])
+
+
+def note_risk(tx: Transaction, finding: Finding, risk: Risk) -> Finding:
+    decisions.forget(tx.db, finding, "risk")
+    if notes := memos.SCAN_NOTES.get(tx.db, finding.id):
+        memos.SCAN_NOTES.put(tx.db, replace(notes, uncovered=()), finding.id)
+    return tx.change(finding, risk=risk.reason, risk_review_on=risk.review_on)
 
 
 def note_delegation(tx: Transaction, landed: Landed[Delegation]) -> None:

@@ -1,14 +1,14 @@
 """The scout's commands and jobs."""
 
 from shiproom.roles.base import JobHandler, Role
-from shiproom.roles.scout import answer, commands, inventory, scan, start
+from shiproom.roles.scout import answer, commands, inventory, scan, start, status
 from shiproom.roles.scout.audit import commands as audit
 
 SCOUT = Role(
     "scout",
     commands={
         "scan": commands.scan,
-        "why": commands.why,
+        "why": status.status,
         "start": commands.start,
         "start-next": commands.start_next,
         "open": commands.open_by_hand,
@@ -22,6 +22,7 @@ SCOUT = Role(
         "answer": JobHandler(answer.answer),
         "open-room": JobHandler(start.open_room, "rooms"),
         "inventory": JobHandler(inventory.refresh, "rooms"),
+        "status": JobHandler(status.status_after_asking, "rooms"),
         "admit": JobHandler(start.admit_people, "rooms"),
     },
     free_text=answer.ask,

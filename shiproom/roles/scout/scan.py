@@ -1,12 +1,13 @@
 """The scan job: fetch, scan main, and report."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
 
 from shiproom import scanner
 from shiproom.errors import Interrupted, Refused, ShiproomError, Unavailable
 from shiproom.roles.model_context import WorkspaceHooks
-from shiproom.roles.scout import inventory, reconcile
+from shiproom.roles.scout import decisions, inventory, reconcile, shipped
 from shiproom.roles.scout.fanout import FanOut, fan_out
 from shiproom.roles.scout.reconcile import News
 from shiproom.state import findings, memos
@@ -14,6 +15,9 @@ from shiproom.verify.history import History
 from shiproom.workflow import work_branch
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.context import Context
+from shiproom.workflow.history_status import HistoryStatus
+from shiproom.workflow.outcomes import claim
+from shiproom.workflow.readings import read_afresh
 from shiproom.workflow.transaction import Transaction
 
 RACES = 5
@@ -28,7 +32,10 @@ class Scanned:
     repo: str
     commit: str
     report: scanner.ScanReport
+    history: History
     turn: int
+    # Fixes that no scan can see, and that commits behind the gate may have undone.
+    touched: frozenset[str]
 
 
 def main_head(attempt: JobAttempt, repo: str) -> str:
@@ -70,8 +77,8 @@ def recover(attempt: JobAttempt) -> None:
     with attempt.final_transaction() as tx:
         # A ship that was read back from Git may have kept old cryptography, which only a scan shows.
         scans, repos = memos.LAST_SCAN.every(tx.db), attempt.context.config.repos
-        shipped = {finding.repo for finding in findings.ranked(tx.db, "shipped")}
-        if stale := sorted(shipped & set(scans) & set(repos)):
+        with_ships = {finding.repo for finding in findings.ranked(tx.db, "shipped")}
+        if stale := sorted(with_ships & set(scans) & set(repos)):
             tx.enqueue("scan", "rescan", attempt.origin, repos=stale)
 
 
@@ -86,22 +93,58 @@ def _scan_one(attempt: JobAttempt, repo: str, asked: bool) -> News | None:
 def _attempt(attempt: JobAttempt, repo: str, asked: bool) -> News | None:
     context = attempt.context
     with attempt.transaction() as tx:
-        turn = _take_turn(tx, repo)
-    commit = main_head(attempt, repo)
-    today = context.now().date().isoformat()
-    with context.database.reading() as db:
-        last = memos.LAST_SCAN.get(db, repo)
-        troubled = memos.REPO_PROBLEM.get(db, repo)
-    if not asked and not troubled and last and last.commit == commit and today <= (last.sunset or today):
+        turn, last = _take_turn(tx, repo), memos.LAST_SCAN.get(tx.db, repo)
+        troubled, listed = memos.REPO_PROBLEM.get(tx.db, repo), findings.ranked(tx.db, repo=repo)
+    commit, mirror = main_head(attempt, repo), context.mirror(repo)
+    reading = read_afresh(context.workspace, context.config, {repo: frozenset(map(claim, listed))}, repo)
+    if not asked and not troubled and _still_holds(last, commit, context.now().date().isoformat()):
         return None
-    history, highest = _history(context, repo), work_branch.highest_in_branches(context.mirror(repo))
-    report = scan_commit(attempt, repo, commit)
+    history, highest = _history(context, repo, reading), work_branch.highest_in_branches(mirror)
+    if history.head not in ("", commit) and not history.problem:
+        raise Overtaken
     with attempt.transaction() as tx:
+        _require_latest(tx, repo, turn)
         _reserve_numbers(tx, highest)
-        news = _record(tx, Scanned(repo, commit, report, turn), history)
+        reconcile.catch_up(tx, repo, history)
+        unsettled = list(decisions.unsettled(tx.db, repo, history))
+        unseen = [
+            f for f in findings.ranked(tx.db, "shipped", repo=repo) if f.origin != "scan" and not f.is_change
+        ]
+    report = scan_commit(attempt, repo, commit)
+    _settle_decisions(attempt, repo, unsettled, commit, report)
+    touched = shipped.touched_by_bypass(mirror, history, (last and last.recovery) or "", unseen)
+    scanned = Scanned(repo, commit, report, history, turn, frozenset(touched))
+    with attempt.transaction() as tx:
+        news = _record(tx, scanned)
         if not asked and (news.new or news.back):
             tx.post("scout", tx.intake, "scout.news", news=news)
     return news
+
+
+def _still_holds(last: memos.ScanSummary | None, commit: str, today: str) -> bool:
+    return bool(
+        last and last.recovery is not None and last.commit == commit and today <= (last.sunset or today)
+    )
+
+
+def _settle_decisions(
+    attempt: JobAttempt, repo: str, unsettled: list[decisions.Decision], head: str, report: scanner.ScanReport
+) -> None:
+    mirror = attempt.context.mirror(repo)
+
+    def scan_as_of(commit: str, day: date) -> scanner.ScanReport | None:
+        if (commit, day) == (head, report.options.today):
+            return report
+        if not mirror.has(commit):
+            return None
+        with mirror.checkout(commit) as folder:
+            return scanner.scan(folder, replace(report.options, today=day), should_stop=attempt.should_stop)
+
+    for decision, seen in decisions.look_up(unsettled, scan_as_of):
+        with attempt.transaction() as tx:
+            decisions.remember(tx.db, decision, seen)
+            if seen and not decision.stored:
+                tx.change(tx.finding(decision.finding.id), origin="scan", **reconcile.columns(seen))
 
 
 def _take_turn(tx: Transaction, repo: str) -> int:
@@ -116,20 +159,27 @@ def overtake_scans(tx: Transaction, repo: str) -> None:
     memos.TURN_RECORDED.put(tx.db, _take_turn(tx, repo), repo)
 
 
-def _history(context: Context, repo: str) -> History:
-    if not context.repository(repo).pin:
-        return History()
-    return context.signing.history(repo)
-
-
-def _record(tx: Transaction, scanned: Scanned, history: History) -> News:
-    repo, report = scanned.repo, scanned.report
-    # A slower scan of an older main must not undo a newer scan, or reopen what has shipped since.
-    overtaken = (memos.TURN_RECORDED.get(tx.db, repo) or 0) > scanned.turn
-    if overtaken or (history.head not in ("", scanned.commit) and not history.problem):
+def _require_latest(tx: Transaction, repo: str, turn: int) -> None:
+    """A slower scan of an older main must not undo a newer scan, or reopen what has shipped since."""
+    if (memos.TURN_RECORDED.get(tx.db, repo) or 0) > turn:
         raise Overtaken
+
+
+def _history(context: Context, repo: str, reading: HistoryStatus) -> History:
+    """The signer's, since only it can tell that a branch was rewound. After `gate uninstall`, our own."""
+    if context.repository(repo).pin:
+        try:
+            return context.signing.history(repo)
+        except Refused as refusal:
+            if refusal.code != "not-gated":
+                raise
+    return reading.history
+
+
+def _record(tx: Transaction, scanned: Scanned) -> News:
+    repo, report, history = scanned.repo, scanned.report, scanned.history
+    _require_latest(tx, repo, scanned.turn)
     memos.TURN_RECORDED.put(tx.db, scanned.turn, repo)
-    reconcile.catch_up(tx, repo, history)
     problem = history.problem.message if history.problem else None
     if memos.REPO_PROBLEM.changed(tx.db, problem, repo) and problem:
         tx.post("scout", tx.intake, "scout.history-broken", repo=repo, problem=problem)
@@ -141,11 +191,16 @@ def _record(tx: Transaction, scanned: Scanned, history: History) -> News:
         read=report.files.read,
         gaps=len(report.files.not_assessed) + len(report.files.read_in_part),
         sunset=min(sunsets).isoformat() if sunsets else "",
+        recovery=history.recoveries[-1].commit if history.recoveries else "",
     )
     memos.LAST_SCAN.put(tx.db, summary, repo)
     tx.event("scan", repo=repo, commit=scanned.commit, verdict=report.verdict, findings=len(report.findings))
     tx.touch_inventory()
-    return reconcile.reconcile(tx, repo, scanned.commit, report)
+    news = reconcile.reconcile(tx, repo, scanned.commit, report, history)
+    for finding in map(tx.finding, sorted(scanned.touched)):
+        if finding.state == "shipped" and finding.origin != "scan":
+            reconcile.reopen(tx, finding, "commits that bypassed the gate changed the files of its fix", news)
+    return news
 
 
 def claim_numbers(attempt: JobAttempt) -> list[ShiproomError]:
@@ -174,7 +229,7 @@ def _claim_in(attempt: JobAttempt, repo: str) -> None:
         highest = max(work_branch.highest_in_branches(mirror), work_branch.highest_in_commits(mirror))
         with attempt.transaction() as tx:
             _reserve_numbers(tx, highest)
-    history = _history(context, repo)
+    history = _history(context, repo, read_afresh(context.workspace, context.config, {}, repo))
     with attempt.transaction() as tx:
         reconcile.catch_up(tx, repo, history)
         memos.NUMBERS_RECOVERED.put(tx.db, bool(context.repository(repo).pin), repo)
@@ -186,8 +241,7 @@ def _reserve_numbers(tx: Transaction, highest: int) -> None:
 
 
 def _report(tx: Transaction, attempt: JobAttempt, news: list[News], problems: dict[str, str]) -> None:
-    repos = {item.repo for item in news}
-    listed = [finding for finding in findings.ranked(tx.db) if finding.repo in repos]
+    listed = inventory.last_known_rows(tx.context, tx.db, *(item.repo for item in news)) if news else []
     table = inventory.InventoryTable.of(tx.context, listed)
     tx.post(
         "scout",

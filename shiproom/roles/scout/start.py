@@ -37,7 +37,7 @@ def open_room(attempt: JobAttempt) -> None:
         values: dict[str, Any] = {
             "finding": finding,
             "link": Markdown(link),
-            "gated": bool(settings.pin),
+            "gated": bool(settings.pin) and settings.gate != "none",
             "outside": outside,
         }
         tx.post("scout", attempt.place(tx), "scout.started", **values)

@@ -3,6 +3,7 @@
 from shiproom import guard
 from shiproom.errors import Refused
 from shiproom.roles.migrator.commands import resume as resume_work
+from shiproom.roles.scout import decisions
 from shiproom.roles.scout.reconcile import close_room
 from shiproom.state import jobs, memos, rooms
 from shiproom.state.findings import Finding
@@ -61,6 +62,7 @@ def dismiss(request: Request) -> None:
     values = {"reason": guard.mask(request.command.text), "helper": f"@{request.author.name}"}
     finding = tx.move(finding, "dismiss", request.actor(finding), **values)
     assign.stop_work(tx, finding)
+    decisions.forget(tx.db, finding, "dismissal")
     request.tell(finding, "shipper.dismissed")
     close_room(tx, finding)
 
@@ -92,7 +94,9 @@ def delegate(request: Request) -> None:
         raise Refused(
             "not-lead", "Only the lead can delegate or withdraw a delegation. It cannot be passed on."
         )
-    repos = [name for name, repo in request.tx.context.config.repos.items() if repo.pin]
+    repos = [
+        name for name, repo in request.tx.context.config.repos.items() if repo.pin and repo.gate != "none"
+    ]
     if not repos:
         raise Refused("not-gated", "A delegation is a signed record. Run `shiproom gate install NAME` first.")
     request.tx.enqueue("delegate", "delegate", request.origin, repos=repos)

@@ -11,7 +11,7 @@ from shiproom.errors import Refused, ShiproomError, Unavailable
 from shiproom.repo import LeaseBroken, Mirror
 from shiproom.roles.reviewer.commands import review_again
 from shiproom.roles.reviewer.verdicts import card_slot
-from shiproom.roles.scout.reconcile import SHIPPER, close_room
+from shiproom.roles.scout.reconcile import SHIPPER, close_room, note_risk
 from shiproom.roles.scout.scan import overtake_scans
 from shiproom.signing.merged_tree import build_landing
 from shiproom.signing.protocol import Landing, OrderRef
@@ -75,7 +75,7 @@ def accept_risk(attempt: JobAttempt) -> None:
     )
     risk = landed.record
     with attempt.final_transaction() as tx:
-        finding = tx.change(tx.finding(finding.id), risk=risk.reason, risk_review_on=risk.review_on, queued=0)
+        finding = tx.change(note_risk(tx, tx.finding(finding.id), risk), queued=0)
         tx.event(
             "risk.accepted", finding.id, commit=landed.commit, digest=landed.digest, by=attempt.origin.person
         )
@@ -87,6 +87,7 @@ def accept_risk(attempt: JobAttempt) -> None:
         values: dict[str, Any] = {"finding": finding, "landed": landed, "set_aside": set_aside}
         for place in {place.room_id: place for place in (*places, attempt.place(tx))}.values():
             tx.post(attempt.agent, place, "shipper.risk-accepted", **values)
+        _rescan(tx, finding.repo)
 
 
 def _ship(attempt: JobAttempt, finding: Finding) -> Shipped:

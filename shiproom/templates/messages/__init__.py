@@ -51,7 +51,7 @@ def _source(name: str) -> str:
 
 
 class Messages:
-    def __init__(self, accounts: Mapping[str, str], **helpers: Callable[..., str]) -> None:
+    def __init__(self, accounts: Mapping[str, str]) -> None:
         """`accounts` gives the account name for each role and agent key."""
         self._jinja = Environment(
             loader=FunctionLoader(_source),
@@ -77,7 +77,6 @@ class Messages:
         self._jinja.globals["words"] = lambda agent, *words: Markdown(
             markdown.code(" ".join([f"@{accounts[agent]}", *filter(None, map(str, words))]))
         )
-        self._jinja.globals.update(helpers)
         self._jinja.globals["parts"] = self._jinja.get_template("parts.macros").module
 
     def render(self, name: str, /, **values: Any) -> str:

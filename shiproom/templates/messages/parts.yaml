@@ -13,11 +13,16 @@ macros: |
   {%- if counted.risks %}; {{ counted.risks | count("signed risk") }}{% endif %}
   {% endmacro %}
 
+  {% macro changes(counted) %}
+  {% for name, number in counted.changes.items() if number %}{{ " Ordinary changes: " if loop.first else "" }}{{ number }} {{ name }}{{ "." if loop.last else ", " }}{% endfor %}
+  {% endmacro %}
+
   {% macro ranking(table) %}
   | | Finding | Why now | State |
   |---|---|---|---|
-  {% for f in table.rows %}
-  | **{{ f.id }}** | {% if table.several_repos %}{{ f.repo | cell }}: {% endif %}{{ f.title | cell }} | {{ why_now(f) if f.state not in ("shipped", "dismissed") else "" }} | {{ standing(f) | cell }} |
+  {% for row in table.rows %}
+  {% set f = row.finding %}
+  | **{{ f.id }}** | {% if table.several_repos %}{{ f.repo | cell }}: {% endif %}{{ f.title | cell }} | {{ why_now(f) if f.state not in ("shipped", "dismissed") else "" }} | {{ row.standing | cell }} |
   {% endfor %}
   {% if table.left_out %}
 
@@ -27,7 +32,7 @@ macros: |
 
   {% macro why_now(f) %}
   {{ {"harvest-now": "recorded now, read later", "signature": "forgeable later", "below-policy": "below policy",
-      "review": "chosen at run time", "broken-today": "", "": "raised by " ~ ("a person" if f.origin in ("hand", "branch") else f.origin)}[f.priority] }}
+      "review": "chosen at run time", "broken-today": "", "": "an ordinary change, which fixes no finding" if f.is_change else "raised by " ~ ("a person" if f.origin == "hand" else f.origin)}[f.priority] }}
   {{- "; " if f.priority not in ("", "broken-today") and late(f) else "" }}{{ late(f) }}
   {%- endmacro %}
 

@@ -30,7 +30,7 @@ scanned: |
 
   {% if table.rows %}
   {{ parts.ranking(table) }}
-  {% set first = table.rows | selectattr("state", "eq", "open") | rejectattr("risk") | rejectattr("queued") | first | default(none) %}
+  {% set first = table.most_urgent %}
   {% if first %}
 
   {{ words("scout", "start", first.id) }} opens a room for the most urgent, and {{ words("scout", "why", first.id) }} explains its rank.
@@ -54,7 +54,7 @@ history-broken: |
   {{ lead | ping }} the signed history of {{ repo | code }} **does not verify**. {{ problem }}
   Nothing can ship there until that is settled; {{ ("shiproom judge " ~ repo) | code }} has the details.
 inventory: |
-  **{{ document.name | capitalize }}:** {{ parts.tally(table.tally) or "no findings" }}.
+  **{{ document.name | capitalize }}:** {{ parts.tally(table.tally) or "no findings" }}.{{ parts.changes(table.tally) }}
 
   {% if table.rows %}{{ parts.ranking(table) }}{% endif %}
 status: |
@@ -63,17 +63,27 @@ status: |
 
   {% endif %}
   {% if table.rows %}
-  {{ table.tally.total | count("finding") }}: {{ parts.tally(table.tally) }}.
-
-  {{ parts.waiting(waits) }}
-
-  {{ parts.ranking(table) }}
+  {{ table.tally.total | count("finding") }}: {{ parts.tally(table.tally) }}.{{ parts.changes(table.tally) }}
   {% elif scans %}
-  No findings.
+  No findings.{{ parts.changes(table.tally) }}
   {% else %}
   Nothing has been scanned yet. Begin with {{ words("scout", "scan") }}.
   {% endif %}
 
+  {{ parts.waiting(waits) }}
+
+  {% if table.rows %}{{ parts.ranking(table) }}{% endif %}
+
+
+  {% for repo, caveat in (caveats.items() | list)[:10] %}
+  - {{ repo | code }}: {{ caveat | truncate(400) }}
+  {% endfor %}
+  {% if caveats | length > 10 %}
+  - {{ caveats | length - 10 }} more repositories have such a caveat; `shiproom status` lists them.
+  {% endif %}
+  {% for row in disputed[:10] %}
+  - **{{ row.finding.id }}** is counted as Git has it. {{ row.disagreements | join(" ") }}
+  {% endfor %}
   {% for repo, problem in (problems.items() | list)[:10] %}
   - {{ repo | code }}: {{ problem | truncate(300) }}
   {% endfor %}
@@ -81,13 +91,21 @@ status: |
   - {{ repo | code }} was **not assessed**: I can read none of its files.
   {% endfor %}
 why: |
-  **{{ finding.id }} is {{ standing(finding) }}.** {{ finding.title }} ({{ finding.repo | code }}){% if link %}, in {{ link }}{% endif %}.
+  **{{ finding.id }} is {{ row.standing }}.** {{ finding.title }} ({{ finding.repo | code }}){% if link %}, in {{ link }}{% endif %}.
 
+  {% if row.outcome == "unconfirmed" %}
+  - **Unconfirmed,** because {{ row.doubt }}.
+  {% elif finding.state == "open" and finding.reason %}
+  - **Open again,** because {{ finding.reason }}.
+  {% endif %}
   - **Rank:** {{ parts.why_now(finding) }}.
   {%- if finding.lifetime and finding.years_late is not none %} The data must hold for {{ finding.lifetime }}; add {{ scanning.migration_years }} years to migrate, against a quantum computer in {{ scanning.quantum_year }}.{% endif %}
 
   {% if finding.risk %}
   - **Accepted risk:** {{ finding.risk | truncate(500) }} (review on {{ finding.risk_review_on }})
+  {% if row.notes.uncovered %}
+  - **Not covered by it:** {{ parts.names(row.notes.uncovered) }}
+  {% endif %}
   {% endif %}
   {% if finding.queued and blocked %}
   - **In line** behind {{ blocked.findings | map(attribute="id") | join(", ") }}. It starts by itself when a place is free.
@@ -117,7 +135,7 @@ started: |
 room-opened: |
   **{{ finding.id }}: {{ finding.title }}**
 
-  {{ finding.engineer | ping }} this room is for that one finding in {{ finding.repo | code }}. Why now: {{ parts.why_now(finding) }}.
+  {{ finding.engineer | ping }} this room is for that one {{ "change" if finding.is_change else "finding" }} in {{ finding.repo | code }}. Why now: {{ parts.why_now(finding) }}.
   {% if finding.lifetime %}The data must hold for {{ finding.lifetime }}.{% endif %}
 
 

@@ -24,7 +24,7 @@ reverted: |
 
   Head record: {{ landed.digest | code }}
 risk-accepted: |
-  **Signed a risk for {{ finding.id }}** into `ACCEPTED-RISKS.md` as {{ landed.commit | short }}. It comes up for review on {{ landed.record.review_on }}, and never counts as a fix.
+  **Signed a risk for {{ finding.id }}** into `ACCEPTED-RISKS.md` as {{ landed.commit | short }}. It comes up for review on {{ landed.record.review_on }}, and never counts as a fix.{{ " It covers today's uses, and no later ones." if finding.origin == "scan" else "" }}
 
   {{ landed.record.reason | quote }}
 
@@ -34,7 +34,7 @@ risk-accepted: |
   {% endif %}
   Head record: {{ landed.digest | code }}
 rejected: "{{ by }} withdrew the approval of {{ finding.id }}: {{ reason }}"
-dismissed: "Dismissed {{ finding.id }}, and no rescan will reopen it: {{ finding.reason }}"
+dismissed: "Dismissed {{ finding.id }}{{ ', and only a new use will reopen it' if finding.origin == 'scan' else '' }}: {{ finding.reason }}"
 extended: "{{ finding.id }} may now use {{ tokens | count('token') }} in all.{{ ' The work goes on where it stopped.' if resumed else '' }}"
 paused: |
   {{ refusal }}

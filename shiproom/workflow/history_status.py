@@ -1,7 +1,7 @@
 """What each repository's signed history says, as the verifier behind `judge` reads it."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from shiproom.config import Config, Workspace
@@ -11,6 +11,8 @@ from shiproom.githooks.verdict import Verdict
 from shiproom.repo import Mirror, public_url
 from shiproom.state.findings import FINDING_ID
 from shiproom.verify.history import History
+from shiproom.workflow.cached import bare_folder
+from shiproom.workflow.gate_state import NO_GATE, GateState, read_gate
 
 REFRESH_SECONDS = 60
 Trust = Literal["verified", "failed", "undecided", "unreachable", "ungated", "checking", "removed"]
@@ -23,6 +25,14 @@ class HistoryStatus:
     detail: str = ""
     # Empty unless all of it verified: a commit that bypassed the gate may have undone any earlier ship.
     history: History = field(default_factory=History)
+    gate: GateState = NO_GATE
+
+    @property
+    def caveat(self) -> str:
+        doubted = self.trust in ("failed", "undecided", "unreachable")
+        return (
+            f"{f'Its history is not verified. {self.detail}' if doubted else ''} {self.gate.caveat}".strip()
+        )
 
     @classmethod
     def of(cls, verdict: Verdict, branch: str) -> "HistoryStatus":
@@ -59,9 +69,14 @@ def read_history(
     workspace: Workspace, config: Config, name: str, last: HistoryStatus = CHECKING
 ) -> HistoryStatus:
     """The repository itself is asked every time. `last` spares the replay while the head stands still."""
-    repo = config.repos[name]
-    if not repo.pin:
+    if not config.repos[name].pin:
         return UNGATED
+    reading, gate = _replay(workspace, config, name, last), read_gate(workspace, config, name)
+    return reading if reading.gate == gate else replace(reading, gate=gate)
+
+
+def _replay(workspace: Workspace, config: Config, name: str, last: HistoryStatus) -> HistoryStatus:
+    repo = config.repos[name]
     mirror = mirror_of(workspace, config, name)
     # Only a first fetch is large, and one silent server must not hold up the others for long.
     if mirror.path.exists():
@@ -82,8 +97,7 @@ def read_history(
 
 def _up_to_date(mirror: Mirror) -> Mirror:
     """A bare repository on this machine is read where it is."""
-    local = mirror.local_remote
-    if local and (local / "HEAD").is_file():
+    if local := bare_folder(mirror.url):
         return Mirror(local, mirror.url, mirror.seconds)
     mirror.fetch()
     return mirror

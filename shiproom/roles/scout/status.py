@@ -1,0 +1,88 @@
+"""`status` and `why`: answered at once, or by a job when a repository must be asked first."""
+
+from collections.abc import Mapping
+
+from shiproom.roles.scout.inventory import InventoryTable
+from shiproom.state import constraints, jobs, memos, rooms
+from shiproom.templates.messages import Markdown
+from shiproom.workflow import places
+from shiproom.workflow.attempt import JobAttempt
+from shiproom.workflow.history_status import HistoryStatus
+from shiproom.workflow.outcomes import Books, Row, rows_of
+from shiproom.workflow.progress import waits
+from shiproom.workflow.readings import known_readings, present_readings
+from shiproom.workflow.request import Request
+from shiproom.workflow.transaction import Place, Transaction
+
+
+def status(request: Request) -> None:
+    """Serves `why` too, which is the status of one finding."""
+    tx, context = request.tx, request.tx.context
+    about = request.command.finding or request.room_finding
+    repos = list(context.config.repos)
+    if about or request.command.verb == "why":
+        finding = tx.finding(about)
+        # Only a ship or a risk rests on Git.
+        repos = [finding.repo] if finding.repo in repos and (finding.ship or finding.risk) else []
+    books = Books.read(tx.db)
+    readings = known_readings(context.workspace, context.config, books.claims(), repos)
+    if len(readings) < len(repos):
+        tx.enqueue("status", "status", request.origin, agent=request.agent, about=about, repos=repos)
+    else:
+        _answer(tx, request.agent, request.place, about, rows_of(books, readings, books.claims()), readings)
+
+
+def status_after_asking(attempt: JobAttempt) -> None:
+    workspace, config = attempt.context.workspace, attempt.context.config
+    with attempt.context.database.reading() as db:
+        claims = Books.read(db).claims()
+    readings = present_readings(workspace, config, claims, [r for r in attempt["repos"] if r in config.repos])
+    with attempt.final_transaction() as tx:
+        rows = rows_of(Books.read(tx.db), readings, claims)
+        _answer(tx, attempt.agent, attempt.origin.place, attempt["about"], rows, readings)
+
+
+def _answer(
+    tx: Transaction,
+    agent: str,
+    place: Place,
+    about: str,
+    rows: Mapping[str, Row],
+    readings: Mapping[str, HistoryStatus],
+) -> None:
+    if about:
+        _explain(tx, agent, place, rows[about])
+        return
+    table = InventoryTable.of(tx.context, list(rows.values()))
+    tx.post(
+        agent,
+        place,
+        "scout.status",
+        file=table.file,
+        table=table,
+        waits=waits((row.finding for row in rows.values()), jobs.pending(tx.db), tx.context.config.lead),
+        paused=memos.PAUSED_BY.get(tx.db),
+        problems=memos.REPO_PROBLEM.every(tx.db),
+        scans=memos.LAST_SCAN.every(tx.db),
+        caveats={name: reading.caveat for name, reading in sorted(readings.items()) if reading.caveat},
+        disputed=[row for row in rows.values() if row.disagreements],
+    )
+
+
+def _explain(tx: Transaction, agent: str, place: Place, row: Row) -> None:
+    finding = row.finding
+    found = waits([finding], jobs.pending(tx.db, finding=finding.id), tx.context.config.lead)
+    room = rooms.by_subject(tx.db, finding.id) if finding.room_id else None
+    tx.post(
+        agent,
+        place,
+        "scout.why",
+        row=row,
+        finding=finding,
+        wait=found[0] if found else None,
+        blocked=places.in_the_way(tx, finding),
+        constraints=len(constraints.active(tx.db, finding.id)),
+        link=Markdown(room.link if room and room.room_id != place.room_id else ""),
+        scanning=tx.context.config.scanning,
+        paused=memos.PAUSED_BY.get(tx.db),
+    )

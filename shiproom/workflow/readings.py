@@ -1,0 +1,69 @@
+"""Each repository's history and gate for chat and `status`, which ask only about what may have changed."""
+
+from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from hashlib import sha256
+
+from shiproom.config import Config, Workspace
+from shiproom.workflow.cached import Cached, bare_folder, stamp_of
+from shiproom.workflow.gate_state import known_gate
+from shiproom.workflow.history_status import CHECKING, UNGATED, HistoryStatus, read_history
+from shiproom.workflow.outcomes import Claims
+
+THREADS = 8
+_LAST = Cached("histories", HistoryStatus)
+
+
+def last_reading(workspace: Workspace, config: Config, name: str) -> HistoryStatus:
+    """However old it is."""
+    return (_LAST.get(workspace, config, name)[0] or CHECKING) if config.repos[name].pin else UNGATED
+
+
+def known_readings(
+    workspace: Workspace, config: Config, claims: Mapping[str, Claims], names: Collection[str]
+) -> dict[str, HistoryStatus]:
+    """Those that still hold. No repository is asked."""
+    known = {}
+    for name in names:
+        if not config.repos[name].pin:
+            known[name] = UNGATED
+            continue
+        last, stamp = _LAST.get(workspace, config, name)
+        gate = known_gate(workspace, config, name)
+        if last and gate and stamp == _stamp(config, name, claims):
+            known[name] = replace(last, gate=gate)
+    return known
+
+
+def present_readings(
+    workspace: Workspace, config: Config, claims: Mapping[str, Claims], names: Collection[str]
+) -> dict[str, HistoryStatus]:
+    known = known_readings(workspace, config, claims, names)
+    stale = [name for name in names if name not in known]
+    with ThreadPoolExecutor(THREADS) as pool:
+        fresh = pool.map(lambda name: read_afresh(workspace, config, claims, name), stale)
+        return known | dict(zip(stale, fresh, strict=True))
+
+
+def read_afresh(
+    workspace: Workspace, config: Config, claims: Mapping[str, Claims], name: str
+) -> HistoryStatus:
+    if not config.repos[name].pin:
+        return UNGATED
+    stamp = _stamp(config, name, claims)
+    reading = read_history(workspace, config, name, last_reading(workspace, config, name))
+    # No file need change for a passing fault to end.
+    if bare_folder(config.repos[name].url) and reading.trust not in ("verified", "failed"):
+        stamp = ""
+    _LAST.put(workspace, config, name, reading, stamp)
+    return reading
+
+
+def _stamp(config: Config, name: str, claims: Mapping[str, Claims]) -> str:
+    repo = config.repos[name]
+    stamp = stamp_of(config, name, (f"refs/heads/{repo.branch}", "packed-refs", "reftable/tables.list"))
+    if bare_folder(repo.url):
+        return stamp
+    # A new ship or risk is looked into at once.
+    return f"{stamp} {sha256(ascii(sorted(claims.get(name, ()))).encode()).hexdigest()}"
