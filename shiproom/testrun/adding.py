@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
@@ -150,14 +151,14 @@ def _replace(text: str, before: str, name: str, versions: str) -> tuple[str, int
 
 
 def _edit_list(content: bytes, name: str, versions: str) -> bytes:
-    text, replaced = _replace(as_text(content), r"^[ \t]*", name, versions)
+    text, replaced = _replace(_editable(content), r"^[ \t]*", name, versions)
     if not replaced:
         text = f"{text.rstrip()}\n{name}{versions}\n".lstrip()
     return _like(content, text)
 
 
 def _edit_package(files: Mapping[str, bytes], name: str, versions: str, dev: bool) -> dict[str, bytes]:
-    document = tomlkit.parse(as_text(files.get("pyproject.toml", b"")))
+    document = tomlkit.parse(_editable(files.get("pyproject.toml", b"")))
     project = document.get("project")
     if project is not None and "dependencies" not in project.get("dynamic", ()):
         tables = (document.get("dependency-groups", {}), project.get("optional-dependencies", {}))
@@ -186,7 +187,7 @@ def _edit_package(files: Mapping[str, bytes], name: str, versions: str, dev: boo
         ),
         ("setup.cfg", r"(install_requires *=)(\n[ \t]+)(.*(?:\n[ \t]+.*)*)", r"^[ \t]*", name + versions),
     ):
-        text = as_text(files.get(path, b""))
+        text = _editable(files.get(path, b""))
         if found := re.search(pattern, text):
             rest, replaced = _replace(found[3], before, name, versions)
             rest = rest if replaced else f"{new}{found[2] or ' '}{rest}"
@@ -196,7 +197,7 @@ def _edit_package(files: Mapping[str, bytes], name: str, versions: str, dev: boo
 
 def _edit_pom(content: bytes, name: str, version: str, dev: bool) -> bytes:
     """As text, since a parser would rewrite the whole file."""
-    text, (group, artifact) = as_text(content), name.split(":")
+    text, (group, artifact) = _editable(content), name.split(":")
     ElementTree.fromstring(content)
     # The same length, with everything blanked that is not the project's own list.
     others = r"<!--.*?-->|<(dependencyManagement|build|profiles|reporting|exclusions)>.*?</\1>"
@@ -232,6 +233,11 @@ def _edit_pom(content: bytes, name: str, version: str, dev: bool) -> bytes:
     return _like(content, text[:at] + block + text[at:])
 
 
+def _editable(content: bytes) -> str:
+    return as_text(content, "surrogateescape")
+
+
 def _like(original: bytes, text: str) -> bytes:
-    """With the line endings that the file had."""
-    return (text.replace("\n", "\r\n") if b"\r\n" in original else text).encode()
+    """With the line endings, the byte-order mark and the bytes outside UTF-8 that the file had."""
+    text = text.replace("\n", "\r\n") if b"\r\n" in original else text
+    return text.encode("utf-8-sig" if original.startswith(BOM_UTF8) else "utf-8", "surrogateescape")

@@ -82,8 +82,10 @@ def locked_versions(path: str, content: bytes) -> dict[tuple[str, str], tuple[st
     return found
 
 
-def as_text(content: bytes) -> str:
-    return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+def as_text(content: bytes, errors: str = "replace") -> str:
+    if b"\0" in content:
+        raise ValueError("it is not UTF-8 text")
+    return content.decode("utf-8-sig", errors).replace("\r\n", "\n")
 
 
 def _requirements(lines: Iterable[Any], required: bool) -> Iterator[Declared]:

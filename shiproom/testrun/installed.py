@@ -16,7 +16,7 @@ from packaging.utils import canonicalize_name
 
 from shiproom.errors import Refused
 from shiproom.sandbox import CommandResult, Places
-from shiproom.testrun.declarations import MALFORMED, Declared, as_text, go_directives
+from shiproom.testrun.declarations import MALFORMED, Declared, go_directives
 from shiproom.testrun.files import read_files
 from shiproom.testrun.manifests import direct_dependencies
 
@@ -153,7 +153,7 @@ class Installation:
                     )
                     levels += [item.get("dependencies", {}) for item in level.values()]
             elif file == "go.mod":
-                for line in go_directives(as_text(self._manifests[path]), "require"):
+                for line in go_directives(self._manifests[path].decode(errors="replace"), "require"):
                     yield "go", line.split()[0], "".join(line.split()[1:2]), folder
         for item in self._declared:
             if item.ecosystem == "maven" and item.required and (jars := self._jars(item.name, item.version)):
@@ -193,7 +193,7 @@ class Installation:
         jar = f'"$HOME"/{shlex.quote(self._jars(package.name, package.version)[-1])}'
         classes = rf"jar tf {jar} | grep -v -e '^META-INF' -e '\$[0-9]' | sed -n 's/\.class$//p'"
         self._run(f"{classes} | xargs javap -protected -constants -cp {jar} > {self._data}/signatures")
-        text = as_text(read_files(self._places.data).get("signatures", b""))
+        text = read_files(self._places.data).get("signatures", b"").decode(errors="replace")
         found = re.finditer(r"^public [\w ]*?(?:class|interface) ([\w.$]+)(?s:.*?)^\}$", text, re.MULTILINE)
         return {f"{match[1].replace('.', '/')}.java": f"{match[0]}\n".encode() for match in found}
 

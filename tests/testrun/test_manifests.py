@@ -118,6 +118,16 @@ def test_a_manifest_without_a_tool_is_edited_in_place(path, text, name, declared
     assert all(part.encode() in edits[path] for part in ("\r\n", "[a]", "# why", "<!--") if part in text)
 
 
+def test_an_edit_keeps_the_bytes_around_it_and_refuses_what_it_cannot_read():
+    saved = b"\xef\xbb\xbfkem==1\r\n# caf\xe9\r\n"
+    edits = plan_addition({"requirements.txt": saved}, "", "kem", "2", dev=False).edits
+    assert edits == {"requirements.txt": saved.replace(b"==1", b"==2")}
+    wide = {"requirements.txt": "kem==1\n".encode("utf-16")}
+    assert [item.version for item in declared_in("requirements.txt", wide)] == ["unreadable"]
+    with pytest.raises(ValueError, match="not UTF-8"):
+        plan_addition(wide, "", "kem", "2", dev=False)
+
+
 @pytest.mark.parametrize(
     ("files", "setup", "test"),
     [
