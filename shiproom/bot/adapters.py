@@ -6,6 +6,7 @@ Each adapter imports its own client only when it is used, so that a local comman
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -44,6 +45,8 @@ class ChatSetup:
     # What the signer needs to read the chat for itself.
     signer_token: str = field(default="", repr=False)
     ca_file: Path | None = None
+    # When the first of the bots' tokens runs out, if the server limits them.
+    tokens_expire: datetime | None = None
 
 
 class ChatAdapter(Protocol):
@@ -113,7 +116,7 @@ class MattermostAdapter:
     def set_up(self, workspace: Workspace, template: Template, lead: str) -> ChatSetup:
         from shiproom.bot.mattermost.provision import Profile
         from shiproom.bot.mattermost.setup import set_up
-        from shiproom.bot.mattermost.tokens import read_token
+        from shiproom.bot.mattermost.tokens import read_token, token_expiry
 
         assert self._server, "Only `adapter_for` gives an adapter that can set up."
         workspace.root.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -125,6 +128,7 @@ class MattermostAdapter:
             {"mattermost": installed.settings.model_dump(mode="json", exclude_none=True)},
             read_token(workspace, template.agent_for("shipper").key),
             installed.settings.ca_file,
+            min(filter(None, (token_expiry(workspace, agent) for agent in template.agents)), default=None),
         )
 
     def connect(

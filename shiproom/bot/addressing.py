@@ -13,7 +13,7 @@ from shiproom.templates.template import Addressing, RoomPlan, Template
 SenderKind = Literal["person", "agent", "foreign-bot", "unidentified"]
 Reason = Literal[
     "lead", "deputy", "anyone", "owner-agent", "listed-room",
-    "not-owner", "unlisted-room", "foreign-bot", "unidentified",
+    "not-owner", "unlisted-room", "outsider", "foreign-bot", "unidentified",
 ]  # fmt: skip
 
 ALLOWING: frozenset[Reason] = frozenset({"lead", "deputy", "anyone", "owner-agent", "listed-room"})
@@ -23,6 +23,8 @@ ALLOWING: frozenset[Reason] = frozenset({"lead", "deputy", "anyone", "owner-agen
 class Sender:
     kind: SenderKind
     user_id: str
+    # In none of this workspace's rooms. Any user of the server can send a bot a direct message.
+    outsider: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,9 +83,9 @@ class AddressingPolicy:
             absent=tuple(key for key in keys if key not in members),
         )
 
-    def identify(self, post: Post, author: Person | None) -> Sender:
+    def identify(self, post: Post, author: Person | None, outsider: bool = False) -> Sender:
         """Webhooks, plugins and apps post under a person's id, so a marked post is nobody's."""
-        return Sender(self._kind(post, author), post.author_id)
+        return Sender(self._kind(post, author), post.author_id, outsider)
 
     def decide(
         self, agent_key: str, sender: Sender, room_key: str | None, owners: Owners
@@ -119,7 +121,7 @@ class AddressingPolicy:
 
     def _who_may(self, addressing: Addressing, owners: Owners) -> str:
         if addressing.audience == "anyone":
-            return "people and this workspace's agents"
+            return "people in this workspace's rooms and its agents"
         admitted = ["the lead", "the deputy"] if owners.deputy_id else ["the lead"]
         if addressing.audience == "owner-agents":
             admitted.append("the lead's agents")
@@ -143,7 +145,7 @@ def _reason(addressing: Addressing, sender: Sender, room_key: str | None, owners
         return "deputy"
     # 3. The rest need the template's word.
     if addressing.audience == "anyone":
-        return "anyone"
+        return "outsider" if sender.outsider else "anyone"
     if addressing.audience == "anyone_in":
         return "listed-room" if room_key in addressing.rooms else "unlisted-room"
     if addressing.audience == "owner-agents" and sender.kind == "agent":

@@ -12,6 +12,7 @@ from shiproom.bot.addressing import AddressingPolicy, Owners, Sender
 from shiproom.chat.commands import is_pleasantry, understand
 from shiproom.chat.mentions import address
 from shiproom.chat.model import Person, Post
+from shiproom.chat.orders import ORDER_VERBS, require_code
 from shiproom.chat.phrases import Command, FreeText, NearMiss
 from shiproom.errors import Refused, Unavailable
 from shiproom.roles.registry import FREE_TEXT, READ_ONLY, handler_for
@@ -72,18 +73,33 @@ class Router:
         author = self._person(post.author_id, int(time.monotonic() / PERSON_SECONDS))
         if post.thread_id and "@" not in post.text:
             self._context.outbox_sender.await_receipts(post.room_id)
+        outsider = self._is_outsider(post)
         with open_transaction(self._context, post.id) as tx:
             if not inbox.seen(tx.db, post.id):
-                inbox.add(tx.db, post, made_work=self._route(tx, self._arrival(tx, post, author)))
+                inbox.add(tx.db, post, made_work=self._route(tx, self._arrival(tx, post, author, outsider)))
 
-    def _arrival(self, tx: Transaction, post: Post, author: Person | None) -> Arrival:
+    def _is_outsider(self, post: Post) -> bool:
+        """The chat is asked afresh, and only about a post that addresses an agent from outside our rooms."""
+        if post.author_id == self._context.config.lead_id:
+            return False
+        if not (post.direct_to or address(post.text, self._policy.names(None))):
+            return False
+        with self._context.database.reading() as db:
+            if rooms.by_id(db, post.room_id):
+                return False
+            opened = rooms.every(db)
+            ours = [opened[key].room_id for key in self._context.template.rooms if key in opened]
+            ours += [finding.room_id for finding in findings.ranked(db) if finding.room_id]
+        return not any(self._context.chat.is_member(room_id, post.author_id) for room_id in ours)
+
+    def _arrival(self, tx: Transaction, post: Post, author: Person | None, outsider: bool) -> Arrival:
         room = rooms.by_id(tx.db, post.room_id)
         subject = room.subject if room else ""
         standing_in = deputy(tx.db, tx.now_ms)
         return Arrival(
             post,
             author or Person(post.author_id, "unknown"),
-            self._policy.identify(post, author),
+            self._policy.identify(post, author, outsider),
             Owners(self._context.config.lead_id, standing_in.id if standing_in else ""),
             subject,
             subject if subject in self._context.template.rooms else None,
@@ -205,6 +221,9 @@ def _obey(request: Request) -> bool:
     try:
         with nullcontext() if verb in READ_ONLY else tx.savepoint():
             _require_moderate_rate(request)
+            # The signer checks this too, but does not see every order.
+            if verb in ORDER_VERBS and tx.context.chat.copies_posts():
+                require_code(verb, request.post)
             handler_for(tx.context.template.agents[request.agent].role, verb)(request)
     except (Unavailable, *DATABASE_TROUBLE):
         raise

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Mark = Literal["system", "remote", "webhook", "bot", "plugin", "oauth"]
+Mark = Literal["system", "remote", "webhook", "bot", "plugin", "oauth", "ai"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,10 +9,14 @@ from datetime import date
 
 from shiproom.chat.dates import parse_date
 from shiproom.chat.mentions import mentions
+from shiproom.chat.model import Post
 from shiproom.chat.phrases import FINDING, PLEASE, Command, pattern, plain
 from shiproom.errors import Refused
 
 LONGEST_ORDER = 16_383
+CODE_MINUTES = 10
+# A copy of the first two can only stop work, and the signer has a ship name its commit instead.
+NEED_NO_CODE = ("pause", "withdraw-delegation", "ship")
 
 _F = f"(?P<finding>{FINDING})"
 _NAME = r"@?(?P<argument>[a-z0-9](?:[a-z0-9._-]{0,62}[a-z0-9_])?)"
@@ -42,6 +46,7 @@ _AFTER_MENTION = pattern(rf"\s*+[,:]?\s*+(?:{PLEASE}[\s,]++)?")
 _INDENTED_CODE = re.compile(r"(?:\A|[\r\n])(?: {4}| {0,3}\t)")
 _CLOSING_THANKS = pattern(rf"[,.!;\n]\s*{PLEASE}[.!]*\Z")
 _REVIEW = pattern(r"(?P<mark>[,;.\n(])?\s{0,9}\breview (?P<day>(?:(?!review).){1,60}?)[).]*\Z")
+_CODE = pattern(r"\(code ([0-9a-f]{11})\)\.?\Z")
 _CONDITION = pattern(r"(?:only |but )?(?:if|unless|provided|assuming|once|as (?:long|soon) as)\b")
 
 
@@ -55,7 +60,7 @@ def parse_order(post: str, account: str, today: date) -> Command | None:
 
 def read_order(post: str, account: str, today: date) -> Command | None:
     """As `parse_order`, but an order's shape with an unusable date or reason raises `Refused`."""
-    post = post.rstrip()
+    post, _ = _split_code(post)
     found = mentions(post, [account]) if len(post) <= LONGEST_ORDER else []
     simple = plain(post)
     if len(found) != 1 or not _BEFORE_MENTION.fullmatch(simple, 0, found[0].start):
@@ -68,6 +73,26 @@ def read_order(post: str, account: str, today: date) -> Command | None:
                 return None
             return _order(verb, match.groupdict(""), post[reason_at:], today)
     return None
+
+
+def require_code(verb: str, post: Post) -> str:
+    """For a chat that copies posts. The code is a time, so a copy of an old order has an old code."""
+    if verb in NEED_NO_CODE:
+        return ""
+    _, code = _split_code(post.text)
+    if not (code and 0 <= post.created_ms - int(code, 16) <= CODE_MINUTES * 60_000):
+        raise Refused(
+            "code-required",
+            "Threads can be moved on this server, so that could be a copy of an old order. Within "
+            f"{CODE_MINUTES} minutes, post it again with this at its end: (code {post.created_ms:011x})",
+        )
+    return code
+
+
+def _split_code(text: str) -> tuple[str, str]:
+    text = text.rstrip()
+    found = _CODE.search(plain(text), max(len(text) - 30, 0))
+    return (text[: found.start()].rstrip(), found[1].lower()) if found else (text, "")
 
 
 def _order(verb: str, fields: dict[str, str], reason: str, today: date) -> Command:

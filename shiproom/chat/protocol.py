@@ -28,6 +28,9 @@ class ChatReader(Protocol):
 
     def room(self, room_id: str) -> Room | None: ...
 
+    def copies_posts(self) -> bool:
+        """Whether someone can have another's old post made anew, with nothing to tell the copy by."""
+
 
 class Intake(Protocol):
     """Where a listener hands posts. It may hand the same one more than once."""
@@ -56,6 +59,8 @@ class Chat(ChatReader, Protocol):
         When someone else holds the name, the room gets another. When the chat will not unarchive
         it, a new room with a new id takes its place.
         """
+
+    def is_member(self, room_id: str, user_id: str) -> bool: ...
 
     def archive_room(self, agent: str, room_id: str) -> None: ...
 

@@ -83,6 +83,11 @@ def _report(created: "InitResult") -> None:
     ]
     if migrator.uses_model and not any(agent.provider.uses_model for agent in template.reviewers):
         warnings.append("A model writes the fixes but none reviews them, so they cannot be approved.")
+    if created.tokens_expire:
+        warnings.append(
+            f"This server ends the bots' tokens on {created.tokens_expire:%Y-%m-%d}. Before then, run this "
+            "again with an admin's token, and restart `shiproom up`."
+        )
     for warning in warnings:
         print(f"warning: {warning}", file=sys.stderr)
     where = config.chat.url if on_server else "local rooms, which trust whoever runs the command"

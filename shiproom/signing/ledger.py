@@ -111,6 +111,14 @@ class LedgerTransaction:
         self.put(OrderUse(purpose), order.post)
         return first
 
+    def use_code(self, code: str, post: str) -> None:
+        use = self.get(OrderUse, f"code {code}")
+        if use and use.purpose != post:
+            raise Refused(
+                "order-used", "That code was already used. Post the order without it for a new one."
+            )
+        self.put(OrderUse(post), f"code {code}")
+
 
 @dataclass(frozen=True)
 class Ledger:

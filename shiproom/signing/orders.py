@@ -8,7 +8,7 @@ from hashlib import sha256
 from markdown_it import MarkdownIt
 
 from shiproom.chat.model import Person, Post, room_marker
-from shiproom.chat.orders import parse_order
+from shiproom.chat.orders import parse_order, require_code
 from shiproom.chat.phrases import Command
 from shiproom.chat.protocol import ChatReader
 from shiproom.errors import Refused
@@ -25,6 +25,8 @@ DIGEST_DIGITS = 16
 class CheckedOrder:
     order: Order
     command: Command
+    # The chat can make an old post anew, and this may be such a copy.
+    may_be_copy: bool = False
 
 
 def day_of(time_ms: int) -> date:
@@ -73,10 +75,18 @@ class OrderReader:
             raise Refused("order-mismatch", "The post orders something else.")
         self._check_room(post.room_id, finding)
 
+        # 5. It is no copy of an old order. A code serves one post.
+        may_be_copy = self.chat.copies_posts()
+        if may_be_copy and (code := require_code(command.verb, post)):
+            with self.ledger.open() as ledger_tx:
+                ledger_tx.use_code(code, post.id)
+
         digest = sha256(post.text.encode(errors="replace")).hexdigest()
         by, deputy_of = Account(person.id, person.name), None if person.id == lead.id else lead
         return CheckedOrder(
-            Order(self.chat.origin, post.room_id, post.id, by, post.created_ms, digest, deputy_of), command
+            Order(self.chat.origin, post.room_id, post.id, by, post.created_ms, digest, deputy_of),
+            command,
+            may_be_copy,
         )
 
     def _check_policy(self, history: History | None) -> None:
@@ -143,6 +153,8 @@ def check_commit_named(given: CheckedOrder, candidate: str, ever_approved: tuple
     advice = f"Order: ship {given.command.finding} {candidate[:12]}"
     if not candidate.startswith(named):
         raise Refused("wrong-commit", f"The order names {named}, but {candidate[:12]} is approved. {advice}")
+    if given.may_be_copy and not named:
+        raise Refused("commit-required", f"Threads can be moved on this server, so name the commit. {advice}")
     if sum(commit.startswith(named) for commit in ever_approved) > 1:
         raise Refused("commit-required", f"More than one commit has been approved, so name it. {advice}")
 

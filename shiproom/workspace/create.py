@@ -47,6 +47,7 @@ class InitResult:
     root_key: Path | None
     # The configuration that was there before, if any.
     earlier: Config | None
+    tokens_expire: datetime | None
 
 
 def create_workspace(folder: Path, options: InitOptions) -> InitResult:
@@ -79,7 +80,7 @@ def create_workspace(folder: Path, options: InitOptions) -> InitResult:
         )
         setup = Setup(identity, chat.origin, Account(lead.id, lead.name), intake, agents)
         if earlier and _signer_is_elsewhere(workspace, earlier):
-            return InitResult(workspace, template, chat.accounts, None, earlier)
+            return InitResult(workspace, template, chat.accounts, None, earlier, prepared.tokens_expire)
         written = create_signer(
             workspace,
             setup,
@@ -88,7 +89,7 @@ def create_workspace(folder: Path, options: InitOptions) -> InitResult:
             chat_token=prepared.signer_token,
             ca_file=prepared.ca_file,
         )
-        return InitResult(workspace, template, chat.accounts, written, earlier)
+        return InitResult(workspace, template, chat.accounts, written, earlier, prepared.tokens_expire)
 
 
 def _plain(name: str) -> str:

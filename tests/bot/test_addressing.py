@@ -83,7 +83,7 @@ def test_a_decision_gives_its_reason_and_policy(agent, sender, room, reason):
         ("reviewer", OWNERS, "the lead and the lead's agents"),
         ("reviewer", DELEGATED, "the lead, the deputy and the lead's agents"),
         ("migrator", OWNERS, "the lead and people writing in side"),
-        ("scout", OWNERS, "people and this workspace's agents"),
+        ("scout", OWNERS, "people in this workspace's rooms and its agents"),
     ],
 )
 def test_a_refusal_says_who_may(agent, owners, words):

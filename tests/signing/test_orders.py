@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from shiproom.errors import Unavailable
+from shiproom.errors import Refused, Unavailable
 from shiproom.githooks.verdict import summary
 from shiproom.signing.protocol import OrderRef
 from tests.support.trust import DAY, refusal
@@ -148,3 +148,32 @@ def test_a_withdrawal_binds_at_once_and_an_older_order_cannot_undo_it(service):
     assert signer.delegate("pay", withdrawal).record.deputy is None
     assert refusal(signer.delegate, "pay", unused) == "order-too-early"
     assert service.judge().status == "passed"
+
+
+def test_where_posts_can_be_copied_a_ship_names_its_commit(service):
+    service.rooms.moves_threads = True
+    approved = service.signer.approve(service.request())
+    card = service.card(approved)
+    assert refusal(service.signer.check_ship, service.order(card)) == "commit-required"
+    order = service.order(card, text=f"@shipper ship F1 {approved.candidate[:12]}")
+    assert service.signer.ship(order, service.tested()).commit == service.main
+
+
+def test_where_posts_can_be_copied_other_orders_carry_a_fresh_code(service):
+    rooms, signer = service.rooms, service.signer
+    rooms.moves_threads = True
+    signer.pause(rooms.say("lead", "@shipper pause"))
+    with pytest.raises(Refused, match="could be a copy") as asked:
+        signer.resume(rooms.say("lead", "@shipper resume"))
+    coded = f"@shipper resume {str(asked.value).rpartition(': ')[2]}"
+    signer.resume(rooms.say("lead", coded))
+    assert not signer.paused()
+    signer.pause(rooms.say("lead", "@shipper pause"))
+    assert refusal(signer.resume, rooms.say("lead", coded)) == "order-used"
+    rooms.now += 601
+    assert refusal(signer.resume, rooms.say("lead", coded)) == "code-required"
+    assert signer.paused()
+    risk = rooms.say(
+        "lead", f"@shipper accept risk F3: the partner's gateway (code {int(rooms.now * 1000):x})"
+    )
+    assert signer.accept_risk(OrderRef("pay", "F3", risk), "TLS").record.reason == "the partner's gateway"

@@ -94,7 +94,7 @@ class Rooms:
 
     def __init__(self):
         self.now = 1_800_000_000.0
-        self.down = False
+        self.down = self.moves_threads = False
         self.posts = {}
         names = ("lead", "deputy", "engineer")
         self.people = {f"{name}-id": Person(f"{name}-id", name) for name in names}
@@ -113,6 +113,9 @@ class Rooms:
         if self.down:
             raise Unavailable("The chat server is down.")
         return self.posts.get(post_id)
+
+    def copies_posts(self):
+        return self.moves_threads
 
     def person(self, user_id):
         return self.people.get(user_id)

@@ -89,6 +89,13 @@ class LocalChat:
             db.execute(insert(local_rooms), row)
         return Room(name, name, request.private, False, creator, request.marker)
 
+    def copies_posts(self) -> bool:
+        return False
+
+    def is_member(self, room_id: str, user_id: str) -> bool:
+        """Whoever runs the command can write in any room."""
+        return True
+
     def archive_room(self, agent: str, room_id: str) -> None:
         with self._database.writing() as db:
             db.execute(update(local_rooms).filter_by(name=room_id).values(archived=True))

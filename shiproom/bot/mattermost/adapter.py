@@ -9,7 +9,7 @@ from shiproom.bot.mattermost import rooms
 from shiproom.bot.mattermost.bots import Bot, require_distinct, server_of, sign_in
 from shiproom.bot.mattermost.listener import SocketTimeouts, listen
 from shiproom.bot.mattermost.reader import Lookups
-from shiproom.bot.mattermost.rest import Json, Rejected, RestClient
+from shiproom.bot.mattermost.rest import Json, Rejected, RestClient, client_settings
 from shiproom.bot.mattermost.shorten import ALWAYS_FITS, shorten
 from shiproom.chat.model import Attachment, Message, Person, Room, RoomRequest
 from shiproom.chat.protocol import Intake
@@ -101,7 +101,7 @@ class MattermostChat(Lookups):
 
     @cached_property
     def _longest_post(self) -> int:
-        settings = self._first(lambda api: api.client.get("/config/client", params={"format": "old"}))
+        settings = self._first(client_settings)
         return int((settings or {}).get("MaxPostSize", ALWAYS_FITS))
 
     def _too_long(self, text: str) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 
 from websockets.exceptions import WebSocketException
 
@@ -12,11 +13,12 @@ from shiproom.bot.mattermost.listener import open_socket
 from shiproom.bot.mattermost.reader import Lookups
 from shiproom.bot.mattermost.rest import CONNECT_SECONDS, RestClient, if_visible
 from shiproom.bot.mattermost.setup import require_in_team
-from shiproom.bot.mattermost.tokens import token_file
+from shiproom.bot.mattermost.tokens import token_expiry, token_file
 from shiproom.config import Config, Mattermost, Workspace
 from shiproom.errors import ShiproomError
 
 REPAIR = "Run `shiproom init` again with the same options and an admin's token."
+RENEW_BEFORE = timedelta(days=5)
 
 
 def diagnose(
@@ -58,6 +60,9 @@ def _bot(
     file = token_file(workspace, agent)
     if file.exists() and file.stat().st_mode & 0o077:
         return Diagnosis(name, False, "Other users can read its token.", f"chmod 600 {file}")
+    if expiry := token_expiry(workspace, agent):
+        detail = f"@{bot.account.name}, whose token expires on {expiry:%Y-%m-%d at %H:%M} UTC"
+        return Diagnosis(name, expiry - datetime.now(UTC) > RENEW_BEFORE, detail, REPAIR)
     return Diagnosis(name, True, f"@{bot.account.name}")
 
 

@@ -3,18 +3,21 @@
 import hashlib
 import os
 import socket
+import time
 from dataclasses import dataclass
 from typing import Any
 
 from mattermostdriver.endpoints.bots import Bots
 
 from shiproom.bot.mattermost.bots import sign_in
-from shiproom.bot.mattermost.rest import Rejected, RestClient, if_visible
-from shiproom.bot.mattermost.tokens import token_file, token_source, token_variable
-from shiproom.config import Workspace, write_private
+from shiproom.bot.mattermost.rest import Json, Rejected, RestClient, client_settings, if_visible
+from shiproom.bot.mattermost.tokens import token_expiry, token_file, token_source, token_variable, write_token
+from shiproom.config import Workspace
 from shiproom.errors import Refused, ShiproomError
 
 ENABLE_BOTS = "System Console > Integrations > Bot Accounts > Enable Bot Account Creation"
+# The server measures a token's life on its own clock.
+CLOCK_SKEW_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ def provide_bots(
     known = {profile: working[profile] or _our_bot(admin, workspace, profile) for profile in profiles}
     for profile in profiles:
         user_id = known[profile] or _create_bot(admin, workspace, profile)
-        if not working[profile]:
+        if not working[profile] or token_expiry(workspace, profile.agent):
             _repair(server, admin, workspace, profile.agent, user_id)
         admin.teams.add_user_to_team(team_id, {"team_id": team_id, "user_id": user_id})
 
@@ -52,9 +55,22 @@ def _working_bot(server: RestClient, workspace: Workspace, agent: str) -> str:
 
 def _repair(server: RestClient, admin: Any, workspace: Workspace, agent: str, user_id: str) -> None:
     Bots(admin.client).enable_bot(user_id)
-    if not _working_bot(server, workspace, agent):
-        secret = admin.users.create_user_access_token(user_id, {"description": "shiproom"})["token"]
-        write_private(token_file(workspace, agent), f"{secret}\n".encode())
+    if not _working_bot(server, workspace, agent) or token_expiry(workspace, agent):
+        token = _issue_token(admin, user_id)
+        write_token(workspace, agent, token["token"], token.get("expires_at", 0))
+
+
+def _issue_token(admin: Any, user_id: str) -> Json:
+    """One that never expires, or else the longest that the server allows."""
+    asked: Json = {"description": "shiproom"}
+    try:
+        return dict(admin.users.create_user_access_token(user_id, asked))
+    except Rejected as rejection:
+        days = client_settings(admin).get("MaximumPersonalAccessTokenLifetimeDays", "")
+        if "expires_at_required" not in rejection.code or not days.isdecimal():
+            raise
+    asked["expires_at"] = int((time.time() + int(days) * 86_400 - CLOCK_SKEW_SECONDS) * 1000)
+    return asked | dict(admin.users.create_user_access_token(user_id, asked))
 
 
 def _stamp(workspace: Workspace) -> str:

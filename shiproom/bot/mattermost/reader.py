@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from shiproom.bot.mattermost.rest import BadToken, RestClient, if_visible
+from shiproom.bot.mattermost.rest import BadToken, RestClient, client_settings, if_visible
 from shiproom.bot.mattermost.wire import is_id, to_person, to_post, to_room
 from shiproom.chat.model import Person, Post, Room
 
@@ -39,6 +39,14 @@ class Lookups:
     def room(self, room_id: str) -> Room | None:
         found = is_id(room_id) and self._first(lambda api: api.channels.get_channel(room_id))
         return to_room(found) if found else None
+
+    def copies_posts(self) -> bool:
+        """Moving a thread makes each post anew. The notice of that comes later, and can be deleted."""
+        settings = self._first(client_settings)
+        return settings is None or settings.get("FeatureFlagMoveThreadsEnabled") == "true"
+
+    def is_member(self, room_id: str, user_id: str) -> bool:
+        return bool(self._first(lambda api: api.channels.get_channel_member(room_id, user_id)))
 
     def close(self) -> None:
         for api in self._apis:

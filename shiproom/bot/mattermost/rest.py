@@ -103,6 +103,11 @@ def if_visible(fetch: Callable[..., Any], *arguments: Any, **options: Any) -> An
         raise
 
 
+def client_settings(api: Any) -> Json:
+    """What the server tells any account about its configuration. Every value is a string."""
+    return dict(api.client.get("/config/client", params={"format": "old"}))
+
+
 class _Client(Client):  # type: ignore[misc]
     def __init__(self, options: Json) -> None:
         super().__init__(options)

@@ -2,9 +2,11 @@
 
 import os
 import re
+from datetime import UTC, datetime
+from hashlib import sha256
 from pathlib import Path
 
-from shiproom.config import Workspace, read_text
+from shiproom.config import Workspace, read_text, write_private
 from shiproom.errors import ShiproomError
 
 
@@ -33,6 +35,30 @@ def read_token(workspace: Workspace, agent: str) -> str:
         )
     text = os.environ.get(token_variable(agent)) or read_text(token_file(workspace, agent))
     return clean_token(text, source)
+
+
+def write_token(workspace: Workspace, agent: str, token: str, expires_ms: int = 0) -> None:
+    """A bot may not list its own tokens, so their end is noted here."""
+    write_private(token_file(workspace, agent), f"{token}\n".encode())
+    if expires_ms:
+        write_private(_expiry_file(workspace, agent), f"{_digest(token)} {expires_ms}\n".encode())
+
+
+def token_expiry(workspace: Workspace, agent: str) -> datetime | None:
+    """None for a token that does not expire, or that someone else issued."""
+    file = _expiry_file(workspace, agent)
+    noted = re.fullmatch(r"(\w+) (\d{1,14})\s*", read_text(file)) if file.exists() else None
+    if noted is None or noted[1] != _digest(read_token(workspace, agent)):
+        return None
+    return datetime.fromtimestamp(int(noted[2]) / 1000, UTC)
+
+
+def _expiry_file(workspace: Workspace, agent: str) -> Path:
+    return token_file(workspace, agent).with_suffix(".expires")
+
+
+def _digest(token: str) -> str:
+    return sha256(token.encode()).hexdigest()[:16]
 
 
 def clean_token(text: str, source: str) -> str:

@@ -7,12 +7,22 @@ from shiproom.chat.model import Mark, Person, Post, Room
 
 LONGEST_PURPOSE = 250
 _MARKER = re.compile(r"\[(shiproom:[^\[\]\s]+)\]\s*\Z")
+# By how a prop's name starts; the first that fits. Mattermost names each new source `from_...`.
 _MARKS: dict[str, Mark] = {
     "from_webhook": "webhook",
-    "override_username": "webhook",
     "from_bot": "bot",
-    "from_plugin": "plugin",
     "from_oauth_app": "oauth",
+    "from_": "plugin",
+    "override_": "webhook",
+    "webhook_": "webhook",
+    # The Agents plug-in posts with its user's own session, and its answers may not open links.
+    "ai_generated": "ai",
+    "unsafe_links": "ai",
+    # The Wrangler plug-in's copies, which older servers do not mark as a plug-in's.
+    "wrangler": "plugin",
+    # Buttons and menus, which no message box can make.
+    "attachments": "plugin",
+    "mm_blocks": "plugin",
 }
 
 
@@ -48,9 +58,13 @@ def marked_purpose(purpose: str, marker: str) -> str:
     return (purpose[: LONGEST_PURPOSE - len(suffix)] + suffix).strip()
 
 
+def _mark_of(prop: str) -> Mark | None:
+    return next((mark for start, mark in _MARKS.items() if prop.startswith(start)), None)
+
+
 def to_post(post: Json, direct_to: str = "") -> Post:
     props = post.get("props") or {}
-    marks = {mark for name, mark in _MARKS.items() if props.get(name)}
+    marks = {mark for name, value in props.items() if value and (mark := _mark_of(name))}
     if post.get("type"):
         marks.add("system")
     if post.get("remote_id"):

@@ -2,7 +2,7 @@ refused: |
   {% if reason == "edited" %}
   That post was edited, and an edit never sets anything off. Please post it again.
   {% elif reason == "unidentified" %}
-  I only act on what a person typed. That post came from a webhook, an app or another server, or its account is not active.
+  I only act on what a person typed. That post came from a webhook, an app, an AI or another server, or its account is not active.
   {% else %}
   Only {{ who_may }} may address me. I have not read your post.{% if lead != "lead" %} The lead is {{ lead | code }}.{% endif %}
   {% endif %}

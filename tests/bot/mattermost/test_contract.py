@@ -151,6 +151,28 @@ def test_the_signer_sees_who_really_wrote_a_post(rig):
     assert reader.origin == rig.team.url
 
 
+def test_a_post_that_a_machine_wrote_under_the_leads_id_is_marked(rig):
+    reader, room = MattermostReader(rig.team.url, read_token(rig.workspace, "shipper")), rig.room()
+
+    def marks(**props):
+        return reader.post(rig.lead.say(room, "@shipper ship F2", props=props)["id"]).marks
+
+    assert marks(ai_generated_by=rig.chat.accounts["scout"].id) == {"ai"}
+    assert marks(wrangler=True) == marks(attachments=[{"text": "a card"}]) == {"plugin"}
+    assert marks(disable_group_highlight=True, mentionHighlightDisabled=True, attachments=[]) == set()
+    assert not reader.copies_posts()
+
+
+def test_membership_of_a_room_is_looked_up_afresh(rig):
+    room, engineer = rig.room(), rig.team.person("engineer")
+    assert not rig.chat.is_member(room, rig.team.person("outsider", in_team=False).id)
+    assert not rig.chat.is_member(room, engineer.id)
+    rig.lead.invite(room, engineer.id)
+    assert rig.chat.is_member(room, engineer.id)
+    rig.lead.call("DELETE", f"/channels/{room}/members/{engineer.id}")
+    assert not rig.chat.is_member(room, engineer.id)
+
+
 def test_what_does_not_exist_or_is_hidden_is_none(rig):
     hidden = rig.lead.create_room("hidden")
     assert rig.chat.room(hidden) is rig.chat.post(rig.lead.say(hidden, "secret")["id"]) is None

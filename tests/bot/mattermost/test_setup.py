@@ -1,14 +1,17 @@
 import re
+from datetime import UTC, datetime
 
 import pytest
 
+from shiproom.bot.adapters import ServerOptions
 from shiproom.bot.mattermost.adapter import MattermostChat
 from shiproom.bot.mattermost.address import candidates
 from shiproom.bot.mattermost.doctor import diagnose
 from shiproom.bot.mattermost.provision import Profile
-from shiproom.bot.mattermost.tokens import read_token, token_file
+from shiproom.bot.mattermost.tokens import read_token, token_expiry, token_file
 from shiproom.config import Workspace
 from shiproom.errors import ShiproomError
+from shiproom.workspace.create import InitOptions, create_workspace
 from tests.support.adapter import AGENTS, Rig, install
 from tests.support.people import Team
 from tests.support.standin import StandIn
@@ -166,3 +169,34 @@ def test_doctor_sees_a_blocked_socket_and_a_server_that_is_down(standin, tmp_pat
     assert "WebSocket upgrades" in failures(rig, {})["event socket"]
     with standin.outage():
         assert "HTTP 502" in failures(rig, {})["Mattermost"]
+
+
+def test_where_tokens_must_expire_they_do_and_are_renewed_in_time(standin, tmp_path):
+    standin.world.settings["MaximumPersonalAccessTokenLifetimeDays"] = "3"
+    rig = Rig(Team(standin.url, standin.admin_token), tmp_path)
+    assert re.search("token expires on.*shiproom init", failures(rig, {})["scout bot"])
+    standin.world.settings["MaximumPersonalAccessTokenLifetimeDays"] = "90"
+    first = read_token(rig.workspace, "scout")
+    install(rig.team, tmp_path)
+    assert read_token(rig.workspace, "scout") != first and failures(rig, {}) == {}
+    assert (token_expiry(rig.workspace, "scout") - datetime.now(UTC)).days == 89
+    token_file(rig.workspace, "scout").write_text(first)
+    assert token_expiry(rig.workspace, "scout") is None
+
+
+def test_init_run_again_keeps_the_prefix_and_the_leads_account(standin, tmp_path):
+    team = Team(standin.url, standin.admin_token)
+    lead, engineer = team.person("lead"), team.person("engineer")
+
+    def init(prefix):
+        server = ServerOptions(team.url, team.name, prefix, admin_token=team.admin_token)
+        return create_workspace(tmp_path / "pq", InitOptions("lead", server=server)).workspace.load()
+
+    assert init("pq") == init("pq") == init("")
+    with pytest.raises(ShiproomError, match="have the prefix pq-"):
+        init("other")
+    lead.call("PUT", f"/users/{lead.id}/patch", username="former")
+    engineer.call("PUT", f"/users/{engineer.id}/patch", username="lead")
+    with pytest.raises(ShiproomError, match="another account"):
+        init("pq")
+    assert Workspace(tmp_path / "pq").load().lead_id == lead.id

@@ -1,5 +1,6 @@
 """Faults that users of chat bots have met, played against a real `shiproom up`."""
 
+import re
 import signal
 
 import pytest
@@ -82,6 +83,25 @@ def test_a_direct_message_needs_no_mention_and_still_obeys_addressing(bench):
         bench.author.wait_for(direct, expected, after=bench.author.say(direct, "help"))
 
 
+def test_anyone_means_anyone_in_this_workspaces_rooms(bench):
+    scout = bench.team.user_id("scout")
+    outsider, colleague = bench.team.person("outsider", in_team=False), bench.team.person("colleague")
+    elsewhere = colleague.create_room("elsewhere", scout)
+
+    def answer(person, room, text):
+        post = say(bench, text, room, person=person)
+        return person.wait_for(room, lambda each: each["root_id"] == post["id"], seconds=60)["message"]
+
+    for person, room in ((outsider, outsider.direct(scout)), (colleague, elsewhere)):
+        for text in ("@scout status", "@scout start F6"):
+            assert "Only people in this workspace's rooms" in answer(person, room, text)
+    assert bench.state("F6") == "open"
+    bench.lead.invite(bench.intake, colleague.id)
+    assert "6 findings" in answer(colleague, colleague.direct(scout), "status")
+    bench.lead.call("DELETE", f"/channels/{bench.intake}/members/{colleague.id}")
+    assert "may address me" in answer(colleague, colleague.direct(scout), "status")
+
+
 def test_an_edit_triggers_nothing(bench):
     post = say(bench, "one moment")
     thread_of(bench, post)
@@ -133,6 +153,9 @@ def test_only_the_leads_own_whole_post_ships(bench):
     assert "webhook" in answer_to(bench, hooked)["message"]
     (logged,) = [event for event in bench.events("addressing.decision") if hooked["id"] in event["input"]]
     assert logged["decision"] == "deny"
+    written_by_ai = {"ai_generated_by": bench.team.user_id("scout")}
+    generated = bench.lead.say(bench.intake, bench.words("@shipper ship F4"), props=written_by_ai)
+    assert "an AI" in answer_to(bench, generated)["message"]
     assert (bench.main("service"), bench.state("F4")) == (main, "approved")
 
     say(bench, "@shipper ship F4, thanks!", room)
@@ -221,6 +244,20 @@ def test_no_mention_is_lost_or_answered_twice_whatever_the_server_does(standin, 
         bench.up()
         mention()
         wait_for_answers()
+
+
+def test_an_old_order_that_is_moved_into_intake_does_not_count(standin, tmp_path):
+    standin.world.settings["FeatureFlagMoveThreadsEnabled"] = "true"
+    with served(tmp_path, Team(standin.url, standin.admin_token)) as bench:
+        bench.up()
+        bench.lead.invite(bench.intake, bench.author.id)
+        old = say(bench, "@shipper resume", bench.lead.create_room("earlier", bench.author.id))
+        assert "aused" in answer_to(bench, say(bench, "@shipper pause"))["message"]
+        copy = bench.author.call("POST", f"/posts/{old['id']}/move", channel_id=bench.intake)
+        refusal = answer_to(bench, copy)["message"]
+        assert copy["user_id"] == bench.lead.id and "could be a copy" in refusal
+        code = re.search(r"code \w{11}", refusal)[0]
+        assert "Shipping is open" in answer_to(bench, say(bench, f"@shipper resume ({code})"))["message"]
 
 
 def test_a_wrong_token_stops_start_up_and_names_the_bot_and_the_setting(standin, tmp_path):

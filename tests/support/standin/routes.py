@@ -18,11 +18,10 @@ def route(method, path, who="user"):
 
 
 route("GET", "/system/ping", "anyone")(lambda world, me, query: OK)
-route("GET", "/config/client")(lambda world, me, query: {"MaxPostSize": str(LONGEST_POST)})
+route("GET", "/config/client")(lambda world, me, query: world.settings)
 route("GET", "/users/*")(lambda world, me, query, user: me if user == "me" else found(world.users, user))
 route("GET", "/users/username/*")(lambda world, me, query, name: world.named(name) or found({}, name))
 route("GET", "/bots/*", "admin")(lambda world, me, query, bot: found(world.bots, bot))
-route("POST", "/users/*/tokens", "admin")(lambda world, me, body, user: {"token": world.add_token(user)})
 route("PUT", "/teams/*/members/*/schemeRoles", "admin")(lambda world, me, body, team, user: OK)
 route("GET", "/files/*")(lambda world, me, query, file: found(world.files, file)["content"])
 route("GET", "/files/*/info")(lambda world, me, query, file: {"name": found(world.files, file)["name"]})
@@ -34,6 +33,17 @@ def create_user(world, me, body):
     user = world.add_user(body["username"])
     world.passwords[user["id"]] = body["password"]
     return user
+
+
+@route("POST", "/users/*/tokens", "admin")
+def create_token(world, me, body, user_id):
+    days = int(world.settings.get("MaximumPersonalAccessTokenLifetimeDays", 0))
+    expires_at = body.get("expires_at", 0)
+    if days and not expires_at:
+        raise ApiError(400, "app.user_access_token.expires_at_required.app_error")
+    if days and expires_at > now_ms() + days * 86_400_000:
+        raise ApiError(400, "app.user_access_token.expires_at_too_far.app_error")
+    return {"token": world.add_token(user_id), "expires_at": expires_at}
 
 
 @route("POST", "/users/login", "anyone")
@@ -283,6 +293,17 @@ def delete_post(world, me, body, post_id):
             each["delete_at"] = now_ms()
     world.tell("post_deleted", post["channel_id"], post=json.dumps(post))
     return OK
+
+
+@route("POST", "/posts/*/move")
+def move_post(world, me, body, post_id):
+    """As Mattermost moves a thread of one post, once its mover has deleted the notice."""
+    if world.settings.get("FeatureFlagMoveThreadsEnabled") != "true":
+        raise ApiError(501, "api.post.move_thread.disabled.app_error")
+    post = get_post(world, me, body, post_id)
+    world.readable(me, body["channel_id"])
+    post["delete_at"] = now_ms()
+    return world.add_post(post["user_id"], body["channel_id"], post["message"], props=post["props"])
 
 
 @route("POST", "/posts/*/pin")

@@ -43,6 +43,7 @@ class World:
         self.reactions = defaultdict(dict)
         self.streams = {}
         self.pending = {}
+        self.settings = {"MaxPostSize": str(LONGEST_POST)}
         self.bots_allowed = self.files_allowed = True
 
     def add_user(self, name, **fields):
