@@ -1,6 +1,7 @@
 """A classical key exchange is sound when its result is combined with a post-quantum one."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from tree_sitter import Node
 
 from shiproom.scanner.algorithms import POST_QUANTUM
 from shiproom.scanner.detect.flow import assigned_in, reads_of
+from shiproom.scanner.detect.usage_context import callee_name
 from shiproom.scanner.resolve.callers import name_of
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.sighting import NAMES, Sighting
@@ -20,6 +22,10 @@ FALLBACKS = ("or", "and", "||", "&&", "??")
 ALWAYS_RUN = ("with_statement", "block", "class_definition", "class_declaration")
 CIPHERTEXT = re.compile(r"(?i)c|ct|enc|\w*(_ct|cipher_?text|encapsulat(ed|ion))\w*")
 FAILURE = re.compile(r"^(nil|None|null)\b|\berr\b")
+CURVE = re.compile(r"(?i)x25519|x448|p-\d+|secp\d+r1|prime256v1")
+KEY_API = re.compile(r"(?i)(public|private|secret)_?key|base(point|mult)")
+# These leave their result in an argument.
+FILLS = re.compile(r"calculateAgreement|generateSecret|ScalarMult|scalarMult|copy|arraycopy")
 RETURN = "return_statement"
 MAX_PLACES = 200
 MAX_PARTNERS = 50
@@ -42,11 +48,22 @@ def leaves_function(place: Node, statement: Node) -> bool:
     return statement.type == RETURN or any(stored)
 
 
+def is_key_handling(sighting: Sighting) -> bool:
+    """It makes, loads or names a key, and computes no shared secret."""
+    if sighting.api in NAMES:
+        return CURVE.fullmatch(text(sighting.node).strip("\"'`")) is not None
+    last = sighting.api.rpartition(".")[2]
+    return sighting.operation in ("generate", "load") or (
+        not sighting.operation and bool(KEY_API.search(last))
+    )
+
+
 class Hybrids:
     def __init__(self, module: Module, sightings: list[Sighting]) -> None:
         self.module = module
         exchanges = [each for each in sightings if each.algorithm.purpose == "key-exchange"]
         self.modern = [each for each in exchanges if each.algorithm.family in POST_QUANTUM]
+        self.classical = [each for each in exchanges if each.algorithm.family == "ECDH"]
         # Where a file makes ML-KEM keys, its encapsulations use them.
         self.partners = [
             each.node
@@ -58,12 +75,37 @@ class Hybrids:
     def has_half(self, sighting: Sighting) -> bool:
         if not self.modern or sighting.algorithm.family not in ("ECDH", "EC") or sighting.node is None:
             return False
+        return self._is_half(sighting, sighting.node) or self._serves_hybrids(sighting, sighting.node)
+
+    def _serves_hybrids(self, sighting: Sighting, node: Node) -> bool:
+        """A key that is handled where each classical exchange is half of a hybrid.
+
+        That is its function, or else its file. But a key that is made elsewhere may be for another file.
+        """
+        if not is_key_handling(sighting):
+            return False
+        home = self.module.function_around(node)
+        verdicts = self._exchanges.get(home)
+        if verdicts is None and home and sighting.operation != "generate":
+            verdicts = set().union(*self._exchanges.values())
+        return verdicts == {True}
+
+    @cached_property
+    def _exchanges(self) -> dict[Node | None, set[bool]]:
+        """By function, whether its classical exchanges are halves of hybrids."""
+        found = defaultdict(set)
+        for each in self.classical[:MAX_PLACES]:
+            if each.node and each.api not in NAMES and not each.via and not is_key_handling(each):
+                found[self.module.function_around(each.node)].add(self._is_half(each, each.node))
+        return dict(found)
+
+    def _is_half(self, sighting: Sighting, node: Node) -> bool:
         is_key = sighting.operation in ("generate", "load")
         # A hybrid that is only named, as in a list of SSH key exchanges, is made of no key of ours.
         used = (each.algorithm.name for each in self.modern if each.api not in NAMES)
         if is_key and any(sighting.algorithm.name in name for name in used):
             return True
-        return self._is_combined(sighting.node, is_key, set())
+        return self._is_combined(node, is_key, set())
 
     def _is_combined(self, start: Node, is_key: bool, visited: set[Node]) -> bool:
         """In its own function, or else at every call of that function, or where an attribute hands it on."""
@@ -160,3 +202,13 @@ class Hybrids:
             yield from (
                 leaf for leaf in reads_of(module, callee.owner) if leaf.start_byte > statement.end_byte
             )
+        if isinstance(call, Call) and FILLS.fullmatch(callee_name(module, call).removesuffix("()")):
+            names = (variable_in(each) for each in call.arguments if isinstance(each, Node))
+            reads = (leaf for name in names if name and name != place for leaf in reads_of(module, name))
+            yield from (leaf for leaf in reads if leaf.start_byte > statement.end_byte)
+
+
+def variable_in(argument: Node) -> Node | None:
+    """The variable in `secret`, `&secret` or `secret[32:]`."""
+    node = field(argument, "operand") or argument
+    return node if node.type == "identifier" else None

@@ -8,6 +8,7 @@ from tree_sitter import Node
 
 from shiproom.scanner.algorithms import identify
 from shiproom.scanner.detect import algorithm_lists, apis, constants
+from shiproom.scanner.detect.guards import narrowed
 from shiproom.scanner.detect.own_functions import Routines
 from shiproom.scanner.detect.prefilter import CONSTANTS
 from shiproom.scanner.detect.tls_in_code import Transport
@@ -41,7 +42,7 @@ class SiteSearch:
             for leaf in self.module.leaves(word, self.module.root):
                 if len(self.seen) > MAX_PLACES:
                     return
-                yield from self._at(leaf, word)
+                yield from (narrowed(self.evaluator, self.module, each) for each in self._at(leaf, word))
 
     def shortfall(self) -> str:
         """Why the file was understood only in part, if it was."""

@@ -14,7 +14,7 @@ from shiproom.scanner.markers.lists import addition, additions_to
 from shiproom.scanner.markers.post_quantum import PostQuantumSearch, receiver_type, serves, term_at
 from shiproom.scanner.resolve.callers import name_of
 from shiproom.scanner.resolve.module import Module
-from shiproom.scanner.resolve.values import CallContext, Constant, Definition
+from shiproom.scanner.resolve.values import CallContext, Constant, Definition, Symbol, Table
 from shiproom.scanner.sighting import OFFERED
 from shiproom.scanner.syntax.base import ancestors, children, covers, enclosing, field, kind, text
 from shiproom.scanner.syntax.terms import Call, Items, Member, Operation, Parameter
@@ -88,20 +88,27 @@ class Choices:
     def _references(self, module: Module, name: str, definition: Node) -> Iterator[tuple[Module, Node, bool]]:
         """Each place that names it, and whether it is called there."""
         project = self.evaluator.project
-        is_function = definition.type in module.syntax.functions
+        # A class or a constant is told by its name. Many functions and variables share theirs.
+        is_telling = definition.type == "parameter_list" or (
+            name[0].isupper() and definition.type not in module.syntax.functions
+        )
         for home in (module, *project.containing(project.dependents(module, name)[0], name)):
             for leaf in islice(home.leaves(name, home.root), MAX_REFERENCES):
                 if (home is module and covers(definition, leaf)) or not is_reference(home, leaf):
                     continue
-                if is_function and not self._means(home, leaf, definition):
+                if not (is_telling or self._means(home, leaf, module, definition)):
                     continue
                 call = home.call_of(leaf) or call_on(home, leaf)
                 if not (call and ASKS.match(callee_name(home, call))):
                     yield home, leaf, call is not None or kind(leaf.parent) == "composite_literal"
 
-    def _means(self, module: Module, leaf: Node, function: Node) -> bool:
+    def _means(self, module: Module, leaf: Node, home: Module, definition: Node) -> bool:
         values = self.evaluator.near.values(term_at(module, leaf), CallContext(module))
-        return any(isinstance(each, Definition) and each.node == function for each in values)
+        if definition.type in home.syntax.functions | home.syntax.classes:
+            return any(isinstance(each, Definition) and each.node == definition for each in values)
+        places = [(each.module, each.node) for each in values if isinstance(each, Constant | Symbol)]
+        places += [(each.context.module, each.items.node) for each in values if isinstance(each, Table)]
+        return any(each is home and covers(definition, node) for each, node in places)
 
     def _in_collections(self, module: Module, node: Node, is_run: bool) -> Rank:
         is_string = node.type in module.syntax.strings
@@ -207,19 +214,19 @@ def asks_for_old(parameter: str, default: str | int | None) -> bool:
 
 
 def holders_of(module: Module, node: Node, is_run: bool) -> Iterator[tuple[str, Node]]:
-    function = module.function_around(node)
-    own = None if is_run or (function and not collection(module, node)) else addition(module, node)
+    """Its classes, its functions and its variable, each with its name."""
+    around = [
+        each for each in ancestors(node) if each.type in module.syntax.classes | module.syntax.functions
+    ]
+    for each in reversed(around):
+        if name := receiver_type(each):
+            yield name, field(each, "receiver") or each
+        if name := name_of(each):
+            yield name, each
+    is_local = module.function_around(node) is not None and not collection(module, node)
+    own = None if is_run or is_local else addition(module, node)
     if own and not (own.is_keyed or own.side):
         yield own.name, own.statement
-    while function:
-        if name := name_of(function):
-            yield name, function
-        if name := receiver_type(function):
-            yield name, function.child_by_field_name("receiver") or function
-        function = module.function_around(function)
-    for owner in ancestors(node):
-        if owner.type in module.syntax.classes and (name := name_of(owner)):
-            yield name, owner
 
 
 def is_reference(module: Module, leaf: Node) -> bool:

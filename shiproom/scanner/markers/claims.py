@@ -96,6 +96,13 @@ class Claims:
         if sighting.algorithm.purpose not in ("signature", "key", "unknown"):
             return "dual-sign holds only on a signature or its key"
         here = [each for each in self._post_quantum if each.algorithm.purpose == "signature"]
+        if any(e.algorithm.family == "unknown" and e.node != node for e in self.sightings if e.operation):
+            # Node's calls do not say what key they take, so the file's name for it has to do.
+            here += [
+                e
+                for e in self.sightings
+                if e.algorithm.family in POST_QUANTUM and e.algorithm.purpose == "signature"
+            ]
         function = self.module.function_around(node)
         scope = self.module.root if sighting.operation in ("generate", "load") else function
         if not (here or self.search.within(self.module, scope or self.module.root, "signature", names=False)):

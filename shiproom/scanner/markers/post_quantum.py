@@ -13,7 +13,7 @@ from shiproom.scanner.model import Purpose
 from shiproom.scanner.resolve.callers import name_of
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Module
-from shiproom.scanner.resolve.values import CallContext, Constant, Definition, Instance, Value
+from shiproom.scanner.resolve.values import CallContext, Constant, Definition, Instance, Symbol, Value
 from shiproom.scanner.sighting import NAMES, Sighting
 from shiproom.scanner.syntax.base import covers, field_text
 from shiproom.scanner.syntax.terms import Member, Term
@@ -76,6 +76,10 @@ class PostQuantumSearch:
             for each in self.sightings(module)
             if node.start_byte <= each.start < node.end_byte and (names or each.api not in NAMES)
         ]
+        # Node's calls do not say what key they take. Where a file makes or names one, it may be that.
+        if any(each.family == "unknown" and serves(each.purpose, purpose) for each in found):
+            kinds = {each.purpose for each in found if each.family == "unknown"}
+            found += [each.algorithm for each in self.sightings(module) if each.algorithm.purpose in kinds]
         spelled = (each.value for each in self._named(module, node) if isinstance(each, Constant))
         readings = (read_name(each) for each in spelled if isinstance(each, str)) if names else ()
         found += [each for reading in readings if reading.pure for each in reading.algorithms]
@@ -85,6 +89,11 @@ class PostQuantumSearch:
         for value in self._named(module, node):
             if isinstance(value, Definition | Instance):
                 yield from parts_of(self.evaluator, value.context.module, value.node)
+            # `SUITE.encrypt` does what the call that made `SUITE` chose.
+            while isinstance(value, Symbol):
+                if value.invocation:
+                    yield value.module, value.invocation.call.node
+                value = value.parent
 
     def _named(self, module: Module, node: Node) -> list[Value]:
         if node not in self._values:

@@ -1,7 +1,8 @@
 """The change under review, read once from Git and shared by the checks."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from copy import copy
 from functools import cached_property
 
 from shiproom.repo import Change, Entry
@@ -9,8 +10,10 @@ from shiproom.repo.paths import PathRules
 from shiproom.roles.reviewer.checks.outline import outline
 from shiproom.roles.reviewer.checks.results import CheckInput
 from shiproom.roles.reviewer.checks.waivers import Waivers
+from shiproom.scanner.generated import is_generated
 from shiproom.testrun import TestRun, TestRunner
 from shiproom.testrun.commands import script_files
+from shiproom.testrun.manifests import DependencyChange, dependency_changes
 
 # Larger files are compared by id alone.
 MAX_TEXT_BYTES = 4 * 2**20
@@ -22,7 +25,7 @@ class ChangeUnderReview:
         self.rules = PathRules.of(runner.config)
         self.waivers = Waivers(candidate.waivers)
         self._scripts = script_files(runner.config.test)
-        self._runs: dict[str, TestRun] = {}
+        self._runs: dict[tuple[str, str], TestRun] = {}
 
     @cached_property
     def old(self) -> dict[str, Entry]:
@@ -60,6 +63,20 @@ class ChangeUnderReview:
     def by_model(self) -> bool:
         return self.candidate.written_by == "model"
 
+    @cached_property
+    def dependencies(self) -> list[DependencyChange]:
+        return dependency_changes(self.mirror, self.candidate.base, self.candidate.commit)
+
+    def is_generated(self, path: str) -> bool:
+        """As the base has it. A new file is generated only if its source lies where a build would look."""
+        return is_generated(path, self.old_text.get(path, b""), self.new)
+
+    def with_waivers(self, waivers: Iterable[str]) -> "ChangeUnderReview":
+        """The same change, which shares what was read and run."""
+        twin = copy(self)
+        twin.waivers = Waivers((*self.waivers.texts, *waivers))
+        return twin
+
     def read(self, entries: Mapping[str, Entry | None]) -> dict[str, bytes]:
         small = {path: e for path, e in entries.items() if e and e.is_file and e.size <= MAX_TEXT_BYTES}
         return dict(self.mirror.contents(small))
@@ -76,8 +93,9 @@ class ChangeUnderReview:
         """Test configuration, or a script that the test command names."""
         return self.rules.is_test_config(path) or path in self._scripts
 
-    def run_tests(self, treeish: str) -> TestRun:
+    def run_tests(self, treeish: str, dependencies_of: str = "") -> TestRun:
         tree = self.mirror.tree(treeish)
-        if tree not in self._runs:
-            self._runs[tree] = self.runner.run(tree)
-        return self._runs[tree]
+        key = tree, self.mirror.tree(dependencies_of or tree)
+        if key not in self._runs:
+            self._runs[key] = self.runner.run(tree, dependencies_of=dependencies_of)
+        return self._runs[key]

@@ -18,10 +18,14 @@ from shiproom.repo.values import apply
 from shiproom.roles.reviewer.checks.change import ChangeUnderReview
 from shiproom.roles.reviewer.checks.results import CheckResult, Objection, Status, verdict
 from shiproom.roles.reviewer.checks.scans import Rescan
+from shiproom.scanner.algorithms import POST_QUANTUM, PUBLIC_KEY
+from shiproom.scanner.generated import possible_sources
 from shiproom.scanner.parsers import language_of
+from shiproom.scanner.sighting import NAMES
 from shiproom.testrun import ScriptRun
 from shiproom.testrun.commands import SCRIPT_SUFFIXES
 from shiproom.testrun.excerpts import some
+from shiproom.testrun.manifests import is_manifest
 
 NAME = "compatibility"
 _NEED_A_PAIR = ("encryption", "key-exchange", "signature", "key")
@@ -94,10 +98,29 @@ def _with_files(change: ChangeUnderReview, files: Files, rescan: Rescan) -> Chec
         names = some(f"{pair.folder} ({_origin(change, pair, files)})" for pair in covering)
         return CheckResult(NAME, "passed", f"The new code reads old data, and refuses it damaged: {names}.")
     lack = "No compatibility pair runs the changed code" if pairs else "There is no compatibility pair"
+    if not retired and _is_negotiated(rescan):
+        text = "A negotiated key exchange stores no data, and old peers are still offered their methods."
+        return CheckResult(NAME, "not-run", text)
     has_old_data = any(use.purpose in _NEED_A_PAIR and language_of(use.path) for use in rescan.removed)
     if retired or (change.by_model and has_old_data):
         return CheckResult(NAME, "failed", f"{lack}, and this fix needs one. {_HOW_TO_ADD}")
     return CheckResult(NAME, "not-run", f"{lack}, so nothing shows that old data or old peers still work.")
+
+
+def _is_negotiated(rescan: Rescan) -> bool:
+    """A post-quantum key exchange is now offered, and the old ones all stay as its fallback."""
+    offers = any(
+        use.api in NAMES and use.purpose == "key-exchange" and use.family in POST_QUANTUM
+        for use in rescan.added
+    )
+    old = [use for use in rescan.removed if use.family in PUBLIC_KEY]
+    kept = {use.algorithm for use in rescan.after.uses if use.status == "fallback"}
+    return (
+        offers
+        and all(use.purpose in ("key-exchange", "key") and use.family != "RSA" for use in old)
+        and all(use.algorithm in kept for use in old)
+        and not any(use.status == "legacy-read" for use in rescan.added)
+    )
 
 
 def _pair_files(entries: Files) -> dict[str, Entry]:
@@ -163,7 +186,7 @@ def _prove(change: ChangeUnderReview, pair: Pair, files: Files) -> bool:
 
 def _retired(change: ChangeUnderReview, rescan: Rescan) -> str:
     """A file in which a model says that a stored format is no longer written."""
-    if not change.by_model or any(use.status == "dual-sign" for use in rescan.added):
+    if not change.by_model or any(use.status in ("dual-sign", "fallback") for use in rescan.added):
         return ""
     paths = (use.path for use in rescan.added if use.status == "legacy-read" and use.purpose in _STORED)
     return next((path for path in paths if not change.waivers.cover_file(path)), "")
@@ -196,7 +219,11 @@ def _subjects(change: ChangeUnderReview) -> list[str]:
     """The code that a pair has to run: the finding's file if the fix changed it, else any changed source."""
     paths = [item.path for item in change.changes if item.new and item.new.is_file]
     sources = [path for path in paths if not (change.rules.is_test(path) or change.steers_tests(path))]
-    return [change.candidate.path] if change.candidate.path in sources else sources
+    if change.candidate.path not in sources:
+        return [path for path in sources if not is_manifest(path)]
+    # A pair may load the file as it was built.
+    built = (path for path in paths if change.candidate.path in possible_sources(path))
+    return [change.candidate.path, *built]
 
 
 def damage(content: bytes) -> bytes:

@@ -27,7 +27,7 @@ def check_existing_tests(change: ChangeUnderReview) -> CheckResult:
     if both := clashes(entries):
         return CheckResult(NAME, "failed", f"{both[0]} takes the place of existing tests.")
     base = change.run_tests(change.candidate.base)
-    overlay = change.run_tests(change.mirror.store_tree(entries))
+    overlay = change.run_tests(change.mirror.store_tree(entries), dependencies_of=change.candidate.commit)
     for what, run in (("the base commit", base), ("the new code", overlay)):
         if run.status == "error" and (run is base or run.timed_out):
             detail = f"The base's tests could not be run on {what}. {run.detail}"

@@ -1,7 +1,7 @@
 """What the checks are given and what they answer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from shiproom.testrun.excerpts import some
@@ -27,7 +27,7 @@ class CheckResult:
     status: Status
     detail: str
     output: str = ""
-    # Set only when waiving all of these would answer every objection of this check.
+    # In a report, set only when the checks were seen to pass with all of its waivers.
     waivable: tuple[str, ...] = ()
     timed_out: bool = False
     # The base commit fails this check in the same way, so the change is not to blame.
@@ -82,7 +82,10 @@ def verdict(name: str, objections: Sequence[Objection], otherwise: str, output: 
     final = [objection.text for objection in objections if not objection.waiver]
     waivable = () if final else tuple(dict.fromkeys(objection.waiver for objection in objections))
     detail = f"{some(final or texts, 4, '; ')}."
-    if waivable:
-        words = some(f"`@migrator waive {waiver}`" for waiver in waivable)
-        detail += f" If that is meant, a person other than the change's author can say {words}."
     return CheckResult(name, "failed", detail, "\n".join([*texts, output]).strip(), waivable)
+
+
+def with_offer(result: CheckResult, waivers: tuple[str, ...]) -> CheckResult:
+    words = some(f"`@migrator waive {waiver}`" for waiver in waivers)
+    offer = f"If that is meant, a person other than the change's author can say {words}."
+    return replace(result, detail=f"{result.detail} {offer}", waivable=waivers)

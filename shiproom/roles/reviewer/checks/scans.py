@@ -1,13 +1,13 @@
 """The scans of base and candidate, and the cryptography that differs between them."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from shiproom.roles.reviewer.checks.change import ChangeUnderReview
 from shiproom.scanner import KEPT, WEAK, ScanFinding, ScanReport, Use
+from shiproom.scanner.compare import essence, without
 
 Scan = Callable[[Path], ScanReport]
 _CLASSICAL_GROUP = re.compile(r"\b(?:x25519|x448|prime256v1|secp\d+r1|(?:curve)?p-?\d{3}|ffdhe\d+)\b", re.I)
@@ -41,6 +41,24 @@ class Rescan:
     def added(self) -> list[Use]:
         return surplus(self._near(self.after), self._near(self.before))
 
+    @property
+    def generated(self) -> frozenset[str]:
+        """A file that only now says that it is generated is taken for source."""
+        return frozenset(self.before.files.generated) & frozenset(self.after.files.generated)
+
+    @property
+    def stale(self) -> list[Use]:
+        """Copies of the finding's uses that stay open in generated files."""
+        mine = self.finding.fingerprint if self.finding else ""
+        was = {(use.path, essence(use)) for use in self.before.uses if use.finding == mine}
+        return [
+            use
+            for use in self.after.uses
+            if use.path in self.generated - self.paths
+            and use.status in WEAK
+            and (use.path, essence(use)) in was
+        ]
+
     def cryptography(self) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
         """Before, after, and what stays classical in the files that were changed."""
         before = phrases(use.algorithm for use in self.removed)
@@ -49,20 +67,26 @@ class Rescan:
             marked = any(use.status in KEPT for use in self.added)
             after = ("no new algorithm" if marked else "nothing that the scanner recognises",)
         classical = [use for use in self._near(self.after) if use.status in (*WEAK, *KEPT)]
-        return before, after, phrases([*map(_stays, classical), *_beside_hybrid_tls(self.added)])
+        # The card has room for a few, and what this change keeps matters most.
+        classical.sort(key=lambda use: use.status not in KEPT)
+        stale = (f"{use.family} in {use.path} (generated, and not rebuilt)" for use in self.stale)
+        return before, after, phrases([*stale, *map(_stays, classical), *_beside_hybrid_tls(self.added)])
 
     def _near(self, report: ScanReport) -> list[Use]:
-        return [use for use in report.uses if use.path in self.paths]
+        paths = self.paths - self.generated | ({self.finding.path} if self.finding else set())
+        return [use for use in report.uses if use.path in paths]
 
 
 def surplus(uses: Iterable[Use], others: Iterable[Use]) -> list[Use]:
-    """Those without a twin among the others. A use that only moved has one."""
-    twins = Counter(map(likeness, others))
-    extra = []
-    for use in uses:
-        twins[likeness(use)] -= 1
-        if twins[likeness(use)] < 0:
-            extra.append(use)
+    """Those without a twin among the others. A use that only moved has one; the nearest goes first."""
+    extra, twins = list(uses), list(others)
+    likenesses: list[Callable[[Use], Hashable]] = [
+        lambda use: (use.path, use.scope, likeness(use)),
+        lambda use: (use.path, likeness(use)),
+        likeness,
+    ]
+    for alike in likenesses:
+        extra, twins = without(extra, twins, alike), without(twins, extra, alike)
     return extra
 
 

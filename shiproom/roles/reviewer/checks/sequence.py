@@ -12,6 +12,7 @@ or an earlier one has already failed the review.
 """
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
@@ -23,20 +24,56 @@ from shiproom.roles.reviewer.checks.compatibility import check_compatibility
 from shiproom.roles.reviewer.checks.constraints import check_constraint_tests
 from shiproom.roles.reviewer.checks.existing_tests import check_existing_tests
 from shiproom.roles.reviewer.checks.rescan import check_rescan
-from shiproom.roles.reviewer.checks.results import CheckInput, CheckReport, CheckResult
+from shiproom.roles.reviewer.checks.results import CheckInput, CheckReport, CheckResult, with_offer
 from shiproom.roles.reviewer.checks.scans import Rescan, Scan
 from shiproom.roles.reviewer.checks.scope import check_scope
 from shiproom.testrun import TestRunner
 from shiproom.testrun.excerpts import plain
 
 log = logging.getLogger(__name__)
+MAX_WAIVER_TRIALS = 3
+Results = dict[str, CheckResult]
 
 
 def run_checks(candidate: CheckInput, runner: TestRunner, scan: Scan) -> CheckReport:
     change = ChangeUnderReview(candidate, runner)
     rescan = cache(lambda: Rescan.of(change, scan))
+    results = _with_sure_waivers(_run_each(change, rescan), change, rescan)
     secrets = secrets_of(runner.mirror, candidate.base, candidate.commit)
-    results: dict[str, CheckResult] = {}
+    for name, result in results.items():
+        detail, output = (secrets.mask(_printable(text)) for text in (result.detail, result.output))
+        results[name] = replace(result, detail=" ".join(detail.split()), output=output)
+    scanned = results["rescan"].status in ("passed", "failed")
+    return CheckReport(tuple(results.values()), *(rescan().cryptography() if scanned else ()))
+
+
+def _with_sure_waivers(results: Results, change: ChangeUnderReview, rescan: Callable[[], Rescan]) -> Results:
+    """A waiver is offered only once the checks have passed with it. What it uncovers is said at once."""
+    waivers: dict[str, tuple[str, ...]] = defaultdict(tuple)
+    told, trial = dict(results), CheckReport(tuple(results.values()))
+    for _ in range(MAX_WAIVER_TRIALS):
+        if not trial.only_needs_waivers:
+            break
+        for each in trial.problems:
+            waivers[each.name] = tuple(dict.fromkeys((*waivers[each.name], *each.waivable)))
+        change = change.with_waivers(trial.waivable)
+        trial = CheckReport(tuple(_run_each(change, rescan).values()))
+        told |= {each.name: _joined(told[each.name], each) for each in trial.problems}
+    if trial.passed:
+        return told | {name: with_offer(told[name], words) for name, words in waivers.items()}
+    return {name: replace(result, waivable=()) for name, result in told.items()}
+
+
+def _joined(first: CheckResult, later: CheckResult) -> CheckResult:
+    if first.status != "failed":
+        return later
+    if later.detail in first.detail:
+        return first
+    return replace(first, detail=f"{first.detail} {later.detail}", output=f"{first.output}\n{later.output}")
+
+
+def _run_each(change: ChangeUnderReview, rescan: Callable[[], Rescan]) -> Results:
+    results: Results = {}
     checks: tuple[tuple[str, Callable[[], CheckResult], tuple[str, ...]], ...] = (
         ("scope", lambda: check_scope(change), ()),
         ("tests", lambda: _check_tests(change), ("scope",)),
@@ -52,11 +89,8 @@ def run_checks(candidate: CheckInput, runner: TestRunner, scan: Scan) -> CheckRe
         ]:
             results[name] = CheckResult(name, "not-run", f"The {failed[0]} check did not pass.")
         else:
-            result = _closed(name, check)
-            detail, output = (secrets.mask(_printable(text)) for text in (result.detail, result.output))
-            results[name] = replace(result, detail=" ".join(detail.split()), output=output)
-    scanned = results["rescan"].status in ("passed", "failed")
-    return CheckReport(tuple(results.values()), *(rescan().cryptography() if scanned else ()))
+            results[name] = _closed(name, check)
+    return results
 
 
 def run_rescan(candidate: CheckInput, runner: TestRunner, scan: Scan) -> CheckResult:
