@@ -127,7 +127,8 @@ def brief_for(
     if found and agent.role == "migrator":
         found = _at_commit(attempt, source, found)
     subject = BriefFinding(finding.id, finding.title, finding.family, finding.path)
-    subject, playbook = describe(subject, found, finding.lifetime, context.config.scanning.profile)
+    code = (source.mirror.read(commit, found.path) if found else None) or b""
+    subject, playbook = describe(subject, found, code, finding.lifetime, context.config.scanning.profile)
     if audited:
         item = audited.item
         subject = replace(subject, notes=f"An audit confirmed this at line {item.line}: {item.reasoning}")
@@ -142,10 +143,10 @@ def brief_for(
 
 
 def describe(
-    subject: BriefFinding, found: scanner.ScanFinding | None, lifetime: str, profile: Profile
+    subject: BriefFinding, found: scanner.ScanFinding | None, code: bytes, lifetime: str, profile: Profile
 ) -> tuple[BriefFinding, str]:
-    """The finding with what the scan knows of it, and its playbook."""
-    purpose, language = (found.purpose, found.uses[0].language) if found else ("unknown", "")
+    """The finding with what the scan knows of it, and its playbook. `code` is its file."""
+    purpose = found.purpose if found else "unknown"
     notes = f"Purpose: {purpose}. Data lifetime: {lifetime or 'unknown'}. Policy: {profile}."
     if found:
         uses = tuple(
@@ -153,7 +154,7 @@ def describe(
             for u in found.uses
         )
         subject = replace(subject, uses=uses, fingerprint=found.fingerprint)
-    return replace(subject, notes=notes), playbook_for(purpose, subject.family, language)
+    return replace(subject, notes=notes), playbook_for(found, code, profile)
 
 
 def _at_commit(

@@ -105,6 +105,8 @@ def code_uses(search: SiteSearch, options: Options) -> Iterator[Use]:
         )
         if use.status == "ok":
             yield use
+        elif is_sized_elsewhere(use, sightings):
+            yield replace(use, status="ok", note="its size is chosen elsewhere in this file")
         elif hybrids.has_half(sighting):
             yield replace(use, status="ok", note="the classical half of a hybrid")
         elif is_declared_harmless(evaluator, module, node):
@@ -112,6 +114,14 @@ def code_uses(search: SiteSearch, options: Options) -> Iterator[Use]:
         else:
             markers = marked.markers_on(use, sighting, node)
             yield with_markers(use, markers, partial(claims.objection, sighting, node), options)
+
+
+def is_sized_elsewhere(use: Use, sightings: list[Sighting]) -> bool:
+    """`mldsa.Verify` names no size. It meets CNSA 2.0 if every size that its file names does."""
+    if use.algorithm not in ("ML-KEM", "ML-DSA"):
+        return False
+    sizes = {each.algorithm.name for each in sightings if each.algorithm.family == use.family} - {use.family}
+    return bool(sizes) and all(map(meets_cnsa2, sizes))
 
 
 def is_declared_harmless(evaluator: Evaluator, module: Module, node: Node) -> bool:

@@ -71,7 +71,9 @@ class EvalRepository:
     def brief(self, role: str, provider: ProviderSpec, problem: str, commit: str) -> Brief:
         finding = self.finding(problem)
         subject = BriefFinding("F1", finding.title, finding.family, finding.path)
-        subject, playbook = describe(subject, finding, "", self.report.options.profile)
+        subject, playbook = describe(
+            subject, finding, example.files()[finding.path], "", self.report.options.profile
+        )
         return Brief(
             BriefAgent(role, role, provider, seconds=self.model_seconds),
             "lead",

@@ -10,9 +10,12 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
+	"errors"
 	"net"
 	"os"
 	"testing"
+
+	"playbooks/circl"
 )
 
 var secret, info = []byte("secret"), []byte("info")
@@ -79,8 +82,8 @@ func TestVersionedFormat(t *testing.T) {
 
 func TestHashes(t *testing.T) {
 	abc, earlier := []byte("abc"), "a9993e364706816aba3e25717850c26c9cd0d89d"
-	expect(t, Digest(abc)[:15] == "sha256:ba7816bf", "the digest is SHA-256")
-	expect(t, Tag([]byte("Jefe"), []byte("what do ya want for nothing?"))[:8] == "5bdcc146", "the tag is HMAC-SHA-256")
+	expect(t, Digest(abc) == string(must(os.ReadFile("digest"))), "the digest is Python's")
+	expect(t, Tag([]byte("key"), abc) == string(must(os.ReadFile("tag"))), "the tag is Python's")
 	expect(t, Matches(abc, Digest(abc)) && Matches(abc, earlier), "both forms match")
 	expect(t, !Matches(secret, Digest(abc)) && !Matches(secret, earlier), "other data does not")
 }
@@ -89,7 +92,10 @@ func TestHybridTLS(t *testing.T) {
 	config, roots := ServerConfig(must(tls.LoadX509KeyPair("cert.pem", "key.pem"))), x509.NewCertPool()
 	roots.AppendCertsFromPEM(must(os.ReadFile("cert.pem")))
 	agreed := func(offered ...tls.CurveID) tls.CurveID {
-		near, far := net.Pipe()
+		listener := must(net.Listen("tcp", "127.0.0.1:0"))
+		defer listener.Close()
+		near := must(net.Dial("tcp", listener.Addr().String()))
+		far := must(listener.Accept())
 		defer near.Close()
 		go tls.Server(far, config).Handshake()
 		client := tls.Client(near, &tls.Config{RootCAs: roots, ServerName: "localhost", CurvePreferences: offered})
@@ -98,4 +104,38 @@ func TestHybridTLS(t *testing.T) {
 	}
 	expect(t, agreed() == tls.X25519MLKEM768, "a current client gets the hybrid group")
 	expect(t, agreed(tls.CurveP256) == tls.CurveP256, "an older client still connects")
+}
+
+func TestKeyExchange(t *testing.T) {
+	share, finish, err := Offer()
+	reply, agreed, err := Answer(must(share, err))
+	expect(t, bytes.Equal(must(finish(must(reply, err))), agreed), "both sides agree")
+	expect(t, fails(finish(reply[1:])), "a cut reply is refused")
+	_, _, err = Answer(share[1:])
+	expect(t, err != nil, "a cut share is refused")
+	reply, agreed, err = Answer(must(os.ReadFile("share")))
+	expect(t, errors.Join(err, os.WriteFile("reply", reply, 0o600), os.WriteFile("agreed", agreed, 0o600)) == nil, "it is written")
+}
+
+func TestNegotiation(t *testing.T) {
+	modern, old := KeyExchanges[0], KeyExchanges[1]
+	expect(t, must(Choose(KeyExchanges, []string{old, modern})) == modern, "new peers take the new method")
+	expect(t, must(Choose(KeyExchanges, []string{old})) == old, "an old peer still connects")
+	expect(t, fails(Choose(KeyExchanges, []string{"other"})), "no other method is taken")
+	expect(t, string(Transcript(info)) == "\x00\x00\x00\x04info", "messages are framed")
+}
+
+func TestRotation(t *testing.T) {
+	private, public, err := NewWrappingKey()
+	version, sealed, err := EncryptTo(must(public, err), secret)
+	expect(t, version == "v2" && bytes.Equal(must(Unwrap(private, must(sealed, err), []byte("record-v2"))), secret), "a new key")
+	old := must(rsa.GenerateKey(rand.Reader, 2048))
+	version, sealed, err = EncryptTo(&old.PublicKey, secret)
+	expect(t, version == "v1" && bytes.Equal(must(rsa.DecryptOAEP(sha256.New(), nil, old, must(sealed, err), nil)), secret), "an old key")
+}
+
+func TestCirclSignatures(t *testing.T) {
+	public, private, err := circl.NewSigningKey()
+	signature := must(circl.Sign(must(private, err), secret))
+	expect(t, circl.Verify(public, secret, signature) && !circl.Verify(public, info, signature), "it verifies its message alone")
 }
