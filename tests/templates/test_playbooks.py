@@ -116,7 +116,18 @@ def test_java_playbooks_run_and_agree_with_python(stage, tmp_path):
     store = pkcs12.serialize_key_and_certificates(b"server", key, certificate, None, protection)
     write_files(tmp_path, {"key.p12": store})
     quick = "-XX:TieredStopAtLevel=1"
-    run("javac", f"-J{quick}", "--release", "8", "-d", ".", "-cp", jars, *tmp_path.rglob("*.java"), cwd=tmp_path)
+    run(
+        "javac",
+        f"-J{quick}",
+        "--release",
+        "8",
+        "-d",
+        ".",
+        "-cp",
+        jars,
+        *tmp_path.rglob("*.java"),
+        cwd=tmp_path,
+    )
     assert "all hold" in run("java", quick, "-ea", "-cp", f".:{jars}", "playbooks.Checks", cwd=tmp_path)
     assert python_agrees()
 
