@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from shiproom import scanner
-from shiproom.roles.migrator.recipes import propose
+from shiproom.roles.migrator.recipes import advice, propose
 from tests.support.programs import missing
 
 SUNSET = date.today() + timedelta(days=180)
@@ -71,9 +71,16 @@ def proposal_for(folder: Path, files, **options):
     return propose(findings[0], lambda name: (folder / name).read_bytes(), files, **options)
 
 
-def fixed(folder: Path, files):
+def answers(**by_name):
+    return {advice.section("questions")[name]["text"]: answer for name, answer in by_name.items()}
+
+
+NOTHING_ELSE_DEPENDS = answers(hash="No.", mac="No.")
+
+
+def fixed(folder: Path, files, answers=NOTHING_ELSE_DEPENDS):
     """The changed files, as text. They rescan clean."""
-    proposal = proposal_for(folder, files)
+    proposal = proposal_for(folder, files, answers=answers)
     assert not proposal.declined, proposal.declined
     write_files(folder, proposal.edits)
     assert not scanner.scan(folder).findings

@@ -10,7 +10,6 @@ from shiproom import scanner
 from shiproom.errors import Refused
 from shiproom.roles.migrator import drafts, recipes
 from shiproom.roles.migrator.propose import MIGRATOR, describe, offer, open_task
-from shiproom.roles.migrator.recipes.update_test_digests import refresh_digests
 from shiproom.roles.migrator.with_model import fix_with_model, plan_with_model
 from shiproom.roles.model_context import WorkspaceHooks, brief_for, provider_of
 from shiproom.roles.scout.scan import main_head
@@ -41,7 +40,8 @@ def plan(attempt: JobAttempt) -> None:
         artifact, declined = Plan(text=planned.text, questions=planned.questions, notes=planned.notes), ""
     else:
         recipe = _recipe(attempt, finding, head)
-        artifact, declined = Plan(text=recipe.plan, questions=recipe.questions), recipe.declined
+        artifact = Plan(text=recipe.plan, questions=recipe.questions)
+        declined = "" if recipe.awaits_answer else recipe.declined
     with attempt.final_transaction() as tx:
         host.forget(tx)
         finding = tx.change(tx.finding(finding.id), resume="by-hand" if declined else "")
@@ -106,6 +106,7 @@ def _recipe(attempt: JobAttempt, finding: Finding, commit: str) -> recipes.Recip
     """Recipes edit by byte offset, so they get the finding as this very commit has it."""
     with attempt.context.database.reading() as db:
         detail = findings.detail(db, finding)
+        answers = {told.question: told.text for told in constraints.active(db, finding.id) if told.question}
     if not detail:
         return recipes.plan_for("unknown")
     mirror, profile = attempt.context.mirror(finding.repo), attempt.context.config.scanning.profile
@@ -118,14 +119,14 @@ def _recipe(attempt: JobAttempt, finding: Finding, commit: str) -> recipes.Recip
         )
         if not found:
             raise Refused("gone", f"Main no longer holds {finding.id}. A new scan will close it.")
-        return recipes.propose(found[0], lambda path: (folder / path).read_bytes(), paths, profile)
+        return recipes.propose(found[0], lambda path: (folder / path).read_bytes(), paths, profile, answers)
 
 
 def _by_recipe(attempt: JobAttempt, finding: Finding, base: str) -> FixDraft:
     recipe = _recipe(attempt, finding, base)
     edits: Mapping[str, bytes | None] = recipe.edits
-    if edits and finding.family != "TLS":
-        edits = refresh_digests(attempt.tests(finding.repo), base, recipe.edits)
+    if recipe.after:
+        edits = recipe.after(attempt.tests(finding.repo), base, recipe.edits)
     return FixDraft(edits, recipe.summary, recipe.declined)
 
 

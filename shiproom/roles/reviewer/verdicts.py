@@ -16,7 +16,7 @@ from shiproom.templates.messages import Markdown
 from shiproom.testrun.manifests import dependency_lines
 from shiproom.verify import records
 from shiproom.workflow import assign
-from shiproom.workflow.artifacts import Candidate, HandoffRecord, ReviewResult, Stalled, Waiver
+from shiproom.workflow.artifacts import Candidate, HandoffRecord, Plan, ReviewResult, Stalled, Waiver
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.lifecycle import Actor
 from shiproom.workflow.transaction import Transaction
@@ -176,6 +176,7 @@ def _post_card(
         earlier.commit for earlier in ReviewResult.every(tx.db, finding.id) if earlier.approval
     }
     room, file = rooms.by_subject(tx.db, finding.id), proposal.diff_file(finding.id)
+    plan, answered = Plan.latest(tx.db, finding.id), {told.question for told in values["constraints"]}
     shared: dict[str, Any] = {
         "finding": finding,
         "proposal": proposal,
@@ -183,6 +184,7 @@ def _post_card(
         "card_line": Markdown(card_line),
         "commit_words": verdict.commit[:10] if len(approved_commits) > 1 else "",
         "link": Markdown(room.link if room else ""),
+        "unanswered": [question for question in (plan.questions if plan else ()) if question not in answered],
     }
     for place, message in {tx.intake: "reviewer.notice", tx.room_of(finding): "reviewer.card"}.items():
         slot = card_slot(verdict.approval, place.room_id)

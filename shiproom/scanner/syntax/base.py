@@ -2,7 +2,8 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping, Set
+from typing import NamedTuple
 
 from tree_sitter import Node
 
@@ -26,6 +27,26 @@ View = Callable[[Node], Expression | None]
 Binder = Callable[[Node, Node], Binding | None]
 
 
+class Shapes(NamedTuple):
+    calls: Set[str]
+    argument_lists: Set[str]
+    members: Set[str]
+    # `a[b]` and `a[b:c]`.
+    elements: Set[str]
+    # Between two operands.
+    operations: Set[str]
+    # Each has the value of the one expression in it.
+    wrappers: Set[str]
+    loops: Set[str]
+    imports: Set[str]
+    # A node that gives a value a name, and the fields that hold the two.
+    bindings: Mapping[str, tuple[str, str]]
+    # The bindings that make a variable of the function that they stand in.
+    declarations: Set[str]
+    # An expression within a string.
+    substitutions: Set[str] = frozenset()
+
+
 class Syntax(ABC):
     name: str
     functions: frozenset[str]
@@ -34,6 +55,10 @@ class Syntax(ABC):
     strings: frozenset[str]
     # Under these nodes a name is mentioned but not used: imports, types, comparisons, case labels.
     mentions: frozenset[str]
+    # Node types by what they do, for code that edits or outlines a tree.
+    shapes: Shapes
+    # What starts a comment that runs to the end of its line.
+    comment = "//"
     # Words through which a constructor is called without its class's name.
     constructor_words: tuple[str, ...] = ()
     views: Mapping[str, View]

@@ -157,6 +157,21 @@ def imports(root: Node) -> dict[str, Import]:
 
 class Go(base.Syntax):
     name = "go"
+    shapes = base.Shapes(
+        calls={"call_expression"},
+        argument_lists={"argument_list"},
+        members={"selector_expression"},
+        elements={"index_expression", "slice_expression"},
+        operations={"binary_expression"},
+        wrappers={"parenthesized_expression"},
+        loops={"range_clause"},
+        imports={"import_declaration"},
+        bindings={
+            **dict.fromkeys(("assignment_statement", "short_var_declaration"), ("left", "right")),
+            **dict.fromkeys(("var_spec", "const_spec"), ("name", "value")),
+        },
+        declarations={"short_var_declaration", "var_spec"},
+    )
     functions = FUNCTIONS
     classes = frozenset({"type_spec"})
     blocks = BLOCKS

@@ -137,6 +137,18 @@ def imports(root: Node) -> dict[str, Member]:
 
 class Java(base.Syntax):
     name = "java"
+    shapes = base.Shapes(
+        calls={"method_invocation", "object_creation_expression"},
+        argument_lists={"argument_list"},
+        members={"field_access"},
+        elements={"array_access"},
+        operations={"binary_expression"},
+        wrappers={"parenthesized_expression", "cast_expression"},
+        loops={"enhanced_for_statement"},
+        imports={"import_declaration"},
+        bindings={"assignment_expression": ("left", "right"), "variable_declarator": ("name", "value")},
+        declarations={"variable_declarator"},
+    )
     functions = FUNCTIONS
     classes = CLASSES
     blocks = BLOCKS

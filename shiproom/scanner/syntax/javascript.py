@@ -159,6 +159,24 @@ def imported(leaf: Node, parent: Node) -> Binding | None:
 
 class JavaScript(base.Syntax):
     name = "javascript"
+    shapes = base.Shapes(
+        calls={"call_expression", "new_expression"},
+        argument_lists={"arguments"},
+        members={"member_expression"},
+        elements={"subscript_expression"},
+        operations={"binary_expression"},
+        wrappers={"parenthesized_expression", "await_expression", "as_expression", "non_null_expression"},
+        loops={"for_in_statement"},
+        imports={"import_statement"},
+        bindings={
+            **dict.fromkeys(("assignment_expression", "assignment_pattern"), ("left", "right")),
+            **dict.fromkeys(("variable_declarator", "public_field_definition"), ("name", "value")),
+            "required_parameter": ("pattern", "value"),
+            "field_definition": ("property", "value"),
+        },
+        declarations={"variable_declarator"},
+        substitutions={"template_substitution"},
+    )
     functions = FUNCTIONS
     classes = CLASSES
     blocks = BLOCKS

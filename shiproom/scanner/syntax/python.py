@@ -168,6 +168,25 @@ def walrus(leaf: Node, parent: Node) -> Binding | None:
 
 class Python(base.Syntax):
     name = "python"
+    comment = "#"
+    shapes = base.Shapes(
+        calls={"call"},
+        argument_lists={"argument_list"},
+        members={"attribute"},
+        elements={"subscript"},
+        operations={"binary_operator", "comparison_operator"},
+        wrappers={"parenthesized_expression", "await"},
+        loops={"for_statement", "for_in_clause"},
+        imports={"import_statement", "import_from_statement"},
+        bindings={
+            "assignment": ("left", "right"),
+            **dict.fromkeys(
+                ("named_expression", "default_parameter", "typed_default_parameter"), ("name", "value")
+            ),
+        },
+        declarations={"assignment"},
+        substitutions={"interpolation"},
+    )
     functions = FUNCTIONS
     classes = frozenset({"class_definition"})
     blocks = frozenset({"block", "module"})

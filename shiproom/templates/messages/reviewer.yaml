@@ -17,6 +17,9 @@ card: |
   - **{{ constraint.id }}** ({{ constraint.author }}): {% if constraint.question %}“{{ constraint.question | truncate(160) }}” {% endif %}{{ constraint.text | truncate(240) }} — {% if constraint.number in verdict.coverage %}tested by {{ verdict.coverage[constraint.number] | truncate(120) | code }}{% else %}**untested**{% endif %}
 
   {% endfor %}
+  {% for question in unanswered[:10] %}
+  - **Unanswered:** {{ question | truncate(200) }}
+  {% endfor %}
   {% for waiver in waivers[:10] %}
   - **Waived** by {{ waiver.by }}: {{ waiver.test | code }}
   {% endfor %}

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support.fixes import both_sides, fixed, proposal_for, run, runtime
+from tests.support.fixes import NOTHING_ELSE_DEPENDS, answers, both_sides, fixed, proposal_for, run, runtime
 from tests.support.programs import require
 
 PYTHON = {
@@ -14,10 +14,10 @@ PYTHON = {
         "import hashlib\na = hashlib.new('«MD5|SHA256»', b'')\nb = hashlib.new(name=\"«md5|sha256»\")\n"
     ),
     "from import": (
-        "from hashlib import «md5|sha256»\nd = «md5|sha256»(b'') .digest() + «md5|sha256»().digest()\n"
+        "from hashlib import «md5|sha256»\nd = «md5|sha256»(b'') .digest() == «md5|sha256»().digest()\n"
     ),
     "aliased import": "from hashlib import «sha1 as make|sha256»\nd = «make|sha256»(b'')\n",
-    "already imported": "from hashlib import «md5, |»sha256\nd = «md5|sha256»(b''), sha256(b'')\n",
+    "already imported": "from hashlib import «md5, |»sha256\nd, e = «md5|sha256»(b''), sha256(b'')\n",
     "import on its own line": (
         "from hashlib import sha256\n«from hashlib import md5  # fast\n|»d = «md5|sha256»()\n"
     ),
@@ -46,15 +46,13 @@ PYTHON = {
     "bound function": "import hashlib\nmake = hashlib.«md5|sha256»\n\ndef f(x):\n    return make(x)\n",
     "local named for it": (
         "import hashlib\n\ndef f(x):\n    «md5|sha256» = hashlib.«md5|sha256»()\n"
-        "    «md5|sha256».update(x)\n    return «md5|sha256».hexdigest()[:16]\n"
+        "    «md5|sha256».update(x)\n    return «md5|sha256».hexdigest()\n"
     ),
     "two fresh digests": (
         "import hashlib\n\ndef same(a, b):\n"
         "    return hashlib.«md5|sha256»(a).digest() == hashlib.«md5|sha256»(b).digest()\n"
     ),
-    "windows file": (
-        "\ufeff# café\r\nimport hashlib\r\n\r\ndef f(x):\r\n\treturn 'é', hashlib.«md5|sha256»(x)"
-    ),
+    "windows file": ("\ufeff# café\r\nimport hashlib\r\n\r\ndef f(x):\r\n\treturn hashlib.«md5|sha256»('é')"),
 }
 SCRIPTS = {
     "a.js": (
@@ -66,7 +64,7 @@ SCRIPTS = {
     "a.ts": (
         'import * as crypto from "crypto";\nconst «MD5|SHA256» = "«md5|sha256»";\n'
         "export function f(x: string): string {\n  const «md5|sha256» = crypto.createHash(«MD5|SHA256»);\n"
-        '  return «md5|sha256».update(x).digest("hex").slice(0, 16);\n}\n'
+        '  return «md5|sha256».update(x).digest("hex");\n}\n'
     ),
     "web.js": "export const f = (x) => crypto.subtle.digest('«SHA-1|SHA-256»', x);\n",
     "named.js": "export const f = (x) => crypto.subtle.digest({ name: '«SHA-1|SHA-256»' }, x);\n",
@@ -184,12 +182,13 @@ def test_a_constant_in_another_file_changes_there(tmp_path):
 
 def test_an_import_that_another_module_borrows_stays(tmp_path):
     before, after = both_sides("from hashlib import md5«|, sha256»\nd = «md5|sha256»()\n")
-    proposal = proposal_for(tmp_path, {"compat.py": before, "other.py": "from compat import md5\n"})
+    files = {"compat.py": before, "other.py": "from compat import md5\n"}
+    proposal = proposal_for(tmp_path, files, answers=NOTHING_ELSE_DEPENDS)
     assert proposal.edits == {"compat.py": after.encode()}
 
 
 def test_bytes_that_are_not_utf8_survive(tmp_path):
-    code = b"# coding: latin-1\n# caf\xe9\nimport hashlib\nd = hashlib.%b(b'')\n"
+    code = b"# coding: latin-1\n# caf\xe9\nimport hashlib\nlog.info(hashlib.%b(b''))\n"
     assert proposal_for(tmp_path, {"a.py": code % b"md5"}).edits == {"a.py": code % b"sha256"}
 
 
@@ -204,5 +203,89 @@ def test_the_plan_and_questions_name_what_is_left(tmp_path):
     assert proposal.summary == "Replace MD5 with SHA-256 in a.py"
     assert "at line 5" in proposal.plan
     assert "MD5 is named at a.py:4" in proposal.plan
-    assert "b.js" in proposal.questions[1]
-    assert "tests/test_a.py" in proposal.questions[2]
+    assert "also appears in b.js" in proposal.plan
+    assert "expected in tests/test_a.py" in proposal.plan
+    assert len(proposal.questions) == 4
+
+
+SAFE_USES = {
+    "log.py": "import hashlib\ndef f(x):\n    log.info('got %s', hashlib.«md5|sha256»(x).hexdigest())\n",
+    "text.py": (
+        "import hashlib\ndef mark(x):\n    return hashlib.«md5|sha256»(x).hexdigest()\n"
+        "def slip(x):\n    return f'Total: 1\\nFingerprint: {mark(x)}'\n"
+    ),
+    "seen.py": (
+        "import hashlib\ndef unique(items):\n    seen = set()\n    for item in items:\n"
+        "        d = hashlib.«md5|sha256»(item).digest()\n        if d not in seen:\n"
+        "            seen.add(d)\n            yield item\n"
+    ),
+    "memo.js": (
+        "const crypto = require('crypto'), memo = new Map();\nfunction render(x) {\n"
+        "  const key = crypto.createHash('«sha1|sha256»').update(x).digest('hex');\n"
+        "  if (!memo.has(key)) memo.set(key, work(x));\n  return memo.get(key);\n}\n"
+    ),
+    "same.go": (
+        'package p\n\nimport "crypto/«md5|sha256»"\n\n'
+        "func Same(a, b []byte) bool { return «md5.Sum|sha256.Sum256»(a) == «md5.Sum|sha256.Sum256»(b) }\n"
+    ),
+}
+RETURNED = "import hashlib\n\ndef key(x):\n    return hashlib.md5(x).hexdigest()\n"
+
+
+@pytest.mark.parametrize(("path", "marked"), SAFE_USES.items(), ids=SAFE_USES)
+def test_a_digest_with_only_safe_uses_needs_no_answer(path, marked, tmp_path):
+    before, after = both_sides(marked)
+    assert fixed(tmp_path, {path: before}, answers={}) == {path: after}
+
+
+@pytest.mark.parametrize(
+    ("answer", "outcome"),
+    [
+        ({}, "a.py:4 returns the digest from key to code outside this repository"),
+        ({"hash": "Yes, in Redis."}, "the old ones would stop matching"),
+        ({"hash": "No, but billing keeps a copy."}, "a plain yes or no"),
+        ({"hash": "No idea"}, "a plain yes or no"),
+        ({"hash": "**No**, nothing does."}, "Replace MD5"),
+        ({"hash": "yes", "strength": "no"}, "Mark MD5"),
+        ({"hash": "yes", "strength": "yes"}, "the old ones would stop matching"),
+    ],
+)
+def test_answers_decide_a_digest_that_leaves_the_repository(answer, outcome, tmp_path):
+    proposal = proposal_for(tmp_path, {"a.py": RETURNED}, answers=answers(**answer))
+    assert outcome in (proposal.summary if proposal.edits else proposal.declined)
+
+
+def test_a_function_that_only_tests_call_needs_an_answer_once_it_is_in_a_package(tmp_path):
+    files = {"a.py": RETURNED, "tests/test_a.py": "assert key(b'')\n"}
+    assert proposal_for(tmp_path, files).edits
+    assert proposal_for(tmp_path, {**files, "pyproject.toml": ""}).awaits_answer
+
+
+def test_a_header_name_elsewhere_in_the_file_is_no_reason_to_decline(tmp_path):
+    before, after = both_sides(
+        "import hashlib, hmac\nSKIPPED = ['Content-Md5']\n\n"
+        "def seal(key, x):\n    return hmac.new(key, x, hashlib.«md5|sha256»).digest()\n"
+    )
+    assert "a.py:5 returns the digest" in proposal_for(tmp_path, {"a.py": before}).declined
+    assert fixed(tmp_path, {"a.py": before}) == {"a.py": after}
+
+
+@pytest.mark.parametrize(
+    ("path", "marked"),
+    [
+        (
+            "a.py",
+            "import hashlib\ndef f(x):\n«|  # shiproom: not-security\n»  save(hashlib.md5(x))\n",
+        ),
+        ("a.js", "«|// shiproom: not-security\r\n»save(require('crypto')\r\n  .createHash('sha1'));\r\n"),
+    ],
+)
+def test_a_hash_on_which_nothing_rests_is_marked(path, marked, tmp_path):
+    before, after = both_sides(marked)
+    assert "marked `not-security`" in proposal_for(tmp_path, {path: before}).declined
+    assert fixed(tmp_path, {path: before}, answers(strength="No")) == {path: after}
+
+
+def test_a_password_hash_is_never_marked(tmp_path):
+    files = {"a.py": RETURNED.replace("(x)", "(password)")}
+    assert not proposal_for(tmp_path, files, answers=answers(hash="no", strength="no")).edits

@@ -5,7 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.fixes import INSTALL, both_sides, fixed, proposal_for, run, runtime, write_certificate
+from tests.support.fixes import (
+    INSTALL,
+    answers,
+    both_sides,
+    fixed,
+    proposal_for,
+    run,
+    runtime,
+    write_certificate,
+)
 from tests.support.programs import missing
 
 GO = 'package p\n\nimport "crypto/tls"\n\n'
@@ -69,6 +78,39 @@ def test_the_plan_says_who_is_shut_out_and_what_must_run(tmp_path):
     proposal = proposal_for(tmp_path, {"nginx.conf": both_sides(CASES["floor.conf"])[0]})
     assert "shuts out clients" in proposal.plan
     assert "OpenSSL 3.5" in proposal.questions[1]
+
+
+@pytest.mark.parametrize(
+    ("path", "others", "reason"),
+    [
+        ("a.js", {".nvmrc": "v20.11.0\r\n"}, ".nvmrc:1 pins Node to v20.11.0"),
+        ("a.js", {"docker/Dockerfile": "FROM node:22-slim\n"}, "docker/Dockerfile:1 pins Node"),
+        ("pin.py", {"Dockerfile": "FROM python:3.13-bookworm\n"}, "needs Debian 13"),
+        ("a.go", {"go.mod": "go 1.24\ngodebug default=go1.22\n"}, "go.mod:2 switches the hybrid group off"),
+        ("a.go", {"Dockerfile": "FROM scratch\nENV GODEBUG=tlsmlkem=0\n"}, "Dockerfile:2 switches"),
+    ],
+)
+def test_it_declines_where_the_runtime_would_not_offer_the_group(path, others, reason, tmp_path):
+    assert reason in proposal_for(tmp_path, {path: both_sides(CASES[path])[0], **others}).declined
+
+
+@pytest.mark.parametrize(
+    ("path", "marked"),
+    [
+        ("go.mod", "module p\n\ngo 1.24\n«\ngodebug tlsmlkem=0\n|»"),
+        ("go.mod", "module p\ngo 1.24\ngodebug (\n«\ttlsmlkem=0 // old proxy\n|»\tpanicnil=1\n)\n"),
+        ("cmd/main.go", "«//go:debug tlsmlkem=0\n|»package main\n"),
+    ],
+)
+def test_the_switch_that_turns_the_group_off_in_go_is_removed(path, marked, tmp_path):
+    before, after = both_sides(marked)
+    files = {"a.go": both_sides(CASES["a.go"])[0], "go.mod": "module p\ngo 1.24\n", path: before}
+    assert fixed(tmp_path, files)[path] == after
+
+
+def test_it_declines_when_the_engineer_says_that_tls_ends_elsewhere(tmp_path):
+    files = {"a.js": both_sides(CASES["a.js"])[0]}
+    assert "ends elsewhere" in proposal_for(tmp_path, files, answers=answers(tls_ends_here="No")).declined
 
 
 def test_nginx_agrees_on_the_hybrid_group_and_still_serves_older_clients(tmp_path):

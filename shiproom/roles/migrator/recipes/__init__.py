@@ -3,10 +3,31 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
-from shiproom.roles.migrator.recipes import advice, hashes, tls
-from shiproom.roles.migrator.recipes.digests import BROKEN
+from shiproom.repo import Edits
+from shiproom.roles.migrator.recipes import advice, hashes, not_security, tls
 from shiproom.roles.migrator.recipes.source import NotMechanical, RecipeChange, SourceTree
+from shiproom.roles.migrator.recipes.update_test_digests import refresh_digests
 from shiproom.scanner.model import Profile, ScanFinding
+from shiproom.testrun.runner import TestRunner
+
+# Takes the runner, the base commit and the recipe's edits, and gives the candidate's edits.
+AfterEdits = Callable[[TestRunner, str, Edits], Edits]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    applies: Callable[[ScanFinding], bool]
+    # Raises NotMechanical where it cannot show that the change is safe.
+    change: Callable[[ScanFinding, SourceTree], RecipeChange]
+    after: AfterEdits | None = None
+
+
+# The first that applies, and that neither the code nor an answer stops, writes the fix.
+RECIPES = [
+    Recipe(hashes.applies, hashes.replace_hash, after=refresh_digests),
+    Recipe(not_security.applies, not_security.mark),
+    Recipe(tls.applies, tls.offer_hybrid_group),
+]
 
 
 @dataclass(frozen=True)
@@ -18,6 +39,9 @@ class RecipeResult:
     edits: Mapping[str, bytes] = field(default_factory=dict)
     summary: str = ""
     declined: str = ""
+    # Only an answer stands between this plan and its edits.
+    awaits_answer: bool = False
+    after: AfterEdits | None = None
 
 
 def plan_for(purpose: str) -> RecipeResult:
@@ -26,26 +50,47 @@ def plan_for(purpose: str) -> RecipeResult:
 
 
 def propose(
-    finding: ScanFinding, read: Callable[[str], bytes], paths: Collection[str], profile: Profile = "nist"
+    finding: ScanFinding,
+    read: Callable[[str], bytes],
+    paths: Collection[str],
+    profile: Profile = "nist",
+    answers: Mapping[str, str] | None = None,
 ) -> RecipeResult:
-    """`finding` comes from a scan of the commit that `read` and `paths` describe."""
-    topic = "symmetric" if finding.family in ("AES-128", "DES", "RC4") else finding.purpose
-    general = plan_for(finding.purpose if finding.purpose == "tls" else topic)
-    recipe = recipe_for(finding)
-    if recipe is None:
-        return general
+    """`finding` is from a scan of the commit that `read` and `paths` describe. `answers`: by question."""
+    is_cipher = finding.family in ("AES-128", "DES", "RC4") and finding.purpose != "tls"
+    general = plan_for("symmetric" if is_cipher else finding.purpose)
+    recipes = [recipe for recipe in RECIPES if recipe.applies(finding)]
+    if recipes and profile != "nist":
+        reason = f"the recipes' algorithms do not meet the {profile} profile"
+        return replace(general, declined=advice.decline(reason))
     repository = SourceTree(read, paths)
+    results = [_follow(recipe, finding, repository, answers or {}, general) for recipe in recipes] or [
+        general
+    ]
+    chosen = next((result for result in results if result.edits), results[0])
+    offers = [result for result in results if result is not chosen and result.awaits_answer]
+    questions = [*chosen.questions, *(question for offer in offers for question in offer.questions)]
+    declined = " ".join([chosen.declined, *(offer.plan for offer in offers)]) if chosen.declined else ""
+    return replace(chosen, questions=tuple(dict.fromkeys(questions)), declined=declined)
+
+
+def _follow(
+    recipe: Recipe,
+    finding: ScanFinding,
+    repository: SourceTree,
+    answers: Mapping[str, str],
+    general: RecipeResult,
+) -> RecipeResult:
     try:
-        if profile != "nist":
-            raise NotMechanical(f"the recipes' algorithms do not meet the {profile} profile")
-        change = recipe(finding, repository)
+        change = recipe.change(finding, repository)
         edits = repository.apply(change.edits)
     except NotMechanical as reason:
         return replace(general, declined=advice.decline(str(reason)))
-    return RecipeResult(change.plan, change.questions, edits, change.summary)
-
-
-def recipe_for(finding: ScanFinding) -> Callable[[ScanFinding, SourceTree], RecipeChange] | None:
-    if finding.family in BROKEN and finding.purpose in ("hash", "mac"):
-        return hashes.replace_hash
-    return tls.offer_hybrid_group if finding.family == "TLS" else None
+    planned = RecipeResult(change.plan, tuple(question.text for question in change.questions))
+    for question in change.questions:
+        if question.is_stopped_by(answers):
+            return replace(planned, declined=advice.decline(question.stops_because))
+    for question in change.questions:
+        if request := question.still_needed(answers):
+            return replace(planned, declined=request, awaits_answer=True)
+    return replace(planned, edits=edits, summary=change.summary, after=recipe.after)

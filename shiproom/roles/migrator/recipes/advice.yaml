@@ -4,7 +4,6 @@ purposes:
     questions:
       - Are these digests stored, or computed again by another system?
       - Does a protocol or a partner fix the algorithm? Then this is a risk to accept, not code to change.
-      - Would a forged collision harm anyone? If not, the use can be marked not-security.
     why_no_recipe: no recipe covers this hash
   mac:
     plan: Make new tags with HMAC-SHA-256, and label them. Verify the old ones until a set date.
@@ -70,17 +69,38 @@ purposes:
       - Does stored data or another system depend on it?
     why_no_recipe: the code does not show which algorithm runs
 
-# Asked before a recipe's own change.
-recipes:
+# Each decides a recipe. `because` completes "This needs a model or a person: ...".
+questions:
   hash:
-    - Is any of these digests stored or computed again elsewhere, even as a file name or a cache key? Old ones will not match.
+    text: Is any of these digests stored or computed again elsewhere, even as a file name or a cache key?
+    stops_on: "yes"
+    because: digests are stored or computed elsewhere, and the old ones would stop matching
   mac:
-    - Does another system verify these tags, or are issued ones still in use? Old ones will not verify.
-  tls:
-    - Does production TLS end here, or at a load balancer, a CDN or a partner's gateway?
-    - Does production run {runtime}? An older one does not know the hybrid group, and may refuse to start.
+    text: Does another system verify these tags, or are issued ones still in use?
+    stops_on: "yes"
+    because: old tags are still verified, so both sides must change together
+  other_files:
+    text: Must this hash agree with its uses in the other files?
+    stops_on: "yes"
+    because: the hash must change in several files at once
+  pinned_tests:
+    text: May the tests that expect exact digests change?
+    stops_on: "no"
+    because: the tests must keep the old digests
+  strength:
+    text: Does anything rest on this hash's strength, so that a forged collision would harm someone?
+    stops_on: "yes"
+    because: something rests on the hash's strength
+  tls_ends_here:
+    text: Does production TLS end here, and not at a load balancer, a CDN or a partner's gateway?
+    stops_on: "no"
+    because: production TLS ends elsewhere, so this setting does not protect it
+  tls_runtime:
+    text: Does production run {runtime}? An older one does not know the hybrid group, and may refuse to start.
+    stops_on: "no"
+    because: production's runtime does not know the hybrid group
 
-# A file that matches one of these speaks something whose hash is not ours to choose.
+# A function that matches one of these speaks something whose hash is not ours to choose.
 protocols:
   the WebSocket handshake: 258EAFA5-E914|sec.?websocket.?(accept|key)
   Git's object id: '["''`](blob|tree|commit) ?(%[ds]|\$?\{|["''`] *[+,])|\bgit.?(blob|object|hash)'

@@ -1,4 +1,4 @@
-"""What the rest of the repository does with a function that returns a digest."""
+"""Who else in the repository uses a function or a variable. Without types, this goes by names."""
 
 import re
 from collections.abc import Iterator
@@ -7,56 +7,91 @@ from pathlib import PurePosixPath
 from tree_sitter import Node
 
 from shiproom.repo.paths import PathRules
-from shiproom.roles.migrator.recipes import digest_flow, hazards, syntax
+from shiproom.roles.migrator.recipes import syntax
 from shiproom.roles.migrator.recipes.digests import Digest
-from shiproom.roles.migrator.recipes.source import EditableFile, SourceTree
+from shiproom.roles.migrator.recipes.source import EditableFile, NotMechanical, SourceTree
+from shiproom.scanner.syntax.base import ancestors, field, text
 
-
-def check_uses(source: EditableFile, seeds: list[Node], digest: Digest, repository: SourceTree) -> set[str]:
-    """Follow the digests through each function that returns them. The result is those functions' names."""
-    seen: set[tuple[str, str]] = set()
-    work = {source: seeds}
-    while work:
-        current, nodes = work.popitem()
-        found = digest_flow.follow(nodes, current.root)
-        hazards.check_flow(current, found, digest)
-        if nodes is not seeds:
-            hazards.check_labels(current, receivers(found), digest, ())
-        for name in sorted(set(filter(None, map(short_name, found.returned_by)))):
-            if (current.path, name) not in seen:
-                seen.add((current.path, name))
-                for caller, calls in calls_to(name, current, repository):
-                    work.setdefault(caller, []).extend(calls)
-    return {name for _, name in seen}
-
-
-def short_name(function: Node) -> str:
-    return syntax.name_of(function).rpartition(".")[2]
-
-
-def receivers(found: digest_flow.DigestFlow) -> Iterator[Node]:
-    """The names, keys and text that a digest is put under or joined to."""
-    for node in sorted(found.carriers, key=lambda node: node.byte_range):
-        neighbours = [] if node.type in syntax.ARGUMENTS else node.named_children
-        for label in filter(None, [syntax.bound_to(node), *neighbours]):
-            if label not in found.carriers and label.type not in syntax.ARGUMENTS:
-                yield from syntax.walk(label, syntax.is_prose)
+MANIFESTS = (
+    "pyproject.toml",
+    "setup.py",
+    "package.json",
+    "go.mod",
+    "pom.xml",
+    "build.gradle",
+    "build.gradle.kts",
+)
 
 
 def calls_to(
-    name: str, home: EditableFile, repository: SourceTree
-) -> Iterator[tuple[EditableFile, list[Node]]]:
-    for source in repository.mentioning(name):
-        if not PathRules().is_test(source.path) and can_see(source, home) and name in source.calls:
-            yield source, source.calls[name]
+    name: str, function: Node, home: EditableFile, repository: SourceTree
+) -> Iterator[tuple[EditableFile, Node]]:
+    """Every call outside the tests. Those of a function that is renamed or handed on cannot be found."""
+    _check_not_the_module(name, home, repository)
+    for source in readers(name, home, repository):
+        for node in syntax.walk(source.root, syntax.is_prose):
+            if not node.type.endswith("identifier") or text(node) != name:
+                continue
+            if call := syntax.call_of(node):
+                yield source, call
+            elif syntax.is_renamed(node) or _is_handed_on(node, function):
+                raise NotMechanical(f"{source.where(node)} hands on {name}, which returns the digest")
 
 
-def can_see(source: EditableFile, home: EditableFile) -> bool:
-    """Without types, a file counts as a caller when it is a neighbour or names the module or its folder."""
+def _check_not_the_module(name: str, home: EditableFile, repository: SourceTree) -> None:
+    """Whoever imports a JavaScript module's default export chooses its name."""
+    default = rf"(module\.exports\s*=|export\s+default)\s*(async\s+)?(function\s+)?{re.escape(name)}\b"
+    if name != "exports" and not re.search(default.encode(), home.data):
+        return
     path = PurePosixPath(home.path)
-    words = [word for word in (path.stem, path.parent.name) if word]
+    module = path.parent.name if path.stem == "index" else path.stem
+    imported = re.compile(
+        rf"""(\w*)\W*(?:require|from)\W+[\w./-]*/{re.escape(module)}(\.\w+)?["']""".encode()
+    )
+    for source in repository.mentioning(module):
+        for found in imported.finditer(source.data):
+            if found[1] != name.encode() and not PathRules().is_test(source.path):
+                line = source.data.count(b"\n", 0, found.end()) + 1
+                raise NotMechanical(f"{source.path}:{line} takes the digest under a name of its own")
+
+
+def _is_handed_on(mention: Node, function: Node) -> bool:
+    whole = mention.parent if mention.parent and mention.parent.type in syntax.MEMBERS else mention
+    scope = syntax.scope_of(mention)
+    if (
+        syntax.is_target(whole)
+        or syntax.is_import_or_export(mention)
+        or mention == field(mention.parent, "name")
+    ):
+        return False
+    # A local variable may share the function's name.
+    shadows = (syntax.is_target(node) for node in syntax.variables(scope, text(mention)))
+    is_shadowed = text(mention) in syntax.parameter_names(scope) or any(shadows)
+    return whole != mention or not is_shadowed or scope.parent is None or scope in ancestors(function)
+
+
+def readers(name: str, home: EditableFile, repository: SourceTree) -> Iterator[EditableFile]:
+    """The files outside the tests that hold this name and could mean the one in `home`."""
+    word = re.compile(rb"(?<![\w$])%b(?![\w$])" % re.escape(name.encode()))
+    for source in repository.mentioning(name):
+        is_alike = source.syntax is home.syntax and not PathRules().is_test(source.path)
+        if is_alike and word.search(source.data) and _can_see(source, home):
+            yield source
+
+
+def _can_see(source: EditableFile, home: EditableFile) -> bool:
+    """A neighbour, or a file that names the module or a folder above it."""
+    path = PurePosixPath(home.path)
     is_neighbour = PurePosixPath(source.path).parent == path.parent
-    return is_neighbour or any(word.encode() in source.data for word in words)
+    return is_neighbour or any(word.encode() in source.data for word in (path.stem, *path.parent.parts))
+
+
+def is_only_tested(name: str, home: EditableFile, repository: SourceTree) -> bool:
+    """Whether the tests are a function's only callers, in a repository that builds no package for others."""
+    folders = PurePosixPath(home.path).parents
+    if any(str(folder / manifest) in repository.paths for folder in folders for manifest in MANIFESTS):
+        return False
+    return any(PathRules().is_test(source.path) for source in repository.mentioning(f"{name}("))
 
 
 def pinning_tests(names: set[str], digest: Digest, repository: SourceTree) -> list[str]:

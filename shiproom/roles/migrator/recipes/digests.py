@@ -10,11 +10,6 @@ class Digest:
     spelling: re.Pattern[str]
     size: int
 
-    @property
-    def lengths(self) -> set[int]:
-        """In bytes, in hex digits, and in base64 without and with padding."""
-        return {self.size, self.size * 2, -(-self.size * 4 // 3), -(-self.size // 3) * 4}
-
     def respell(self, name: str) -> str:
         """`file_md5` becomes `file_sha256`, and `Sha1Sum` becomes `Sha256Sum`."""
         return self.spelling.sub(lambda old: in_case_of(old[0], "sha256"), name)

@@ -5,7 +5,7 @@ from tree_sitter import Node
 from shiproom.roles.migrator.recipes import syntax
 from shiproom.roles.migrator.recipes.digests import Digest
 from shiproom.roles.migrator.recipes.source import Edit, EditableFile, NotMechanical, SourceTree
-from shiproom.roles.migrator.recipes.syntax import field, text
+from shiproom.scanner.syntax.base import field, kind, text
 
 PACKAGES = {"MD5": "crypto/md5", "SHA-1": "crypto/sha1"}
 FUNCTIONS = {"New": "New", "Sum": "Sum256"}
@@ -79,7 +79,7 @@ def check_no_shared_size(source: EditableFile, old: Node, repository: SourceTree
 
 
 def update_imports(source: EditableFile, old: Node, add: bool, remove: bool) -> list[Edit]:
-    in_list = syntax.parent_type(old) == "import_spec_list"
+    in_list = kind(old.parent) == "import_spec_list"
     line = old if in_list else old.parent or old
     if add and remove and (not in_list or source.indent(old) is None):
         return [source.replace(old, NEW)]

@@ -1,10 +1,9 @@
-"""The recipe for MD5 and SHA-1: use SHA-256, when nothing in sight depends on the old hash."""
+"""The recipe for MD5 and SHA-1: use SHA-256, where the digest can be followed to safe uses."""
 
 from tree_sitter import Node
 
 from shiproom.repo.paths import PathRules
 from shiproom.roles.migrator.recipes import (
-    advice,
     callers,
     go,
     hazards,
@@ -14,40 +13,56 @@ from shiproom.roles.migrator.recipes import (
     syntax,
     variables,
 )
+from shiproom.roles.migrator.recipes.digest_flow import Carrier, DigestFlow
 from shiproom.roles.migrator.recipes.digests import BROKEN, Digest
+from shiproom.roles.migrator.recipes.questions import Question
 from shiproom.roles.migrator.recipes.source import Edit, EditableFile, NotMechanical, RecipeChange, SourceTree
-from shiproom.roles.migrator.recipes.syntax import text
 from shiproom.scanner.model import OPEN, ScanFinding, Use
+from shiproom.scanner.syntax.base import field, text
 
 # For uses where a name in the code, and not a string, picks the hash.
 REWRITERS = {"python": python.rewrite, "go": go.rewrite, "java": java.rewrite}
+
+
+def applies(finding: ScanFinding) -> bool:
+    return finding.family in BROKEN and finding.purpose in ("hash", "mac")
 
 
 def replace_hash(finding: ScanFinding, repository: SourceTree) -> RecipeChange:
     digest, source = BROKEN[finding.family], repository.parsed(finding.path)
     uses = {source.node_at(use): use for use in finding.uses if use.status in OPEN}
     scopes = syntax.by_scope(uses)
-    hazards.check_file(source, digest)
     for scope in scopes:
-        hazards.check_scope(source, scope, digest)
-        hazards.check_lengths(source, scope, digest)
-    functions = callers.check_uses(source, list(uses), digest, repository)
+        hazards.check_protocols(source, scope)
+        hazards.check_passwords(source, scope)
+        hazards.check_promises(source, scope, digest)
 
     edits = rewrite(source, uses, digest, repository)
     for scope, nodes in scopes.items():
         edits += variables.rename_locals(source, scope, nodes, digest)
         edits += java.respell_errors(source, scope, digest)
-    edited = {edit.start for edit in edits if edit.path == source.path}
-    for scope in dict.fromkeys([*scopes, source.root]):
-        hazards.check_labels(source, syntax.code_in(scope), digest, edited)
+    flow = DigestFlow(repository)
+    flow.follow(Carrier(source, node) for node in uses if makes_digest(node))
+    for file, scope in dict.fromkeys((each.source, syntax.scope_of(each.node)) for each in flow.carriers):
+        hazards.check_protocols(file, scope)
+        hazards.check_passwords(file, scope)
+        hazards.check_promises(file, scope, digest)
+        edited = {edit.start for edit in edits if edit.path == file.path}
+        hazards.check_labels(file, syntax.code_in(scope), digest, edited)
 
+    unseen = next(iter(flow.exits), "A tag is made to be verified" if finding.purpose == "mac" else "")
     remarks = [source.where(remark) for scope in scopes for remark in hazards.remarks(scope, digest)]
-    questions = (
-        *advice.section("recipes")[finding.purpose],
-        *loose_ends(source, functions, digest, repository),
-    )
+    notes, questions = loose_ends(source, flow.functions, digest, repository)
     summary = f"Replace {digest.family} with SHA-256 in {source.path}"
-    return RecipeChange(edits, plan(summary, list(uses.values()), digest, remarks), questions, summary)
+    sentences = [plan(summary, list(uses.values()), digest, remarks), *notes]
+    sentences += [f"{unseen}, so the change waits for a no to the first question."] if unseen else []
+    asked = (Question.named(finding.purpose, unseen), *questions)
+    return RecipeChange(edits, " ".join(sentences), asked, summary)
+
+
+def makes_digest(use: Node) -> bool:
+    """The other uses only name the hash, for a call that is a use as well."""
+    return use.type in syntax.CALLS and not syntax.callee(use).endswith("SecretKeySpec")
 
 
 def rewrite(
@@ -79,7 +94,7 @@ def rewrite(
 
 def alias_origin(source: EditableFile, node: Node, repository: SourceTree) -> Node | None:
     """For `make(data)`, the `hashlib.md5` in `make = hashlib.md5`, if nothing else is assigned to `make`."""
-    called = syntax.field(node, "function")
+    called = field(node, "function")
     values = source.values.get(text(called), [])
     if len(values) != 1 or values[0].type not in syntax.MEMBERS:
         return None
@@ -100,8 +115,9 @@ def plan(summary: str, uses: list[Use], digest: Digest, remarks: list[str]) -> s
 
 def loose_ends(
     source: EditableFile, functions: set[str], digest: Digest, repository: SourceTree
-) -> list[str]:
-    questions = []
+) -> tuple[list[str], list[Question]]:
+    """The plan names the files. A question keeps its words when they change, so its answer stays."""
+    notes, questions = [], []
     others = [
         other.path
         for other in repository.mentioning("")
@@ -110,12 +126,12 @@ def loose_ends(
         and digest.spelling.search(other.data.decode(errors="replace"))
     ]
     if others:
-        questions.append(f"{digest.family} also appears in {listed(others)}. Must it agree with this file?")
+        notes.append(f"{digest.family} also appears in {listed(others)}.")
+        questions.append(Question.named("other_files"))
     if pinned := callers.pinning_tests(functions, digest, repository):
-        questions.append(
-            f"Exact digests seem to be expected in {listed(pinned)}. Are those tests meant to change?"
-        )
-    return questions
+        notes.append(f"Exact digests seem to be expected in {listed(pinned)}.")
+        questions.append(Question.named("pinned_tests"))
+    return notes, questions
 
 
 def listed(words: list[str], most: int = 5) -> str:

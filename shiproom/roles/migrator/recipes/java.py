@@ -4,7 +4,8 @@ from tree_sitter import Node
 
 from shiproom.roles.migrator.recipes.digests import Digest
 from shiproom.roles.migrator.recipes.source import Edit, EditableFile, NotMechanical, SourceTree
-from shiproom.roles.migrator.recipes.syntax import code_in, field, text, walk
+from shiproom.roles.migrator.recipes.syntax import code_in, walk
+from shiproom.scanner.syntax.base import field, text
 
 METHODS = {
     "DigestUtils": {

@@ -8,8 +8,8 @@ from shiproom.repo.paths import PathRules
 from shiproom.roles.migrator.recipes import syntax
 from shiproom.roles.migrator.recipes.digests import Digest, in_case_of
 from shiproom.roles.migrator.recipes.source import Edit, EditableFile, NotMechanical, SourceTree
-from shiproom.roles.migrator.recipes.syntax import text
 from shiproom.scanner.model import Use
+from shiproom.scanner.syntax.base import ancestors, kind, text
 
 NAME = re.compile(r"(hmac)?(md5|sha-?1?)", re.IGNORECASE)
 
@@ -29,7 +29,7 @@ def rewrite(
         home = repository.parsed(use.literal.path)
         literal = home.node_at(use.literal)
         edits.append(respell(home, literal, use))
-        if home is source and node in syntax.ancestors(literal):
+        if home is source and node in ancestors(literal):
             check_not_a_choice(home, literal, node)
         else:
             constants[literal] = home
@@ -52,7 +52,7 @@ def respell(source: EditableFile, literal: Node, use: Use) -> Edit:
 
 
 def check_not_a_choice(source: EditableFile, literal: Node, use: Node) -> None:
-    for outer in syntax.ancestors(literal):
+    for outer in ancestors(literal):
         if outer == use:
             return
         if outer.type in ("conditional_expression", "ternary_expression"):
@@ -94,7 +94,7 @@ def follow_constant(
         if node.type.endswith("identifier") and text(node) == name and target not in (node, node.parent)
     ]
     for source, node in readers:
-        if not (uses.intersection(syntax.ancestors(node)) or is_key_label(node)):
+        if not (uses.intersection(ancestors(node)) or is_key_label(node)):
             raise NotMechanical(f"{name} names the hash, and {source.where(node)} uses it for something else")
     if not digest.spelling.search(name):
         return []
@@ -112,12 +112,12 @@ def is_import(node: Node) -> bool:
 
 
 def is_private(source: EditableFile, target: Node) -> bool:
-    declaration = list(syntax.ancestors(target))[1]
+    declaration = list(ancestors(target))[1]
     if source.language == "python":
         return text(target).startswith("_")
     if source.language == "java":
         return declaration.type == "local_variable_declaration" or "private" in text(declaration).split()
     exported = any(node.type == "export_clause" for node in syntax.walk(source.root))
-    return syntax.parent_type(target) == "variable_declarator" and not (
-        exported or syntax.parent_type(declaration) == "export_statement"
+    return kind(target.parent) == "variable_declarator" and not (
+        exported or kind(declaration.parent) == "export_statement"
     )

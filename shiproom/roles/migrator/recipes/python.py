@@ -8,7 +8,7 @@ from tree_sitter import Node
 from shiproom.roles.migrator.recipes import syntax
 from shiproom.roles.migrator.recipes.digests import Digest
 from shiproom.roles.migrator.recipes.source import Edit, EditableFile, NotMechanical, SourceTree
-from shiproom.roles.migrator.recipes.syntax import field, text
+from shiproom.scanner.syntax.base import field, kind, text
 
 # Each module that offers the hashes, and its name for SHA-256.
 MODULES = {
@@ -110,10 +110,7 @@ def update_imports(
     for old, references in changed.items():
         module = old.dotted.rpartition(".")[0]
         new = MODULES[module]
-        if (
-            len(imports[old.local]) > 1
-            or syntax.parent_type(old.statement.parent or old.item) == "try_statement"
-        ):
+        if len(imports[old.local]) > 1 or kind((old.statement.parent or old.item).parent) == "try_statement":
             raise NotMechanical(f"{old.local} has more than one origin in {source.path}")
         if not field(old.statement, "module_name"):
             raise NotMechanical(

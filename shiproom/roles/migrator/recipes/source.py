@@ -10,8 +10,11 @@ from pathlib import PurePosixPath
 from tree_sitter import Node
 
 from shiproom.roles.migrator.recipes import syntax
+from shiproom.roles.migrator.recipes.questions import Question
 from shiproom.scanner.model import Location
 from shiproom.scanner.parsers import language_of, parse
+from shiproom.scanner.syntax import SYNTAXES
+from shiproom.scanner.syntax.base import Syntax, field, text
 
 
 class NotMechanical(Exception):
@@ -30,7 +33,7 @@ class Edit:
 class RecipeChange:
     edits: Collection[Edit]
     plan: str
-    questions: tuple[str, ...]
+    questions: tuple[Question, ...]
     summary: str
 
 
@@ -47,26 +50,18 @@ class EditableFile:
     def root(self) -> Node:
         return parse(self.language, self.data).root_node
 
-    @cached_property
-    def numbers(self) -> list[Node]:
-        """The numbers that stand outside every function."""
-        return [node for node in syntax.code_in(self.root) if node.type in syntax.NUMBERS]
+    @property
+    def syntax(self) -> Syntax:
+        return SYNTAXES[self.language]
 
     @cached_property
     def values(self) -> dict[str, list[Node]]:
         """Everything that is assigned to each name."""
         found = defaultdict(list)
         for node in syntax.walk(self.root):
-            if node.type in syntax.BINDINGS and (value := syntax.field(node, syntax.BINDINGS[node.type][1])):
-                found[syntax.text(syntax.bound_to(value))].append(value)
-        return dict(found)
-
-    @cached_property
-    def calls(self) -> dict[str, list[Node]]:
-        found = defaultdict(list)
-        for node in syntax.walk(self.root):
-            if node.type in syntax.CALLS:
-                found[syntax.callee(node)].append(node)
+            if node.type in syntax.BINDINGS and (value := field(node, syntax.BINDINGS[node.type][1])):
+                for each in syntax.items(value) if value.type == "expression_list" else [value]:
+                    found[text(syntax.bound_to(each))].append(each)
         return dict(found)
 
     @property

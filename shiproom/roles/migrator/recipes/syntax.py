@@ -1,56 +1,31 @@
-"""The few shapes that the Python, JavaScript, TypeScript, Go and Java grammars share."""
+"""Questions about a tree that the recipes ask in every language. The node types come from the scanner."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 
 from tree_sitter import Node
 
-CALLS = {"call", "call_expression", "method_invocation", "new_expression", "object_creation_expression"}
-ARGUMENTS = {"argument_list", "arguments"}
-MEMBERS = {"attribute", "member_expression", "selector_expression", "field_access"}
-STRINGS = {"string", "template_string", "string_literal", "interpreted_string_literal", "raw_string_literal"}
-NUMBERS = {"integer", "number", "int_literal", "decimal_integer_literal"}
-IMPORTS = {"import_statement", "import_from_statement", "import_declaration"}
-FUNCTIONS = {
-    *("function_definition", "function_declaration", "function_expression", "arrow_function"),
-    *("generator_function_declaration", "method_definition", "method_declaration", "constructor_declaration"),
-}
-# A node that gives a value a name, and the fields that hold the two.
-BINDINGS = {
-    "assignment": ("left", "right"),
-    "assignment_expression": ("left", "right"),
-    "assignment_statement": ("left", "right"),
-    "assignment_pattern": ("left", "right"),
-    "augmented_assignment": ("left", "right"),
-    "short_var_declaration": ("left", "right"),
-    "named_expression": ("name", "value"),
-    "variable_declarator": ("name", "value"),
-    "var_spec": ("name", "value"),
-    "const_spec": ("name", "value"),
-    "default_parameter": ("name", "value"),
-    "typed_default_parameter": ("name", "value"),
-    "required_parameter": ("pattern", "value"),
-    "field_definition": ("property", "value"),
-    "public_field_definition": ("name", "value"),
-}
+from shiproom.scanner.syntax import SYNTAXES
+from shiproom.scanner.syntax.base import Syntax, ancestors, enclosing, field, kind, text
 
 
-def text(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
+def _in_any_language(types: Callable[[Syntax], Set[str]]) -> frozenset[str]:
+    return frozenset().union(*map(types, SYNTAXES.values()))
 
 
-def field(node: Node | None, name: str) -> Node | None:
-    return node.child_by_field_name(name) if node else None
-
-
-def parent_type(node: Node) -> str:
-    return node.parent.type if node.parent else ""
-
-
-def ancestors(node: Node) -> Iterator[Node]:
-    current = node.parent
-    while current:
-        yield current
-        current = current.parent
+FUNCTIONS = _in_any_language(lambda syntax: syntax.functions)
+CLASSES = _in_any_language(lambda syntax: syntax.classes)
+STRINGS = _in_any_language(lambda syntax: syntax.strings)
+CALLS = _in_any_language(lambda syntax: syntax.shapes.calls)
+ARGUMENTS = _in_any_language(lambda syntax: syntax.shapes.argument_lists)
+MEMBERS = _in_any_language(lambda syntax: syntax.shapes.members)
+ELEMENTS = _in_any_language(lambda syntax: syntax.shapes.elements)
+OPERATIONS = _in_any_language(lambda syntax: syntax.shapes.operations)
+WRAPPERS = _in_any_language(lambda syntax: syntax.shapes.wrappers)
+LOOPS = _in_any_language(lambda syntax: syntax.shapes.loops)
+IMPORTS = _in_any_language(lambda syntax: syntax.shapes.imports)
+DECLARATIONS = _in_any_language(lambda syntax: syntax.shapes.declarations)
+SUBSTITUTIONS = _in_any_language(lambda syntax: syntax.shapes.substitutions)
+BINDINGS = {name: fields for syntax in SYNTAXES.values() for name, fields in syntax.shapes.bindings.items()}
 
 
 def walk(node: Node, skip: Callable[[Node], bool] = lambda _: False) -> Iterator[Node]:
@@ -65,7 +40,7 @@ def walk(node: Node, skip: Callable[[Node], bool] = lambda _: False) -> Iterator
 def is_prose(node: Node) -> bool:
     """A comment or a docstring."""
     return node.type.endswith("comment") or (
-        node.type == "string" and parent_type(node) == "expression_statement"
+        node.type == "string" and kind(node.parent) == "expression_statement"
     )
 
 
@@ -81,6 +56,30 @@ def callee(call: Node) -> str:
     return text(target.named_children[-1] if target and target.type in MEMBERS else target)
 
 
+def receiver(call: Node) -> Node | None:
+    """What a method is called on."""
+    function = field(call, "function")
+    return function.named_children[0] if function and function.type in MEMBERS else field(call, "object")
+
+
+def called(call: Node) -> str:
+    """All that stands before the arguments: `a.b().equals` in `a.b().equals(c)`."""
+    owner = receiver(call)
+    return "".join(f"{text(owner)}.{callee(call)}".split()) if owner else callee(call)
+
+
+def arguments(call: Node) -> list[Node]:
+    return items(field(call, "arguments"))
+
+
+def call_of(name: Node) -> Node | None:
+    """The call in which this name is the function or the method."""
+    whole = name.parent if name.parent and name.parent.type in MEMBERS else name
+    call = whole.parent
+    is_called = whole in (field(call, "function"), field(call, "name")) and whole.end_byte == name.end_byte
+    return call if is_called and kind(call) in CALLS else None
+
+
 def receiving_call(argument: Node) -> Node | None:
     holder = argument.parent
     if holder and holder.type == "keyword_argument":
@@ -90,21 +89,115 @@ def receiving_call(argument: Node) -> Node | None:
 
 def bound_to(value: Node) -> Node | None:
     """The name, or the member, that this very expression is assigned to."""
-    position = items(value.parent).index(value) if parent_type(value) == "expression_list" else 0
+    position = items(value.parent).index(value) if kind(value.parent) == "expression_list" else 0
     if value.parent and value.parent.type in ("expression_list", "as_expression"):
         value = value.parent
-    if parent_type(value) not in BINDINGS:
+    if not _is_plain_binding(value.parent):
         return None
-    target_field, value_field = BINDINGS[parent_type(value)]
+    target_field, value_field = BINDINGS[kind(value.parent)]
     target = field(value.parent, target_field) if field(value.parent, value_field) == value else None
     if target and target.type in ("expression_list", "pattern_list"):
         return next(iter(items(target)[position:]), None)
+    if target and value.parent and position:
+        return next(iter(value.parent.children_by_field_name(target_field)[position:]), None)
     return target
+
+
+def _is_plain_binding(node: Node | None) -> bool:
+    """`a += b` reads `a` as well."""
+    return kind(node) in BINDINGS and text(field(node, "operator")) in ("", "=")
+
+
+def _binding_of(target: Node) -> Node | None:
+    whole = target.parent if target.parent and target.parent.type.endswith("_list") else target
+    is_bound = (
+        _is_plain_binding(whole.parent) and field(whole.parent, BINDINGS[kind(whole.parent)][0]) == whole
+    )
+    return whole.parent if is_bound else None
+
+
+def is_target(node: Node) -> bool:
+    return _binding_of(node) is not None
+
+
+def is_local(target: Node, scope: Node) -> bool:
+    """Whether this is a variable that its function, or its file, declares."""
+    if target.type != "identifier" or kind(enclosing(target, FUNCTIONS | CLASSES)) in CLASSES:
+        return False
+    mentions = variables(scope, text(target))
+    is_shared = any(kind(node.parent) in ("global_statement", "nonlocal_statement") for node in mentions)
+    return not is_shared and any(kind(_binding_of(node)) in DECLARATIONS for node in mentions)
+
+
+def shorthands(scope: Node, name: str) -> list[Node]:
+    """JavaScript's `{ name }`."""
+    return [
+        node for node in walk(scope) if node.type == "shorthand_property_identifier" and text(node) == name
+    ]
+
+
+def is_condition(node: Node) -> bool:
+    is_negated = kind(node.parent) == "not_operator" or text(field(node.parent, "operator")) == "!"
+    return is_negated or node == field(node.parent, "condition")
+
+
+def returned_by(value: Node) -> Node | None:
+    """The function of which this expression is the result, or the first result."""
+    if value.parent and value.parent.type == "expression_list" and items(value.parent)[0] == value:
+        value = value.parent
+    is_body = kind(value.parent) in FUNCTIONS and value == field(value.parent, "body")
+    return enclosing(value, FUNCTIONS) if is_body or kind(value.parent) == "return_statement" else None
+
+
+def results(function: Node) -> list[Node]:
+    statements = (node for node in walk(function, lambda node: node.type in FUNCTIONS))
+    values = [value for node in statements if node.type == "return_statement" for value in items(node)[:1]]
+    return [items(value)[0] if value.type == "expression_list" else value for value in values]
+
+
+def is_decorated(function: Node) -> bool:
+    """A decorator, an annotation or a getter has the function called where its name is not."""
+    outer = function.parent if kind(function.parent) == "decorated_definition" else function
+    marks = [node for node in items(outer) if node.type == "decorator"]
+    marks += [each for node in items(function) if node.type == "modifiers" for each in items(node)]
+    is_getter = any(child.type == "get" for child in function.children)
+    return is_getter or any(text(mark) not in ("@staticmethod", "@classmethod") for mark in marks)
+
+
+def is_import_or_export(name: Node) -> bool:
+    around = [outer for outer in ancestors(name) if outer.type not in ("object", "pair")][:3]
+    if any(outer.type in IMPORTS or outer.type in ("export_clause", "object_pattern") for outer in around):
+        return True
+    statement = around[0]
+    return statement.type == "export_statement" or "exports" in text(field(statement, "left")).split(".")
+
+
+def is_renamed(name: Node) -> bool:
+    """As in `import a as b`, `const { a: b } = ...` and `exports.b = a`."""
+    outer = name.parent.parent if name.parent and name.parent.type == "dotted_name" else name.parent
+    other = field(outer, "alias") or bound_to(name)
+    if kind(outer) in ("pair", "pair_pattern"):
+        other = field(outer, "key") if name == field(outer, "value") else field(outer, "value")
+    is_other_name = text(other).rpartition(".")[2] not in ("", "exports", text(name))
+    return is_other_name and is_import_or_export(name)
+
+
+def is_exported(value: Node) -> bool:
+    return any(outer.type == "export_statement" for outer in list(ancestors(value))[:3])
+
+
+def joins_text(node: Node) -> bool:
+    is_sum = node.type in OPERATIONS and text(field(node, "operator")) == "+"
+    return is_sum or node.type in STRINGS or node.type == "concatenated_string"
+
+
+def string_parts(node: Node) -> list[Node]:
+    return [each for each in walk(node) if each.type.endswith(("_content", "_fragment", "escape_sequence"))]
 
 
 def name_of(node: Node) -> str:
     """What a function or class is called, also when only an assignment or a key names it."""
-    key = field(node.parent, "key") if parent_type(node) == "pair" else None
+    key = field(node.parent, "key") if kind(node.parent) == "pair" else None
     return text(field(node, "name") or bound_to(node) or key)
 
 
@@ -140,7 +233,7 @@ def code_in(scope: Node) -> Iterator[Node]:
 def is_variable(node: Node) -> bool:
     """An identifier that stands for a variable, and not for a member or a keyword."""
     member = field(node.parent, "attribute") or field(node.parent, "field")
-    if parent_type(node) in ("keyword_argument", "method_invocation"):
+    if kind(node.parent) in ("keyword_argument", "method_invocation"):
         member = field(node.parent, "name")
     return node.type == "identifier" and node != member
 

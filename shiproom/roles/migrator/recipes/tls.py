@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Callable
-from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
-from shiproom.roles.migrator.recipes import advice, nginx, syntax
+from shiproom.roles.migrator.recipes import godebug, nginx, syntax
 from shiproom.roles.migrator.recipes.nginx import GROUP, KEEPS_CLASSICAL, RAISES_CEILING, RAISES_FLOOR
+from shiproom.roles.migrator.recipes.questions import Question
 from shiproom.roles.migrator.recipes.source import Edit, EditableFile, NotMechanical, RecipeChange, SourceTree
-from shiproom.roles.migrator.recipes.syntax import text
 from shiproom.scanner.model import OPEN, ScanFinding, Use
+from shiproom.scanner.runtime_pins import FIRST_HYBRID, pins_for
+from shiproom.scanner.syntax.base import ancestors, field, text
 
 VERSION = re.compile(r"(TLSv|VersionTLS)1([._]?)[0-2]?")
 RUNTIMES = {
@@ -21,6 +22,10 @@ RUNTIMES = {
 }
 
 
+def applies(finding: ScanFinding) -> bool:
+    return finding.family == "TLS"
+
+
 def offer_hybrid_group(finding: ScanFinding, repository: SourceTree) -> RecipeChange:
     uses = [use for use in finding.uses if use.status in OPEN]
     language = uses[0].language
@@ -28,12 +33,16 @@ def offer_hybrid_group(finding: ScanFinding, repository: SourceTree) -> RecipeCh
         steps = [step for use in uses for step in nginx.rewrite(repository.source(use.path), use)]
     else:
         steps = [rewrite(repository.parsed(use.path), use) for use in uses]
-    if language == "go":
-        check_go_version(finding.path, repository)
-    runtime = RUNTIMES.get(language, "Node 24.7 or later")
-    questions = tuple(question.format(runtime=runtime) for question in advice.section("recipes")["tls"])
+    questions = [Question.named("tls_ends_here")]
+    if any(words != RAISES_FLOOR for _, words in steps):
+        check_pins(finding.path, language, repository)
+        questions.append(Question.named("tls_runtime", runtime=RUNTIMES.get(language, "Node 24.7 or later")))
+        if language == "go":
+            switches = godebug.remove_switches(finding.path, repository)
+            steps += [(edit, f"remove `tlsmlkem=0` from {edit.path}") for edit in switches]
     plan = f"In {finding.path}: {'; '.join(dict.fromkeys(words for _, words in steps))}."
-    return RecipeChange([edit for edit, _ in steps], plan, questions, f"Offer hybrid TLS in {finding.path}")
+    summary = f"Offer hybrid TLS in {finding.path}"
+    return RecipeChange([edit for edit, _ in steps], plan, tuple(questions), summary)
 
 
 def rewrite(source: EditableFile, use: Use) -> tuple[Edit, str]:
@@ -46,7 +55,7 @@ def rewrite(source: EditableFile, use: Use) -> tuple[Edit, str]:
 
 def prepend_to_string(separator: str) -> Callable[[EditableFile, Node], Edit | None]:
     def change(source: EditableFile, setting: Node) -> Edit | None:
-        last = syntax.items(syntax.field(setting, "arguments") or setting)[-1:]
+        last = syntax.items(field(setting, "arguments") or setting)[-1:]
         content = syntax.string_content(last[0]) if last else None
         return source.insert(content.start_byte, GROUP + separator) if content else None
 
@@ -60,7 +69,7 @@ def prepend_to_list(source: EditableFile, setting: Node) -> Edit | None:
     first = syntax.items(lists[0])[0]
     if source.language == "java":
         return source.insert_item(first, f'"{GROUP}"')
-    package = text(syntax.field(syntax.field(lists[0].parent, "type"), "element")).removesuffix("CurveID")
+    package = text(field(field(lists[0].parent, "type"), "element")).removesuffix("CurveID")
     return source.insert_item(first, package + GROUP)
 
 
@@ -70,9 +79,7 @@ def set_version(minor: int) -> Callable[[EditableFile, Node], Edit | None]:
         found = [(node, match) for node in leaves if (match := VERSION.fullmatch(text(node)))]
         if len(found) != 1:
             return None
-        if any(
-            outer.type.startswith(("if_", "ternary", "conditional")) for outer in syntax.ancestors(setting)
-        ):
+        if any(outer.type.startswith(("if_", "ternary", "conditional")) for outer in ancestors(setting)):
             raise NotMechanical(
                 f"{source.where(setting)} sets the version only in some cases, so it has a reason"
             )
@@ -108,10 +115,11 @@ SETTINGS = (
 )
 
 
-def check_go_version(path: str, repository: SourceTree) -> None:
-    """A module that declares an earlier Go has the hybrid group switched off, whatever it lists."""
-    modules = (str(folder / "go.mod") for folder in PurePosixPath(path).parents)
-    module = next((name for name in modules if name in repository.paths), None)
-    declared = re.search(rb"^go\s+1\.(\d+)", repository.source(module).data, re.MULTILINE) if module else None
-    if declared and int(declared[1]) < 24:
-        raise NotMechanical(f"{module} declares Go 1.{int(declared[1])}, and the hybrid group needs 1.24")
+def check_pins(path: str, language: str, repository: SourceTree) -> None:
+    for pin in pins_for(path, language, repository.read, repository.paths):
+        if not pin.offers_hybrid:
+            needed = ".".join(map(str, FIRST_HYBRID[pin.runtime]))
+            raise NotMechanical(
+                f"{pin.path}:{pin.line} pins {pin.runtime} to {pin.written[:60]}, "
+                f"and the hybrid group needs {pin.runtime} {needed} or later"
+            )

@@ -5,9 +5,7 @@ from tree_sitter import Node
 from shiproom.roles.migrator.recipes import syntax
 from shiproom.roles.migrator.recipes.digests import Digest
 from shiproom.roles.migrator.recipes.source import Edit, EditableFile
-from shiproom.roles.migrator.recipes.syntax import text
-
-DECLARATIONS = {"assignment", "variable_declarator", "short_var_declaration", "var_spec"}
+from shiproom.scanner.syntax.base import ancestors, text
 
 
 def rename_locals(source: EditableFile, scope: Node, uses: list[Node], digest: Digest) -> list[Edit]:
@@ -26,14 +24,14 @@ def rename_locals(source: EditableFile, scope: Node, uses: list[Node], digest: D
 
 
 def declared_name(use: Node) -> Node | None:
-    for node in (use, *syntax.ancestors(use)):
+    for node in (use, *ancestors(use)):
         if node.type in syntax.FUNCTIONS:
             break
         if target := syntax.bound_to(node):
-            declaration = next(outer for outer in syntax.ancestors(target) if outer.type in syntax.BINDINGS)
-            return target if declaration.type in DECLARATIONS else None
+            declaration = next(outer for outer in ancestors(target) if outer.type in syntax.BINDINGS)
+            return target if declaration.type in syntax.DECLARATIONS else None
     return None
 
 
 def block_of(node: Node) -> Node:
-    return next((outer for outer in syntax.ancestors(node) if outer.type.endswith(("block", "body"))), node)
+    return next((outer for outer in ancestors(node) if outer.type.endswith(("block", "body"))), node)
