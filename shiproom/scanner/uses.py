@@ -94,7 +94,8 @@ def setting_uses(source: Source, found: list[tuple[str, Sighting]], options: Opt
 
 def code_uses(search: SiteSearch, options: Options) -> Iterator[Use]:
     module, evaluator = search.module, search.evaluator
-    sightings = without_echoes(list(search.sightings()), module.source)
+    seen = list(search.sightings())
+    sightings = without_echoes(seen, module.source)
     hybrids, marked = Hybrids(module, sightings), MarkedCode(module)
     claims, keys = Claims(evaluator, module, sightings), KeyPurposes(module, sightings)
     for sighting in map(keys.settled, sightings):
@@ -105,7 +106,7 @@ def code_uses(search: SiteSearch, options: Options) -> Iterator[Use]:
         )
         if use.status == "ok":
             yield use
-        elif is_sized_elsewhere(use, sightings):
+        elif is_sized_elsewhere(use, seen):
             yield replace(use, status="ok", note="its size is chosen elsewhere in this file")
         elif hybrids.has_half(sighting):
             yield replace(use, status="ok", note="the classical half of a hybrid")
