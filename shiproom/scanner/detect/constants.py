@@ -88,7 +88,7 @@ def may_select(evaluator: Evaluator, value: Value, name: str) -> bool:
         return bool(held & named or OID.fullmatch(value.value))
     if isinstance(value, Symbol):
         # In Go, a name that we cannot follow is still declared somewhere in its package.
-        is_declared = value.imported or value.module.language == "go"
+        is_declared = value.imported or value.module.syntax.folder_is_package
         return is_declared and evaluator.rules.find(value.name.removesuffix("()")) is None
     if isinstance(value, Definition):
         return value.node.type in value.context.module.syntax.classes

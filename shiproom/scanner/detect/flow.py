@@ -122,7 +122,9 @@ def reads_of(module: Module, target: Node) -> list[Node]:
     leaves = [leaf for leaf in module.leaves(name, block) if "identifier" in leaf.type]
     reads = [leaf for leaf in leaves[:MAX_PLACES] if module.bound_at(leaf.start_byte) is None]
     reads = [
-        leaf for leaf in reads if is_attribute(leaf) == isinstance(view, Member) or module.language == "java"
+        leaf
+        for leaf in reads
+        if is_attribute(leaf) == isinstance(view, Member) or module.syntax.members_need_no_owner
     ]
     if isinstance(view, Member) or bound is None:
         return reads

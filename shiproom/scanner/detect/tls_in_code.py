@@ -67,8 +67,7 @@ class Transport:
             words = [word_of(each) for each in known]
             if reader == "ciphers" and not any(word.isupper() or ":" in word for word in words):
                 continue
-            if known[0].module.language == "go":
-                # Go picks the order itself, and puts hybrids first.
+            if known[0].module.syntax.orders_tls_groups:
                 words.sort(key=lambda word: not any(each.family in POST_QUANTUM for each in identify(word)))
             self.claimed.update(each.module.locate(each.node) for each in known)
             literal = known[0].module.locate(known[0].node)

@@ -64,7 +64,9 @@ def additions_to(project: Project, own: Addition) -> Iterator[Addition]:
     """In the order in which they run, this one included."""
     module = own.module
     package = (
-        project.containing(project.package(module.path), own.name) if module.language == "go" else [module]
+        project.containing(project.package(module.path), own.name)
+        if module.syntax.folder_is_package
+        else [module]
     )
     for each in package:
         found = (addition(each, leaf) for leaf in each.leaves(own.name, each.root)[:MAX_STATEMENTS])

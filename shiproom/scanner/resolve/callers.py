@@ -22,7 +22,7 @@ def callers(evaluator: Evaluator, function: Node, home: Module) -> Iterator[Invo
     target = (enclosing(function, syntax.classes) if syntax.is_constructor(function) else None) or function
     target = function if function.type in syntax.classes else target
     # An importer may call a module's default export whatever it likes.
-    is_default = syntax.name == "javascript" and means(
+    is_default = syntax.has_default_export and means(
         evaluator, Namespace("", [home.path], home), target, target
     )
     word = "" if is_default else name_of(target)
@@ -73,7 +73,7 @@ def calls_through(module: Module, words: list[str]) -> Iterator[Call]:
 
 
 def means(evaluator: Evaluator, callee: Value, target: Node, function: Node) -> bool:
-    if isinstance(callee, Namespace) and callee.importer.syntax.name == "javascript":
+    if isinstance(callee, Namespace) and callee.importer.syntax.has_default_export:
         wholes = evaluator.member(callee, "default", target, callee.importer)
         return any(isinstance(each, Definition) and each.node == target for each in wholes)
     return isinstance(callee, Definition | Instance) and callee.node in (target, function)

@@ -40,7 +40,7 @@ def returned(evaluator: Evaluator, call: Call, context: CallContext) -> Values:
 def invoke(evaluator: Evaluator, callee: Value, invocation: Invocation) -> Values:
     if isinstance(callee, Symbol):
         return outside(evaluator, callee, invocation)
-    if isinstance(callee, Namespace) and callee.importer.syntax.name == "javascript":
+    if isinstance(callee, Namespace) and callee.importer.syntax.has_default_export:
         wholes = evaluator.member(callee, "default", invocation.call.node, invocation.context.module)
         return merged(
             invoke(evaluator, each, invocation) for each in wholes if not isinstance(each, Namespace)

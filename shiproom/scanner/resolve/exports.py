@@ -14,16 +14,16 @@ from shiproom.scanner.syntax.terms import Import, Member, Term
 
 def exported(evaluator: Evaluator, space: Namespace, name: str, node: Node, module: Module) -> Values:
     project, importer = evaluator.project, space.importer
-    if importer.language == "java":
-        return java_member(evaluator, space, name, node, module)
-    if importer.syntax.name == "javascript":
+    if importer.syntax.imports_classes:
+        return class_member(evaluator, space, name, node, module)
+    if importer.syntax.has_default_export:
         return (
             merged(script_export(evaluator, project.module(path), name, node) for path in space.paths)
             or UNKNOWN
         )
     homes = [CallContext(each) for each in project.declaring(space.paths, name)]
     values = merged(names.top_level(evaluator, name, home) for home in homes)
-    if any(values) or importer.language == "go":
+    if any(values) or importer.syntax.folder_is_package:
         return values or UNKNOWN
     submodule = f"{space.name}{'' if space.name.endswith('.') else '.'}{name}"
     if paths := project.find(submodule, importer):
@@ -31,7 +31,7 @@ def exported(evaluator: Evaluator, space: Namespace, name: str, node: Node, modu
     return merged(reexported(evaluator, project.module(path), name, node) for path in space.paths) or UNKNOWN
 
 
-def java_member(evaluator: Evaluator, space: Namespace, name: str, node: Node, module: Module) -> Values:
+def class_member(evaluator: Evaluator, space: Namespace, name: str, node: Node, module: Module) -> Values:
     full, project = f"{space.name}.{name.removesuffix('()')}", evaluator.project
     for path in space.paths:
         owners = names.top_level(evaluator, space.name.rpartition(".")[2], CallContext(project.module(path)))

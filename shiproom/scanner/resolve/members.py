@@ -106,7 +106,9 @@ def inherited(
 def stored(evaluator: Evaluator, owner: Definition | Table, name: str) -> Values:
     """What assignments to `something.name` put there, where that something is this owner."""
     home, project = owner.context.module, evaluator.project
-    modules = project.containing(project.package(home.path), name) if home.language == "go" else [home]
+    modules = (
+        project.containing(project.package(home.path), name) if home.syntax.folder_is_package else [home]
+    )
     return merged(
         evaluator.values(binding.value, owner.context._replace(module=module))
         for module in modules

@@ -163,10 +163,10 @@ class Module:
         if not covers(block, use) or "property_identifier" in leaf.type.removeprefix("shorthand_property"):
             return False
         function = self.function_around(use)
-        if self.syntax.name == "python" and self.class_of(block):
+        if self.syntax.class_scope_is_closed and self.class_of(block):
             body = function and function.child_by_field_name("body")
             return not (body and covers(block, body) and covers(body, use))
-        if self.syntax.name == "go" and block != self.root:
+        if self.syntax.declares_after_value and block != self.root:
             # In `sha1 := sha1.New()` the right side still means the package.
             statement = leaf.parent and leaf.parent.parent
             is_short = statement is not None and statement.type == "short_var_declaration"

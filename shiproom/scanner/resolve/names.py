@@ -27,7 +27,7 @@ def named(evaluator: Evaluator, name: Name, context: CallContext) -> Values:
     if block is None:
         return undeclared(evaluator, name, context)
     owner = module.class_of(block)
-    if owner is not None and module.language == "java":
+    if owner is not None and module.syntax.members_need_no_owner:
         return evaluator.member(Instance(owner, context), name.text, name.node, module)
     narrowed = module.syntax.narrowed(name) if evaluator.static is not evaluator else None
     if narrowed and (
@@ -53,11 +53,11 @@ def undeclared(evaluator: Evaluator, name: Name, context: CallContext) -> Values
         term = Member(imported.owner, name.text, name.node) if isinstance(imported, Member) else imported
         return evaluator.values(term, context)
     owners: list[Values] = []
-    if module.language == "go":
+    if module.syntax.folder_is_package:
         owners = [[Namespace("", evaluator.project.package(module.path), module)]]
-    elif module.language == "java" and not word.istitle():
+    elif module.syntax.members_need_no_owner and not word.istitle():
         owners = [parent_classes(evaluator, Super(name.node), context)]
-    if module.syntax.name != "javascript":
+    if module.syntax.wildcards_bind_names:
         owners += [evaluator.values(each, context) for each in module.wildcard_imports]
     for owner in merged(owners):
         values = evaluator.member(owner, name.text, name.node, module)
@@ -74,12 +74,15 @@ def imported(evaluator: Evaluator, term: Import, context: CallContext) -> Values
         evaluator.project.find(term.module, module),
         Symbol(name, module, term.node, imported=True),
     )
-    if not (paths or name.startswith(".") or module.language == "java"):
+    if not (paths or name.startswith(".") or module.syntax.imports_classes):
         return [outside]
     # A library's own packages import each other by the names that its rules use.
-    is_package = module.language == "go" or any(path.endswith("/__init__.py") for path in paths)
+    is_package = module.syntax.folder_is_package or any(path.endswith("/__init__.py") for path in paths)
     is_library = evaluator.rules.has_package(name) and (is_package or "." in name)
-    return [Namespace(name, paths, module), *([outside] if is_library and module.language != "java" else [])]
+    return [
+        Namespace(name, paths, module),
+        *([outside] if is_library and not module.syntax.imports_classes else []),
+    ]
 
 
 def this(evaluator: Evaluator, term: This, context: CallContext) -> Values:

@@ -14,7 +14,8 @@ from shiproom.scanner.parsers import SUFFIXES
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.rulebook import Rulebook
 from shiproom.scanner.source import WORDS, Source, Unreadable
-from shiproom.scanner.syntax import SYNTAXES, go
+from shiproom.scanner.syntax import SYNTAXES
+from shiproom.scanner.syntax.base import Syntax
 
 # A tree takes many times the memory of its source.
 TREE_WEIGHT = 10
@@ -56,11 +57,12 @@ class Project:
     def module(self, path: str) -> Module:
         if path not in self._modules:
             source, language = self.source(path), self.languages[path]
-            # Flow's annotations are close to TypeScript's, and no part of JavaScript's grammar.
-            is_flow = language == "javascript" and b"@flow" in source.data[:1000]
-            self._modules[path] = Module(source, "tsx" if is_flow else language)
+            self._modules[path] = Module(source, SYNTAXES[language].grammar_for(language, source.data))
             self._held_bytes += len(self.source(path).data) * TREE_WEIGHT
         return self._modules[path]
+
+    def _syntax(self, path: str) -> Syntax:
+        return SYNTAXES[self.languages[path]]
 
     def trim(self) -> None:
         """Only between files: while one is read, a path must keep meaning the same tree."""
@@ -75,13 +77,13 @@ class Project:
 
     def declaring(self, paths: Sequence[str], name: str) -> list[Module]:
         """Spares parsing every file of a Go package that merely uses a name."""
-        if not paths or not paths[0].endswith(".go"):
+        if not paths or not self._syntax(paths[0]).folder_is_package:
             return self.containing(paths, name)
         folder = posixpath.dirname(paths[0])
         if folder not in self._declared:
             index = self._declared[folder] = defaultdict[bytes, list[str]](list)
             for path in paths:
-                for word in go.declared_words(self.source(path).data):
+                for word in self._syntax(path).declared_words(self.source(path).data):
                     index[word].append(path)
         return [self.module(path) for path in self._declared[folder].get(name.encode(), ())]
 
@@ -106,8 +108,10 @@ class Project:
                 with suppress(Unreadable):
                     self.keywords(Source.read(self.root, path))
                 self._keywords.setdefault(path, frozenset())
-        paths = {path for title in titles(module.path) for path in self._mentions.get(title, ())}
-        if module.language == "go":
+        paths = {
+            path for title in titles(module.path, module.syntax) for path in self._mentions.get(title, ())
+        }
+        if module.syntax.folder_is_package:
             paths.update(self.package(module.path))
         paths.discard(module.path)
         if word and len(paths) > MAX_DEPENDENTS:
@@ -195,20 +199,16 @@ class Project:
 
     @cached_property
     def _titles(self) -> frozenset[bytes]:
-        return frozenset(title for path in self.languages for title in titles(path))
+        return frozenset(title for path in self.languages for title in titles(path, self._syntax(path)))
 
     @cached_property
     def _wanted(self) -> frozenset[bytes]:
         return self._titles | self.rules.words
 
 
-def titles(path: str) -> list[bytes]:
+def titles(path: str, syntax: Syntax) -> list[bytes]:
     """Words that a file must hold to import this one: of its name, and of its folder's."""
     folder, _, name = path.rpartition("/")
-    names = [name.partition(".")[0], folder.rpartition("/")[2]]
-    if path.endswith(".java"):
-        del names[1]
-    elif path.endswith(".go") or names[0] in ("index", "__init__"):
-        del names[0]
+    names = syntax.import_words(folder.rpartition("/")[2], name.partition(".")[0])
     split = (each.encode(errors="replace").translate(WORDS).split() for each in names)
     return [max(words, key=len) for words in split if words]

@@ -61,6 +61,22 @@ class Syntax(ABC):
     comment = "//"
     # Words through which a constructor is called without its class's name.
     constructor_words: tuple[str, ...] = ()
+    # A module may itself be a function or a class, which each importer names as it likes.
+    has_default_export = False
+    # The files of a folder share their top-level names.
+    folder_is_package = False
+    # An import names a class, in a folder for each part of its package.
+    imports_classes = False
+    # Otherwise a wildcard only passes another module's names on.
+    wildcards_bind_names = True
+    # A bare name in a method may be a field or a method of its class, or of a parent class.
+    members_need_no_owner = False
+    # A method does not see the names that its class's body assigns.
+    class_scope_is_closed = False
+    # A short declaration's name is in scope only after its value.
+    declares_after_value = False
+    # The runtime orders TLS groups itself, with hybrids first.
+    orders_tls_groups = False
     views: Mapping[str, View]
     # By the type of the name's parent.
     binders: Mapping[str, Binder]
@@ -79,6 +95,17 @@ class Syntax(ABC):
         if body is None or body.type not in self.blocks:
             return [body]
         return [first(node) for node in statements(body, "return_statement", self.functions | self.classes)]
+
+    def grammar_for(self, language: str, code: bytes) -> str:
+        return language
+
+    def import_words(self, folder: str, stem: str) -> list[str]:
+        """The parts of a file's path, one of which another file must name to import it."""
+        return [folder] if stem in ("index", "__init__") else [stem, folder]
+
+    def declared_words(self, code: bytes) -> set[bytes]:
+        """Without parsing: every name that a file declares for its package, among some others."""
+        return set(re.findall(rb"\w+", code))
 
     def is_constructor(self, function: Node) -> bool:
         return field_text(function, "name") in ("__init__", "constructor")

@@ -35,11 +35,6 @@ TOP_LEVEL = re.compile(
 )
 
 
-def declared_words(code: bytes) -> set[bytes]:
-    """Without parsing: every name that the file declares for its package, among some others."""
-    return set(re.findall(rb"\w+", b" ".join(names + group for names, group in TOP_LEVEL.findall(code))))
-
-
 def call(node: Node) -> Expression:
     callee, arguments = field(node, "function"), children(field(node, "arguments"))
     builtin = text(callee) if kind(callee) == "identifier" and arguments else ""
@@ -157,6 +152,9 @@ def imports(root: Node) -> dict[str, Import]:
 
 class Go(base.Syntax):
     name = "go"
+    folder_is_package = True
+    declares_after_value = True
+    orders_tls_groups = True
     shapes = base.Shapes(
         calls={"call_expression"},
         argument_lists={"argument_list"},
@@ -207,6 +205,12 @@ class Go(base.Syntax):
             **dict.fromkeys(("var_spec", "const_spec", "field_declaration"), specified),
             **dict.fromkeys(("function_declaration", "method_declaration", "type_spec"), declared),
         }
+
+    def import_words(self, folder: str, stem: str) -> list[str]:
+        return [folder]
+
+    def declared_words(self, code: bytes) -> set[bytes]:
+        return super().declared_words(b" ".join(names + group for names, group in TOP_LEVEL.findall(code)))
 
     def bases(self, definition: Node) -> list[Term]:
         fields = children(first(field(definition, "type")))

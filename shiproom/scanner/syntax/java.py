@@ -137,6 +137,8 @@ def imports(root: Node) -> dict[str, Member]:
 
 class Java(base.Syntax):
     name = "java"
+    imports_classes = True
+    members_need_no_owner = True
     shapes = base.Shapes(
         calls={"method_invocation", "object_creation_expression"},
         argument_lists={"argument_list"},
@@ -208,6 +210,9 @@ class Java(base.Syntax):
         expected = children(field(function, "parameters"))
         is_open = function.type == "lambda_expression" or any(e.type == "spread_parameter" for e in expected)
         return is_open or len(expected) == count
+
+    def import_words(self, folder: str, stem: str) -> list[str]:
+        return [stem]
 
     def bases(self, definition: Node) -> list[Term]:
         parents = [first(field(definition, "superclass")), *children(first(field(definition, "interfaces")))]

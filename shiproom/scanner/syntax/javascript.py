@@ -159,6 +159,8 @@ def imported(leaf: Node, parent: Node) -> Binding | None:
 
 class JavaScript(base.Syntax):
     name = "javascript"
+    has_default_export = True
+    wildcards_bind_names = False
     shapes = base.Shapes(
         calls={"call_expression", "new_expression"},
         argument_lists={"arguments"},
@@ -230,6 +232,10 @@ class JavaScript(base.Syntax):
             **dict.fromkeys(("import_clause", "import_specifier", "namespace_import"), imported),
             **dict.fromkeys(("import_require_clause", "export_specifier", "namespace_export"), imported),
         }
+
+    def grammar_for(self, language: str, code: bytes) -> str:
+        """Flow's annotations are close to TypeScript's, and no part of JavaScript's grammar."""
+        return "tsx" if language == "javascript" and b"@flow" in code[:1000] else language
 
     def bases(self, definition: Node) -> list[Term]:
         heritage = [first(child) for child in definition.named_children if child.type == "class_heritage"]

@@ -168,6 +168,7 @@ def walrus(leaf: Node, parent: Node) -> Binding | None:
 
 class Python(base.Syntax):
     name = "python"
+    class_scope_is_closed = True
     comment = "#"
     shapes = base.Shapes(
         calls={"call"},
