@@ -33,6 +33,13 @@ CASES = {
     "a.py:6 makes the digest a key in seen": function("seen = {}", "save(seen)", "seen[hashlib.md5(x)] = 1"),
     "a.py:5 gives d a value": function("d = hashlib.md5(x)", "d = y", "return d == hashlib.md5(y)"),
     "a.py:5 returns a value": function("if y:", "    return y", "return hashlib.md5(x).digest()"),
+    "also holds what a caller gave": function(
+        "if x:", "    y = hashlib.md5(x)", "return y == hashlib.md5(x)"
+    ),
+    "A.java:3 keeps the digest in last": {
+        "A.java": "import java.security.MessageDigest;\nclass A { byte[] last; void f() throws Exception {\n"
+        'last = MessageDigest.getInstance("MD5").digest(); } }'
+    },
     "b.py:1 hands on key": {"a.py": KEY, "b.py": "from a import key as name_of\n"},
     "b.py:2 hands on key": {"a.py": KEY, "b.py": "import a\nsorted([], key=a.key)\n"},
     "b.js:1 takes the digest": {

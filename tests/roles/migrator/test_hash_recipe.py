@@ -224,6 +224,11 @@ SAFE_USES = {
         "  const key = crypto.createHash('«sha1|sha256»').update(x).digest('hex');\n"
         "  if (!memo.has(key)) memo.set(key, work(x));\n  return memo.get(key);\n}\n"
     ),
+    "closure.js": (
+        "const crypto = require('crypto');\nfunction watch(a) {\n  var before;\n"
+        "  function load() { before = mark(a); }\n  function changed() { return before !== mark(a); }\n}\n"
+        "function mark(x) { return crypto.createHash('«sha1|sha256»').update(x).digest('hex'); }\n"
+    ),
     "same.go": (
         'package p\n\nimport "crypto/«md5|sha256»"\n\n'
         "func Same(a, b []byte) bool { return «md5.Sum|sha256.Sum256»(a) == «md5.Sum|sha256.Sum256»(b) }\n"

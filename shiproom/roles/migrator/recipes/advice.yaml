@@ -119,4 +119,4 @@ protocols:
   a database's login exchange: native.?password|scram-sha|md5.?password
   a network login: \bntlm|cram.md5|digest.md5|\bapop\b|radius.?(packet|secret|auth)|\bsnmp
   a certificate or key identifier: thumbprint|\bx5t\b|key.?identifier|\bocsp|known.?hosts|ssh-rsa|openpgp
-  a published checksum: \b(sha1?|md5)sums?\b|["'`}]\.(md5|sha1)["'`]
+  a published checksum: (?:["'`/](sha1?|md5)sums?\b|["'`}]\.(md5|sha1)["'`])

@@ -75,7 +75,12 @@ def readers(name: str, home: EditableFile, repository: SourceTree) -> Iterator[E
     word = re.compile(rb"(?<![\w$])%b(?![\w$])" % re.escape(name.encode()))
     for source in repository.mentioning(name):
         is_alike = source.syntax is home.syntax and not PathRules().is_test(source.path)
-        if is_alike and word.search(source.data) and _can_see(source, home):
+        if (
+            is_alike
+            and not source.path.endswith(".d.ts")
+            and word.search(source.data)
+            and _can_see(source, home)
+        ):
             yield source
 
 

@@ -101,18 +101,20 @@ class DigestFlow:
 
     def _named(self, carrier: Carrier, target: Node) -> list[Carrier]:
         source, name = carrier.source, text(target)
-        scope = syntax.scope_of(target)
+        scope = syntax.declaring_scope(target)
         if name == "_":
             return []
-        if not syntax.is_local(target, scope):
+        if scope is None:
             raise carrier.declined(f"keeps the digest in {name[:40]}, where other code can read it")
-        mentions = syntax.variables(scope, name)
+        declared = syntax.in_parameters(scope)
+        mentions = [node for node in syntax.variables(scope, name) if node not in declared]
         if scope.parent is None:
             if any(other is not source for other in callers.readers(name, source, self.repository)):
                 raise carrier.declined(f"keeps the digest in {name}, which other files read")
             self._leaves(carrier, f"keeps the digest in {name}")
         if name in syntax.parameter_names(scope):
-            raise carrier.declined(f"puts the digest in {name}, which also holds what a caller gave")
+            deed = f"puts the digest in {name}, which also holds what a caller gave"
+            self.assumed.append((carrier.at(target), deed))
         for value in source.values.get(name, []):
             if covers(scope, value) and not carrier.in_text:
                 self.assumed.append(

@@ -33,8 +33,8 @@ def replace_hash(finding: ScanFinding, repository: SourceTree) -> RecipeChange:
     uses = {source.node_at(use): use for use in finding.uses if use.status in OPEN}
     scopes = syntax.by_scope(uses)
     for scope in scopes:
-        hazards.check_protocols(source, scope)
         hazards.check_passwords(source, scope)
+        hazards.check_protocols(source, scope)
         hazards.check_promises(source, scope, digest)
 
     edits = rewrite(source, uses, digest, repository)
@@ -44,8 +44,8 @@ def replace_hash(finding: ScanFinding, repository: SourceTree) -> RecipeChange:
     flow = DigestFlow(repository)
     flow.follow(Carrier(source, node) for node in uses if makes_digest(node))
     for file, scope in dict.fromkeys((each.source, syntax.scope_of(each.node)) for each in flow.carriers):
-        hazards.check_protocols(file, scope)
         hazards.check_passwords(file, scope)
+        hazards.check_protocols(file, scope)
         hazards.check_promises(file, scope, digest)
         edited = {edit.start for edit in edits if edit.path == file.path}
         hazards.check_labels(file, syntax.code_in(scope), digest, edited)

@@ -120,13 +120,24 @@ def is_target(node: Node) -> bool:
     return _binding_of(node) is not None
 
 
-def is_local(target: Node, scope: Node) -> bool:
-    """Whether this is a variable that its function, or its file, declares."""
-    if target.type != "identifier" or kind(enclosing(target, FUNCTIONS | CLASSES)) in CLASSES:
-        return False
-    mentions = variables(scope, text(target))
-    is_shared = any(kind(node.parent) in ("global_statement", "nonlocal_statement") for node in mentions)
-    return not is_shared and any(kind(_binding_of(node)) in DECLARATIONS for node in mentions)
+def declaring_scope(target: Node) -> Node | None:
+    """The function or file whose variable this is. A field, and a name from elsewhere, have none."""
+    if target.type != "identifier":
+        return None
+    scope: Node | None = scope_of(target)
+    while scope:
+        mentions = variables(scope, text(target))
+        if any(kind(node.parent) in ("global_statement", "nonlocal_statement") for node in mentions):
+            return None
+        own = [
+            node for node in mentions if kind(_binding_of(node)) in DECLARATIONS and scope_of(node) == scope
+        ]
+        if any(kind(enclosing(node, FUNCTIONS | CLASSES)) in CLASSES for node in own):
+            return None
+        if own or text(target) in parameter_names(scope):
+            return scope
+        scope = scope_of(scope) if scope.parent else None
+    return None
 
 
 def shorthands(scope: Node, name: str) -> list[Node]:
@@ -218,9 +229,13 @@ def by_scope(nodes: Iterable[Node]) -> dict[Node, list[Node]]:
     return grouped
 
 
+def in_parameters(scope: Node) -> set[Node]:
+    parameters = field(scope, "parameters") or field(scope, "parameter")
+    return set(walk(parameters)) if parameters else set()
+
+
 def parameter_names(scope: Node) -> set[str]:
-    parameters = field(scope, "parameters")
-    return set(map(text, walk(parameters))) if parameters else set()
+    return set(map(text, in_parameters(scope)))
 
 
 def code_in(scope: Node) -> Iterator[Node]:
