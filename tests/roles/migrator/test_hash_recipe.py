@@ -246,7 +246,7 @@ def test_a_digest_with_only_safe_uses_needs_no_answer(path, marked, tmp_path):
 @pytest.mark.parametrize(
     ("answer", "outcome"),
     [
-        ({}, "a.py:4 returns the digest from key to code outside this repository"),
+        ({}, "a.py:4 returns the digest from key, which code outside this repository may call"),
         ({"hash": "Yes, in Redis."}, "the old ones would stop matching"),
         ({"hash": "No, but billing keeps a copy."}, "a plain yes or no"),
         ({"hash": "No idea"}, "a plain yes or no"),
@@ -264,6 +264,13 @@ def test_a_function_that_only_tests_call_needs_an_answer_once_it_is_in_a_package
     files = {"a.py": RETURNED, "tests/test_a.py": "assert key(b'')\n"}
     assert proposal_for(tmp_path, files).edits
     assert proposal_for(tmp_path, {**files, "pyproject.toml": ""}).awaits_answer
+
+
+@pytest.mark.parametrize(("name", "waits"), [("key", True), ("_key", False)])
+def test_a_package_s_public_function_may_have_other_callers(name, waits, tmp_path):
+    code = (RETURNED + "def note(x):\n    log.info(key(x))\n").replace("key", name)
+    proposal = proposal_for(tmp_path, {"a.py": code, "pyproject.toml": ""})
+    assert (proposal.awaits_answer, bool(proposal.edits)) == (waits, not waits)
 
 
 def test_a_header_name_elsewhere_in_the_file_is_no_reason_to_decline(tmp_path):
@@ -291,6 +298,7 @@ def test_a_hash_on_which_nothing_rests_is_marked(path, marked, tmp_path):
     assert fixed(tmp_path, {path: before}, answers(strength="No")) == {path: after}
 
 
-def test_a_password_hash_is_never_marked(tmp_path):
-    files = {"a.py": RETURNED.replace("(x)", "(password)")}
+@pytest.mark.parametrize("code", [RETURNED.replace("(x)", "(password)"), "import hashlib\nRing(hashlib.md5)"])
+def test_a_password_hash_or_one_that_is_handed_on_is_never_marked(code, tmp_path):
+    files = {"a.py": code}
     assert not proposal_for(tmp_path, files, answers=answers(hash="no", strength="no")).edits

@@ -10,7 +10,7 @@ from shiproom.repo.paths import PathRules
 from shiproom.roles.migrator.recipes import syntax
 from shiproom.roles.migrator.recipes.digests import Digest
 from shiproom.roles.migrator.recipes.source import EditableFile, NotMechanical, SourceTree
-from shiproom.scanner.syntax.base import ancestors, field, text
+from shiproom.scanner.syntax.base import ancestors, text
 
 MANIFESTS = (
     "pyproject.toml",
@@ -58,11 +58,7 @@ def _check_not_the_module(name: str, home: EditableFile, repository: SourceTree)
 def _is_handed_on(mention: Node, function: Node) -> bool:
     whole = mention.parent if mention.parent and mention.parent.type in syntax.MEMBERS else mention
     scope = syntax.scope_of(mention)
-    if (
-        syntax.is_target(whole)
-        or syntax.is_import_or_export(mention)
-        or mention == field(mention.parent, "name")
-    ):
+    if syntax.is_target(whole) or syntax.is_import_or_export(mention) or syntax.is_declared_name(mention):
         return False
     # A local variable may share the function's name.
     shadows = (syntax.is_target(node) for node in syntax.variables(scope, text(mention)))
@@ -91,12 +87,26 @@ def _can_see(source: EditableFile, home: EditableFile) -> bool:
     return is_neighbour or any(word.encode() in source.data for word in (path.stem, *path.parent.parts))
 
 
-def is_only_tested(name: str, home: EditableFile, repository: SourceTree) -> bool:
-    """Whether the tests are a function's only callers, in a repository that builds no package for others."""
-    folders = PurePosixPath(home.path).parents
-    if any(str(folder / manifest) in repository.paths for folder in folders for manifest in MANIFESTS):
-        return False
+def is_tested(name: str, repository: SourceTree) -> bool:
     return any(PathRules().is_test(source.path) for source in repository.mentioning(f"{name}("))
+
+
+def is_packaged(home: EditableFile, repository: SourceTree) -> bool:
+    """Whether the file may be part of a package that other repositories use."""
+    folders = PurePosixPath(home.path).parents
+    return any(str(folder / manifest) in repository.paths for folder in folders for manifest in MANIFESTS)
+
+
+def is_public(name: str, function: Node, home: EditableFile) -> bool:
+    if home.language == "python":
+        return not name.startswith("_") and syntax.scope_of(function) == home.root
+    if home.language == "go":
+        return name[0].isupper()
+    if home.language == "java":
+        return bool(re.search(r"\b(public|protected|default)\b", text(function.named_children[0])))
+    mentions = [*syntax.variables(home.root, name), *syntax.shorthands(home.root, name)]
+    is_member = function.type == "method_definition" or not any(map(syntax.is_declared_name, mentions))
+    return is_member or syntax.is_exported(function) or any(map(syntax.is_import_or_export, mentions))
 
 
 def pinning_tests(names: set[str], digest: Digest, repository: SourceTree) -> list[str]:

@@ -34,7 +34,9 @@ LOGS = re.compile(r"(?i)(\w+\.)*_?(log|logger|logging|slog)\.(debug|info|warn\w*
 PRINTS = re.compile(r"print|console\.\w+|fmt\.Print\w*|System\.(out|err)\.print\w*")
 FORMATS = re.compile(r"fmt\.Sprintf|String\.format")
 KEYED = re.compile(r"add|has|get|set|put|setdefault|pop|delete|remove|discard|contains(Key)?")
-EMPTY = re.compile(r"\{\}|(set|dict)\(\)|new (Hash)?(Set|Map)(<.*>)?\(\)|make\(map\[.*\)|map\[.*\{\}")
+EMPTY = re.compile(
+    r"\{\}|(set|dict)\(\)|new (Hash)?(Set|Map)(<.*>)?\(\)|make\(map\[(?!\[\d).*\)|map\[(?!\[\d).*\{\}"
+)
 NOTHING = {"nil", "None", "null", "undefined", '""', "''", ""}
 # "Fingerprint: " stands before a digest that a person reads. A header or a credential looks much the same.
 LABEL = re.compile(r"(?:^|\W|\\n)[A-Z][a-z]{2,}(?: [a-z]+)*:(?: ?[\"'`] *[+,] *| \$?\{| %[sxv])$")
@@ -131,8 +133,14 @@ class DigestFlow:
             self.assumed.append((carrier.at(value), "returns a value that stands in for the digest"))
         self.functions.add(name)
         calls = list(callers.calls_to(name, function, carrier.source, self.repository))
-        if not calls and not callers.is_only_tested(name, carrier.source, self.repository):
-            self._leaves(carrier, f"returns the digest from {name} to code outside this repository")
+        if callers.is_packaged(carrier.source, self.repository):
+            has_other_callers = not calls or callers.is_public(name, function, carrier.source)
+        else:
+            has_other_callers = not calls and not callers.is_tested(name, self.repository)
+        if has_other_callers:
+            self._leaves(
+                carrier, f"returns the digest from {name}, which code outside this repository may call"
+            )
         return [Carrier(source, call, carrier.in_text) for source, call in calls]
 
     def _leaves(self, carrier: Carrier, deed: str) -> None:

@@ -19,6 +19,8 @@ def mark(finding: ScanFinding, repository: SourceTree) -> RecipeChange:
     for use in (use for use in finding.uses if use.status in OPEN):
         source = repository.parsed(use.path)
         node = source.node_at(use)
+        if node.type not in syntax.CALLS:
+            raise NotMechanical(f"{source.where(node)} offers the hash to code that may rest on it")
         hazards.check_passwords(source, syntax.scope_of(node))
         edits.append(_comment_above(source, node))
     plan = "If you answer that nothing rests on its strength, the hash can stay, marked `not-security`."

@@ -120,6 +120,10 @@ def is_target(node: Node) -> bool:
     return _binding_of(node) is not None
 
 
+def is_declared_name(node: Node) -> bool:
+    return node == field(node.parent, "name")
+
+
 def declaring_scope(target: Node) -> Node | None:
     """The function or file whose variable this is. A field, and a name from elsewhere, have none."""
     if target.type != "identifier":
