@@ -103,6 +103,6 @@ def _report(created: "InitResult") -> None:
     if created.earlier and created.earlier.chat.url != config.chat.url:
         print("  shiproom keys publish     # signs the move to Mattermost into each repository")
     elif not config.repos:
-        print("  shiproom repo add NAME PATH_OR_URL --test COMMAND\n  shiproom gate install NAME")
+        print("  shiproom repo add NAME PATH_OR_URL\n  shiproom gate install NAME")
     scout = created.accounts[template.agent_for("scout").key].name
     print("  shiproom up" if on_server else f'  shiproom say --as {config.lead} "@{scout} scan"')

@@ -34,7 +34,7 @@ help: |
   {% endfor %}
 which-finding: Which finding? Write it in that finding's room, or add its id, as in {{ words(agent, verb, "F1") }}.
 wrong-room: "{{ finding.id }} cannot be changed from here, so nothing was done. Write that in {{ link }}."
-no-repos: This workspace has no repository yet. Add one with `shiproom repo add NAME PATH_OR_URL --test COMMAND`.
+no-repos: This workspace has no repository yet. Add one with `shiproom repo add NAME PATH_OR_URL`.
 unknown-repo: There is no repository called {{ name | code }}. I know {{ parts.names(known) }}.
 which-repo: Which repository? Write {{ words(agent, form) }} with one of {{ parts.names(known) }}.
 no-model: I run on `rules`, with no model, so I only know fixed commands. {{ words(agent, "help") }} lists them.
