@@ -1,5 +1,6 @@
 """`shiproom say` and `shiproom chat`: local rooms from a terminal."""
 
+import gc
 import sys
 import time
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from shiproom.errors import Refused, ShiproomError
 
 if TYPE_CHECKING:
     from shiproom.bot.local.session import LocalSession
+    from shiproom.worker.service import Service
 
 Speaker = Annotated[str, typer.Option("--as", metavar="NAME", help="Who is writing.")]
 RoomWord = Annotated[
@@ -28,25 +30,32 @@ TAKE_OVER_SECONDS = 1
 class Terminal:
     """Serves the rooms itself, unless another process does."""
 
-    def __init__(self, workspace: Workspace, conversation: "LocalSession", stack: ExitStack) -> None:
+    def __init__(
+        self, workspace: Workspace, conversation: "LocalSession", stack: ExitStack, brief: bool
+    ) -> None:
         from shiproom.bot.local.transcript import Transcript
 
         self.conversation = conversation
         self._workspace = workspace
         self._stack = stack
         self._transcript = Transcript(workspace.root / "files")
-        self._serving = False
+        self._brief = brief
+        self._service: Service | None = None
         self._tried = 0.0
 
     def serve(self) -> None:
+        if self._service:
+            self._service.run_jobs()
+        elif time.monotonic() - self._tried >= TAKE_OVER_SECONDS:
+            self._take_over()
+
+    def _take_over(self) -> None:
         from shiproom.workspace.open import open_worker
 
-        if self._serving or time.monotonic() - self._tried < TAKE_OVER_SECONDS:
-            return
         self._tried = time.monotonic()
         try:
-            self._stack.enter_context(open_worker(self._workspace, unattended=False))
-            self._serving = True
+            worker = open_worker(self._workspace, unattended=False, brief=self._brief)
+            self._service = self._stack.enter_context(worker)
         except Refused as refusal:
             if refusal.code != "already-up":
                 raise
@@ -72,7 +81,7 @@ class Terminal:
 
 
 @contextmanager
-def open_terminal(folder: Path) -> Iterator[Terminal]:
+def open_terminal(folder: Path, *, brief: bool = False) -> Iterator[Terminal]:
     from shiproom.bot.adapters import account_names, adapter_of
     from shiproom.bot.local.adapter import LocalChat
     from shiproom.bot.local.session import LocalSession
@@ -91,7 +100,7 @@ def open_terminal(folder: Path) -> Iterator[Terminal]:
     with ExitStack() as stack:
         database = stack.enter_context(closing(Database.open(workspace)))
         chat = LocalChat(database, account_names(template))
-        terminal = Terminal(workspace, LocalSession(chat, database, template, chat.last_seq()), stack)
+        terminal = Terminal(workspace, LocalSession(chat, database, template, chat.last_seq()), stack, brief)
         terminal.serve()
         yield terminal
 
@@ -107,7 +116,9 @@ def say(
 
     Example: shiproom say --as lead "@scout scan"
     """
-    with open_terminal(context.obj) as terminal:
+    with ExitStack() as stack:
+        with _without_collecting_garbage():
+            terminal = stack.enter_context(open_terminal(context.obj, brief=True))
         terminal.say(name, room, " ".join(text), reply=reply)
 
 
@@ -129,6 +140,17 @@ def chat(context: typer.Context, name: Speaker, room: RoomWord = "intake") -> No
                 name, room = _obey(terminal, name, room, line)
             except ShiproomError as error:
                 print(error, file=sys.stderr)
+
+
+@contextmanager
+def _without_collecting_garbage() -> Iterator[None]:
+    """Starting makes many objects that last, and searching them for garbage is slow."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _read(prompt: str) -> str:

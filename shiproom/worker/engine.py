@@ -15,6 +15,8 @@ from shiproom.errors import Unavailable
 from shiproom.state.database import Database, explaining_trouble
 from shiproom.state.jobs import Job, Queue
 
+log = logging.getLogger(__name__)
+
 APPLICATION = "shiproom"
 # Left to itself DBOS hashes the source, and jobs queued by an earlier release would never run.
 VERSION = "1"
@@ -25,6 +27,10 @@ LANE_FREE_SECONDS = (0.02, 0.08)
 
 # Finding no handler, DBOS would add one that bypasses ours, and with it the masking of secrets.
 logging.getLogger("dbos").addHandler(logging.NullHandler())
+
+
+class _Unfinished(BaseException):
+    """DBOS records any `Exception` as a workflow's end. This leaves it pending, as a crash would."""
 
 
 class Engine:
@@ -46,8 +52,8 @@ class Engine:
         )
 
     @contextmanager
-    def running(self, run: Callable[[str], None], stop_seconds: int) -> Iterator[None]:
-        """Also resumes the jobs that this worker had begun."""
+    def running(self, run: Callable[[str], bool], stop_seconds: int) -> Iterator[None]:
+        """Runs each job until `run` says that it is over. Also resumes those that this worker had begun."""
         try:
             with explaining_trouble():
                 self._launch(run)
@@ -91,21 +97,21 @@ class Engine:
         self.wake()
 
     def under_way(self) -> set[str]:
-        """The jobs that the engine will still run, or is running.
+        """The jobs that the engine will still run, or is running."""
+        return {job.workflow_id for job in self._list(status=["PENDING", "ENQUEUED", "DELAYED"])}
 
-        A job whose end could not be written, as on a full disk, would hold its lane until the next start.
-        One that we hold, and twice in a row are not running, is let go.
+    def resume_unfinished(self) -> None:
+        """Put a job back at the head of its lane, if we hold it and twice in a row are not running it.
+
+        DBOS itself would do that only at the next start.
         """
-        found = self._list(status=["PENDING", "ENQUEUED", "DELAYED"])
-        held = {
-            job.workflow_id for job in found if (job.status, job.executor_id) == ("PENDING", self._worker)
-        }
+        held = {job.workflow_id for job in self._list(status="PENDING", executor_id=self._worker)}
         idle = held.difference(self._active)
-        stranded, self._suspects = idle & self._suspects, idle
-        if stranded:
+        unfinished, self._suspects = idle & self._suspects, idle - self._suspects
+        if unfinished:
             with explaining_trouble():
-                self._client.cancel_workflows(list(stranded))
-        return {job.workflow_id for job in found} - stranded
+                self._client.resume_workflows(list(unfinished))
+            self.wake()
 
     def prune(self, age: timedelta) -> None:
         before = (datetime.now(UTC) - age).isoformat()
@@ -117,7 +123,7 @@ class Engine:
         with explaining_trouble():
             return self._client.list_workflows(**which, load_input=False, load_output=False)
 
-    def _launch(self, run: Callable[[str], None]) -> None:
+    def _launch(self, run: Callable[[str], bool]) -> None:
         DBOS(
             config={
                 "name": APPLICATION,
@@ -129,7 +135,16 @@ class Engine:
                 "use_listen_notify": False,
             }
         )
-        step = DBOS.step(name="run")(lambda job_id: run(job_id))
+
+        @DBOS.step(name="run")
+        def step(job_id: str) -> None:
+            try:
+                is_over = run(job_id)
+            except Exception as error:
+                log.warning("A job's end could not be stored, so it will run again: %s", error)
+                is_over = False
+            if not is_over:
+                raise _Unfinished
 
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
         def workflow(job_id: str) -> None:

@@ -8,6 +8,7 @@ from shiproom.roles.base import JobHandler
 from shiproom.roles.registry import JOBS
 from shiproom.state import jobs
 from shiproom.state.database import DATABASE_TROUBLE
+from shiproom.state.jobs import Job
 from shiproom.workflow import assign, lifecycle
 from shiproom.workflow.artifacts import Stalled
 from shiproom.workflow.attempt import JobAttempt
@@ -21,14 +22,19 @@ log = logging.getLogger(__name__)
 MOST_STARTS = 12
 
 
-def run_job(context: Context, job_id: str) -> None:
+def run_job(context: Context, job_id: str) -> bool:
+    """Returns whether the job is over: done, cancelled, or queued again under a new id."""
     if context.stopping.is_set():
-        # It stays pending, and the next watchdog to look queues it again.
-        return
+        return False
     with context.database.writing() as db:
         job = jobs.claim(db, job_id)
-    if job is None:
-        return
+    if job:
+        _attempt(context, job)
+    with context.database.reading() as db:
+        return not jobs.pending(db, id=job_id)
+
+
+def _attempt(context: Context, job: Job) -> None:
     attempt, began = JobAttempt(context, job), time.monotonic()
     labels = {"trace": job.trace, "job": job.kind, "finding": job.finding}
     log.info("Job started", extra=labels)

@@ -1,4 +1,4 @@
-"""One worker: the listener, the job engine, the postman and the clock, started and stopped together."""
+"""One worker: the listener, the job engine, the outbox sender and the clock, started and stopped together."""
 
 import logging
 import threading
@@ -23,14 +23,13 @@ from shiproom.state import jobs, memos, outbox, workers
 from shiproom.state.database import Database
 from shiproom.state.delivery import OutboxSender
 from shiproom.templates.template import Template
-from shiproom.worker import reminders, runner, watchdog
-from shiproom.worker.engine import Engine
+from shiproom.worker import reminders, watchdog
+from shiproom.worker.queues import STOP_SECONDS, JobQueues
 from shiproom.workflow.context import Context
 from shiproom.workflow.transaction import Origin, open_transaction
 
 log = logging.getLogger(__name__)
 
-STOP_SECONDS = 15
 PATROL_SECONDS = 2
 RETRY_SECONDS = 5
 BEATS_IN_A_SILENCE = 6
@@ -64,11 +63,11 @@ class Service:
         config = parts.workspace.load()
         policy = AddressingPolicy(parts.template, parts.chat.accounts)
         ours = Sender("agent", next(iter(parts.chat.accounts.values())).id)
-        self._engine = Engine(parts.database, parts.worker, config.limits.parallel_jobs)
+        self._queues = JobQueues()
         self.context = Context(
             **vars(parts),
             config=config,
-            queues=self._engine,
+            queues=self._queues,
             job_kinds=JOB_KINDS,
             outbox_sender=OutboxSender(parts.database, parts.chat, parts.worker),
             admits_agents=lambda agent: policy.decide(agent, ours, None, Owners(config.lead_id)),
@@ -79,17 +78,22 @@ class Service:
         self.troubles: dict[str, str] = {}
 
     @contextmanager
-    def running(self, *, unattended: bool) -> Iterator["Service"]:
-        """A worker that stays up unattended also watches the repositories and tidies the database."""
+    def running(self, *, unattended: bool, brief: bool = False) -> Iterator["Service"]:
+        """A worker that stays up unattended also watches the repositories and tidies the database.
+
+        A brief one runs no job until its owner calls `run_jobs`.
+        """
         context = self.context
         sweep_scratch()
         context.outbox_sender.look()
         with ExitStack() as stack:
             stack.callback(self._attempt, "leaving", self._leave)
-            stack.callback(_start("postman", context.outbox_sender.run).join, STOP_SECONDS)
+            stack.callback(_start("outbox", context.outbox_sender.run).join, STOP_SECONDS)
             stack.callback(context.outbox_sender.stop)
-            stack.enter_context(self._engine.running(partial(runner.run_job, context), STOP_SECONDS))
+            stack.callback(self._queues.close)
             stack.callback(context.stopping.set)
+            if not brief:
+                self._queues.start(context)
             open_template_rooms(context, self.router)
             self._recover_from_git()
             reminders.keep_dates(context)
@@ -97,6 +101,11 @@ class Service:
                 stack.callback(_start(task.name, partial(self._repeat, task)).join, STOP_SECONDS)
             stack.callback(context.stopping.set)
             yield self
+
+    def run_jobs(self) -> None:
+        """Start the engine, if a job is due."""
+        if self._has_due_jobs():
+            self._queues.start(self.context)
 
     def reload_config(self) -> None:
         """`repo add` and `gate install` need no restart. A broken file leaves the last good one in force."""
@@ -108,11 +117,12 @@ class Service:
     def _tasks(self, unattended: bool) -> list[PeriodicTask]:
         context, limits = self.context, self.context.config.limits
         beat = limits.worker_silence_seconds / BEATS_IN_A_SILENCE
+        take_over = partial(self._queues.take_over, context)
         always = [
             PeriodicTask("listening", 0, 1, partial(context.chat.listen, self.router, context.stopping)),
             PeriodicTask("configuration", 0.5, 0.5, self.reload_config),
             # The heartbeat is a real write, so it is also what notices a full disk.
-            PeriodicTask("database", beat, beat, partial(watchdog.beat, context, self._engine.take_over)),
+            PeriodicTask("database", beat, beat, partial(watchdog.beat, context, take_over)),
             PeriodicTask("watchdog", 0, PATROL_SECONDS, self._patrol),
             PeriodicTask("calendar", 10, 30, partial(reminders.keep_dates, context)),
         ]
@@ -172,10 +182,16 @@ class Service:
     def _patrol(self) -> None:
         self.context.outbox_sender.look()
         start_requested_audits(self.context)
-        watchdog.patrol(self.context, self._engine.under_way)
+        if self._has_due_jobs():
+            self._queues.resume_unfinished()
+        watchdog.patrol(self.context)
+
+    def _has_due_jobs(self) -> bool:
+        with self.context.database.reading() as db:
+            return any(job.due_ms <= time.time() * 1000 for job in jobs.pending(db))
 
     def _prune(self) -> None:
-        self._engine.prune(KEEP_JOBS)
+        self._queues.prune(KEEP_JOBS)
         with self.context.database.writing() as db:
             jobs.prune(db, int((time.time() - KEEP_JOBS.total_seconds()) * 1000))
 

@@ -1,6 +1,5 @@
 """Finds work that nobody is doing any more."""
 
-import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -9,7 +8,6 @@ from sqlalchemy import Connection
 from shiproom.roles.reviewer.commands import first_reviewer
 from shiproom.state import findings, jobs, leases, memos, outbox, rooms, workers
 from shiproom.state.findings import Finding
-from shiproom.state.jobs import Job
 from shiproom.worker import runner
 from shiproom.workflow import assign
 from shiproom.workflow.artifacts import Candidate, Stalled
@@ -45,19 +43,14 @@ def beat(context: Context, take_jobs: Callable[[str], None]) -> None:
         context.outbox_sender.look()
 
 
-def patrol(context: Context, under_way: Callable[[], set[str]]) -> None:
+def patrol(context: Context) -> None:
     """Looks without the write lock first, since there is nearly always nothing to do."""
     with context.database.reading() as db:
-        pending = jobs.pending(db)
         neglected = leases.overdue(db) or _unattended(context, db) or _may_start(context, db)
         deaf = memos.UNDELIVERED.every(db)
-    known = under_way() if pending else set()
-    dropped = [job for job in pending if job.id not in known]
-    if not (dropped or neglected or deaf):
+    if not (neglected or deaf):
         return
     with open_transaction(context, TRACE) as tx:
-        for job in dropped:
-            _requeue(tx, job)
         for lease in leases.overdue(tx.db):
             _expire(tx, lease)
         for finding in _unattended(context, tx.db):
@@ -65,13 +58,6 @@ def patrol(context: Context, under_way: Callable[[], set[str]]) -> None:
         for room_id, reason in deaf.items():
             _report_room(tx, room_id, reason)
         start_queued(tx)
-
-
-def _requeue(tx: Transaction, job: Job) -> None:
-    """It was restored from a backup, met a stopping worker, or failed while the database was out."""
-    if jobs.finish(tx.db, job):
-        delay = max(job.due_ms / 1000 - time.time(), 0)
-        tx.schedule(job, delay=delay, note=job.note, failures=job.failures, starts=job.starts)
 
 
 def _expire(tx: Transaction, lease: leases.Lease) -> None:

@@ -39,6 +39,7 @@ def open_worker(
     workspace: Workspace,
     *,
     unattended: bool,
+    brief: bool = False,
     clock: Callable[[], float] = time.time,
     sandboxed: bool = True,
 ) -> Iterator["Service"]:
@@ -47,14 +48,14 @@ def open_worker(
         database = stack.enter_context(closing(Database.open(workspace)))
         worker = workers.worker_id(database)
         stack.enter_context(workers.exclusively(workspace, database, worker))
-        # The engine is slow to import, and a `say` beside a running `up` never gets this far.
+        # The agents are slow to import, and a `say` beside a running `up` never gets this far.
         from shiproom.worker.service import Parts, Service
         from shiproom.workspace.signer import open_signing
 
         chat = stack.enter_context(open_chat(workspace, template, database, clock))
         signing = stack.enter_context(open_signing(workspace, chat, clock))
         service = Service(Parts(workspace, template, database, chat, signing, worker, clock, sandboxed))
-        yield stack.enter_context(service.running(unattended=unattended))
+        yield stack.enter_context(service.running(unattended=unattended, brief=brief))
 
 
 def log_to_file(workspace: Workspace) -> None:
