@@ -1,6 +1,5 @@
 """Agents: their roles, account names, providers and addressing."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import get_args
@@ -11,11 +10,10 @@ from shiproom.templates.fields import Fields
 from shiproom.templates.names import Index, slug
 from shiproom.templates.params import provider_fault
 from shiproom.templates.problems import Problems, closest, quote
-from shiproom.templates.scope import BOOLEANS
-from shiproom.templates.template import CORE_ROLES, Addressing, Agent, Audience, RoleName
+from shiproom.templates.schema import AdvisorEntry, AgentEntry
+from shiproom.templates.template import CORE_ROLES, Addressing, Agent, RoleName
 
 ROLES: tuple[RoleName, ...] = get_args(RoleName)
-AUDIENCES: tuple[Audience, ...] = get_args(Audience)
 USUAL_QUESTION = "What should the lead know about this change before shipping it?"
 
 
@@ -47,7 +45,7 @@ def assign_roles(agents: Mapping[str, Fields], problems: Problems, line: int) ->
 def _role(key: str, fields: Fields) -> RoleName | None:
     """After a mistake this is the likeliest role, so that the role is not reported missing as well."""
     if written := fields.text("role"):
-        return fields.choice("role", ROLES) or _likeliest(written, ROLES)
+        return fields.read(AgentEntry, only="role").role or _likeliest(written, ROLES)
     # A key alone makes no advisor: a workspace that left such an agent out has no account for it.
     role = _likeliest(key, CORE_ROLES)
     if role is None and fields.lacks("role"):
@@ -76,51 +74,42 @@ def account_name(key: str, fields: Fields) -> str:
 def read_agent(
     key: str, role: RoleName, name: str, fields: Fields, rooms: Index, shared: SharedProvider
 ) -> Agent:
+    model = AdvisorEntry if role == "advisor" else AgentEntry
+    entry = fields.read(model)
+    fields.report_unknown([*model.model_fields, "if"])
     agent = Agent(
         key=key,
         role=role,
         name=name,
-        display_name=fields.text("display_name") or key.replace("_", " ").strip().capitalize(),
-        description=fields.prose("description"),
-        provider=_provider(role, fields, shared),
-        addressing=_addressing(key, fields, rooms),
-        instructions=fields.prose("instructions"),
+        display_name=entry.display_name or key.replace("_", " ").strip().capitalize(),
+        description=entry.description,
+        provider=ProviderSpec(RULES) if role == "shipper" else _provider(fields, shared),
+        addressing=_addressing(key, entry, fields, rooms),
+        instructions=entry.instructions,
     )
     if role == "migrator" and agent.addressing.audience == "anyone_in":
         fields.problems.warn(
             fields.line("addressing"),
             "A finding's room is never in `anyone_in`, so only the lead can answer the migrator there.",
         )
-    if role == "advisor":
-        agent = _as_advisor(agent, fields)
-    fields.finish()
-    return agent
+    return _as_advisor(agent, entry, fields) if isinstance(entry, AdvisorEntry) else agent
 
 
-def _as_advisor(agent: Agent, fields: Fields) -> Agent:
+def _as_advisor(agent: Agent, entry: AdvisorEntry, fields: Fields) -> Agent:
     if agent.key in CORE_ROLES:
         fields.mistake("", f"{quote(agent.key)} always means that role. Give the advisor another key.")
     if not agent.provider.uses_model:
         fields.problems.warn(
             fields.line("provider"), f"{quote(agent.key)} has no model, so it cannot advise."
         )
-    tokens, question = fields.text("day_tokens"), fields.prose("ask_about_candidates")
-    if tokens and not re.fullmatch("[1-9][0-9]{0,15}", tokens):
-        fields.mistake("day_tokens", f"`day_tokens` is a number such as 500000, not {quote(tokens)}.")
-        tokens = ""
-    if question.lower() in BOOLEANS:
-        question = USUAL_QUESTION if BOOLEANS[question.lower()] else ""
-    return replace(agent, day_tokens=int(tokens) if tokens else None, card_question=question)
+    asked = entry.ask_about_candidates
+    question = USUAL_QUESTION if asked is True else asked or ""
+    return replace(agent, day_tokens=entry.day_tokens, card_question=question)
 
 
-def _provider(role: RoleName, fields: Fields, shared: SharedProvider) -> ProviderSpec:
-    if role == "shipper":
-        fields.raw("provider")
-        fields.raw("model")
-        return ProviderSpec(RULES)
+def _provider(fields: Fields, shared: SharedProvider) -> ProviderSpec:
     if shared.overrides and _vendor(shared.text) != _vendor(fields.text("provider")):
         # The agent's `model` was meant for another vendor.
-        fields.raw("model")
         text = shared.text
     else:
         text = _with_model(
@@ -150,28 +139,14 @@ def _with_model(provider: str, fields: Fields) -> str:
     return provider
 
 
-def _addressing(key: str, fields: Fields, rooms: Index) -> Addressing:
-    node = fields.get("addressing")
-    if node and not isinstance(node.value, str):
-        return _listed_rooms(fields, rooms)
-    audience = fields.choice("addressing", AUDIENCES)
-    if audience == "anyone_in":
+def _addressing(key: str, entry: AgentEntry, fields: Fields, rooms: Index) -> Addressing:
+    if isinstance(entry.addressing, list):
+        return Addressing("anyone_in", rooms.listed(entry.addressing))
+    if entry.addressing == "anyone_in":
         fields.mistake("addressing", "Name the rooms, as in `addressing: {anyone_in: [intake]}`.")
-    if audience is None:
+    if entry.addressing is None:
         fields.problems.warn(
             fields.node.line,
             f"{quote(key)} has no `addressing`, so it is `owner`: only the lead may address it.",
         )
-    return Addressing(audience or "owner")
-
-
-def _listed_rooms(fields: Fields, rooms: Index) -> Addressing:
-    # A rule that is dropped could be one that narrows, so nothing but `anyone_in` is accepted.
-    node = fields.get("addressing")
-    if node is None or not isinstance(node.value, dict) or list(node.value) != ["anyone_in"]:
-        fields.mistake(
-            "addressing", "`addressing` is `anyone`, `owner-agents`, `owner` or `{anyone_in: [ROOM, ...]}`."
-        )
-        return Addressing("owner")
-    keys = rooms.listed(fields.section("addressing"), "anyone_in")
-    return Addressing("anyone_in", keys) if keys else Addressing("owner")
+    return Addressing(entry.addressing or "owner")

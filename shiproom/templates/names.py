@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from shiproom.templates.fields import Fields
+from shiproom.templates.fields import Fields, Word
 from shiproom.templates.problems import quote, suggest
 from shiproom.templates.scope import Scope
 
@@ -59,6 +59,6 @@ class Index:
         self._scope.problems.mistake(line, f"There is no {self._kind} {quote(word)}. {hint}")
         return ""
 
-    def listed(self, fields: Fields, name: str) -> tuple[str, ...]:
-        keys = [self.find(line, word) for line, word in fields.names(name)]
+    def listed(self, words: Iterable[Word]) -> tuple[str, ...]:
+        keys = [self.find(line, word) for line, word in words]
         return tuple(dict.fromkeys(filter(None, keys)))

@@ -1,14 +1,17 @@
 """Gives each param its value: the one from `--param`, or else its default."""
 
-import re
 from collections.abc import Mapping
 from decimal import Decimal
 from graphlib import CycleError, TopologicalSorter
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter, ValidationError
 
 from shiproom.llm.providers.spec import RULES, VENDORS
-from shiproom.templates.fields import Fields
+from shiproom.templates.fields import Fields, explain
 from shiproom.templates.problems import quote, suggest
-from shiproom.templates.scope import BOOLEANS, Value, as_number, placeholders
+from shiproom.templates.schema import ParamEntry
+from shiproom.templates.scope import Value, placeholders
 from shiproom.templates.template import INTAKE
 from shiproom.templates.tree import Node
 
@@ -20,7 +23,6 @@ FIRST_USABLE = {
     "provider": RULES, "agent": "scout", "room": INTAKE, "bridge": "mattermost", "machine": "local",
     "location": "local",
 }  # fmt: skip
-TYPES = ("string", "number", "boolean", "enum", "user", "directory", *FIRST_USABLE)
 # These only feed fields that shiproom does not use, so nobody is asked for them.
 NEEDLESS_TYPES = ("bridge", "machine", "location", "directory")
 OPTIONAL_TYPES = ("string", "room", *NEEDLESS_TYPES)
@@ -33,13 +35,14 @@ STANDARD_DEFAULTS = {"provider": RULES, "review_provider": "{provider}"}
 def resolve_params(declared: Mapping[str, Fields], given: Mapping[str, str]) -> dict[str, str]:
     """Put every value in the scope, each after those it refers to. Returns each param's type."""
     needs = {name: _references(fields) & declared.keys() for name, fields in declared.items()}
-    kinds = {name: fields.choice("type", TYPES) or "string" for name, fields in declared.items()}
+    kinds: dict[str, str] = {}
     for name in _in_order(needs, declared):
         fields = declared[name]
-        value = _Param(name, kinds[name], fields).value(given.get(name))
+        param = _Param(name, fields)
+        kinds[name], value = param.kind, param.value(given.get(name))
         fields.scope.values.setdefault(name, value)
         # An unknown field only warns, unless it may be why the param has no value.
-        fields.finish(lenient=value is not None)
+        fields.report_unknown([*ParamEntry.model_fields, *FORM_FIELDS, "if"], lenient=value is not None)
     return kinds
 
 
@@ -73,19 +76,14 @@ def _in_order(needs: dict[str, set[str]], declared: Mapping[str, Fields]) -> lis
 
 
 class _Param:
-    def __init__(self, name: str, kind: str, fields: Fields) -> None:
+    def __init__(self, name: str, fields: Fields) -> None:
         self.name = name
-        self.kind = kind
         self.fields = fields
-        self.enabled = fields.scope.holds(fields.raw("if"))
-        self.required = fields.flag("required")
-        self.fixed = fields.choice("input", ("ask", "advanced", "fixed")) == "fixed"
-        self.options = [text for _, text in fields.texts("enum")]
-        self.pattern = self._pattern()
-        self.bounds = {bound: self._bound(bound) for bound in ("min", "max")}
+        self.entry = fields.read(ParamEntry)
+        self.kind, self.required = self.entry.type, self.entry.required
+        self.fixed = self.entry.input == "fixed"
+        self.enabled = fields.scope.holds(fields.written.get("if"))
         self.has_default = not fields.lacks("default")
-        for shown in FORM_FIELDS:
-            fields.raw(shown)
 
     def value(self, given: str | None) -> Value | None:
         if not isinstance(self.fields.node.value, dict | None):
@@ -108,7 +106,7 @@ class _Param:
         return value
 
     def _declaration_fault(self, given: str | None) -> str:
-        if self.kind == "enum" and not self.options:
+        if self.kind == "enum" and not self.entry.enum:
             return "needs an `enum` list."
         if self.fixed and not self.has_default:
             return "is fixed, so it needs a `default`."
@@ -149,45 +147,22 @@ class _Param:
 
     def _converted(self, text: str) -> tuple[Value | None, str]:
         """The typed value, and what is wrong with it."""
-        if self.kind == "number":
-            number = as_number(text)
-            return number, f"{quote(text)} is not a number such as 3 or 0.5." if number is None else ""
-        if self.kind == "boolean":
-            flag = BOOLEANS.get(text.lower())
-            return flag, f"{quote(text)} is neither `true` nor `false`." if flag is None else ""
+        number = Annotated[Decimal, Field(ge=self.entry.min, le=self.entry.max)]
+        if self.kind in ("number", "boolean"):
+            try:
+                return TypeAdapter[Value](bool if self.kind == "boolean" else number).validate_python(
+                    text
+                ), ""
+            except ValidationError as error:
+                return None, explain(error.errors()[0])
         if self.kind == "provider":
             return text, provider_fault(text)
         return text.removeprefix("@") if self.kind in ("user", "agent") else text, ""
 
     def _limit_fault(self, text: str) -> str:
-        if self.options and text not in self.options:
-            return f"{quote(text)} is not in its `enum`. {suggest(text, self.options)}"
-        if self.pattern and not self.pattern.fullmatch(text):
-            return f"{quote(text)} does not match the pattern {quote(self.pattern.pattern)}."
-        number = as_number(text) if self.kind == "number" else None
-        low, high = self.bounds["min"], self.bounds["max"]
-        if number is not None and low is not None and number < low:
-            return f"{number} is below the minimum, {low}."
-        if number is not None and high is not None and number > high:
-            return f"{number} is above the maximum, {high}."
+        options, pattern = [option.text for option in self.entry.enum], self.entry.pattern
+        if options and text not in options:
+            return f"{quote(text)} is not in its `enum`. {suggest(text, options)}"
+        if pattern and not pattern.fullmatch(text):
+            return f"{quote(text)} does not match the pattern {quote(pattern.pattern)}."
         return ""
-
-    def _bound(self, name: str) -> Decimal | None:
-        text = self.fields.text(name)
-        if text and as_number(text) is None:
-            self.fields.mistake(name, f"`{name}` takes a number, not {quote(text)}.")
-        return as_number(text)
-
-    def _pattern(self) -> re.Pattern[str] | None:
-        # Not filled in: in a pattern, `{3}` is a count.
-        node = self.fields.raw("pattern")
-        if node is None or node.value is None:
-            return None
-        if not isinstance(node.value, str):
-            self.fields.mistake("pattern", "Put the pattern in quotes.")
-            return None
-        try:
-            return re.compile(node.value)
-        except (re.error, OverflowError, RecursionError) as error:
-            self.fields.mistake("pattern", f"`pattern` is not a regular expression: {error}.")
-            return None

@@ -1,4 +1,4 @@
-"""Reads a version 2 template into a `Workbench`, or reports every mistake in it."""
+"""Reads a version 2 template into a `Template`, or reports every mistake in it."""
 
 import re
 from collections.abc import Mapping
@@ -19,6 +19,7 @@ from shiproom.templates.tree import Node, parse
 VERSION = 2
 MAX_ENTRIES = 200
 KEY = re.compile(r"[A-Za-z0-9_]{1,64}")
+TOP_LEVEL = ("version", "params", "resources", "form")
 MOVED_KEYS = {
     "inputs": "Inputs are declared under `params`.",
     **dict.fromkeys(
@@ -61,7 +62,6 @@ def load_template(text: str, source: str, params: Mapping[str, str], built_ins: 
         _entries(section), scope, section.node.line, built_ins.creator, built_ins.account_prefix
     )
     agents, rooms = resources.agents(shared), resources.rooms(_default_intake(scope))
-    document.finish()
     problems.raise_mistakes()
     return Template(agents, rooms, problems.warnings())
 
@@ -76,12 +76,9 @@ def _document(text: str, scope: Scope) -> Fields:
         document.mistake("version", f"shiproom reads `version: {VERSION}`, not {quote(version)}.")
     for key, advice in MOVED_KEYS.items():
         if key in document.written:
-            document.raw(key)
             document.mistake(key, f"`{key}` is no top-level key. {advice}")
-    document.raw("form")
-    document.raw("params")
+    document.report_unknown([*TOP_LEVEL, *MOVED_KEYS.keys() & document.written.keys()])
     if not document.section("resources").written:
-        document.finish()
         scope.problems.fatal(
             document.line("resources"), "The template needs `resources`, with its agents below."
         )

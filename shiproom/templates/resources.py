@@ -1,17 +1,19 @@
 """Turns `resources` into agents and rooms. Names are settled first, since any text may refer to them."""
 
 from collections.abc import Mapping
+from typing import get_args
 
 from shiproom.templates.agents import SharedProvider, account_name, assign_roles, read_agent
 from shiproom.templates.fields import Fields
 from shiproom.templates.names import Index, check_mention, claim
 from shiproom.templates.problems import closest, quote
 from shiproom.templates.rooms import complete_intake, read_room, room_title
+from shiproom.templates.schema import ResourceEntry, ResourceKind
 from shiproom.templates.scope import Scope
 from shiproom.templates.template import CORE_ROLES, INTAKE, Agent, RoomPlan
 from shiproom.templates.tree import Node
 
-KINDS = ("agent", "room", "group")
+KINDS = get_args(ResourceKind)
 
 
 class Resources:
@@ -55,7 +57,6 @@ class Resources:
         return {**rooms, INTAKE: complete_intake(rooms.get(INTAKE, default), default, self._lead)}
 
     def _read_room(self, key: str, fields: Fields) -> RoomPlan:
-        fields.raw("type")
         scout_first = tuple(sorted(self._roles, key=lambda agent: self._roles[agent] != "scout"))
         return read_room(key, fields, scout_first, self._agent_index, self._accounts)
 
@@ -103,10 +104,10 @@ class Resources:
 def _by_kind(entries: Mapping[str, Fields], scope: Scope) -> dict[str, dict[str, Fields]]:
     kinds: dict[str, dict[str, Fields]] = {kind: {} for kind in KINDS}
     for key, fields in entries.items():
-        if scope.holds(fields.raw("if")) is False:
+        if scope.holds(fields.written.get("if")) is False:
             scope.skipped.add(key)
             continue
-        kind = fields.choice("type", KINDS) or _guessed_kind(key, fields)
+        kind = fields.read(ResourceEntry).type or _guessed_kind(key, fields)
         if kind == "group":
             scope.problems.unused(fields.node.line, "type: group")
         if kind:

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TypeVar
 
-from shiproom.templates.fields import Fields
-from shiproom.templates.names import MAX_NAME, Index, check_mention, claim, slug
+from shiproom.templates.fields import Fields, Word
+from shiproom.templates.names import Index, check_mention, claim, slug
 from shiproom.templates.problems import quote
+from shiproom.templates.schema import DocumentEntry, RoomEntry, RoomRoleEntry
 from shiproom.templates.template import INTAKE, INVENTORY, Document, RoomPlan, RoomRole
 
-CHANNEL_TYPES = ("channel_private", "channel_public")
+Named = TypeVar("Named", RoomRoleEntry, DocumentEntry)
 
 
 def room_title(key: str, fields: Fields) -> str:
@@ -19,29 +21,27 @@ def read_room(
     key: str, fields: Fields, everyone: tuple[str, ...], agents: Index, accounts: Mapping[str, str]
 ) -> RoomPlan:
     """`everyone` holds the agents' keys, and `accounts` says whose each account name is."""
-    title = room_title(fields.label, fields)
-    if len(title) > MAX_NAME:
-        fields.mistake("name", f"A room's name has at most {MAX_NAME} characters.")
-    members = _members(key, fields, everyone, agents)
-    roles = _roles(fields)
+    entry = fields.read(RoomEntry)
+    fields.report_unknown([*RoomEntry.model_fields, "if"])
+    title = entry.name or fields.label
+    members = _members(key, entry, fields, everyone, agents)
+    roles = _roles(entry.roles)
     taken = {role.name: f"the role {quote(role.name)}" for role in roles} | dict(accounts)
-    room = RoomPlan(
+    return RoomPlan(
         key=key,
         written_key=fields.label,
         name=slug(title) or slug(fields.label) or "room",
         title=title,
-        description=fields.prose("description"),
-        instructions=fields.prose("instructions"),
-        private=fields.choice("channel_type", CHANNEL_TYPES) != "channel_public",
+        description=entry.description,
+        instructions=entry.instructions,
+        private=entry.channel_type == "channel_private",
         agents=members,
-        users=_users(fields),
+        users=_users(entry.users, fields),
         aliases=_aliases(fields.section("aliases"), members, agents, taken),
         roles=roles,
-        docs=_documents(fields),
-        kickoff=fields.prose("kickoff"),
+        docs=tuple(Document(**doc.model_dump()) for doc, _ in _named(entry.docs, DocumentEntry)),
+        kickoff=entry.kickoff,
     )
-    fields.finish()
-    return room
 
 
 def complete_intake(room: RoomPlan, default: RoomPlan, lead: str) -> RoomPlan:
@@ -57,8 +57,10 @@ def complete_intake(room: RoomPlan, default: RoomPlan, lead: str) -> RoomPlan:
     return room
 
 
-def _members(key: str, fields: Fields, everyone: tuple[str, ...], agents: Index) -> tuple[str, ...]:
-    listed = agents.listed(fields, "agents")
+def _members(
+    key: str, entry: RoomEntry, fields: Fields, everyone: tuple[str, ...], agents: Index
+) -> tuple[str, ...]:
+    listed = agents.listed(entry.agents)
     left_out = [agent for agent in everyone if agent not in listed]
     if key == INTAKE and listed and left_out:
         fields.problems.warn(
@@ -67,15 +69,15 @@ def _members(key: str, fields: Fields, everyone: tuple[str, ...], agents: Index)
         )
     if key == INTAKE or fields.lacks("agents"):
         return everyone
-    if not listed and all(word in agents for _, word in fields.names("agents")):
+    if not listed and all(word in agents for _, word in entry.agents):
         fields.mistake(
             "agents", "A room needs an agent with a role. List one, or remove `agents` to get them all."
         )
     return listed
 
 
-def _users(fields: Fields) -> tuple[str, ...]:
-    users = [(line, name.lower()) for line, name in fields.names("users")]
+def _users(names: list[Word], fields: Fields) -> tuple[str, ...]:
+    users = [(line, name.lower()) for line, name in names]
     for line, name in users:
         if any(char.isspace() for char in name):
             fields.problems.mistake(line, f"{quote(name)} is not a username. Put a comma between names.")
@@ -101,32 +103,24 @@ def _aliases(
     return aliases
 
 
-def _roles(fields: Fields) -> tuple[RoomRole, ...]:
+def _roles(entries: list[Fields]) -> tuple[RoomRole, ...]:
     roles = []
-    for name, entry in _named(fields, "roles").items():
-        check_mention(name.lower(), entry, "name")
-        roles.append(RoomRole(name.lower(), entry.prose("instructions"), bool(entry.flag("exclusive"))))
-        entry.finish()
+    for entry, fields in _named(entries, RoomRoleEntry):
+        check_mention(entry.name.lower(), fields, "name")
+        roles.append(RoomRole(entry.name.lower(), entry.instructions, entry.exclusive))
     return tuple(roles)
 
 
-def _documents(fields: Fields) -> tuple[Document, ...]:
-    docs = []
-    for name, entry in _named(fields, "docs").items():
-        docs.append(
-            Document(name, entry.prose("description"), entry.prose("instructions"), entry.prose("content"))
-        )
-        entry.finish()
-    return tuple(docs)
-
-
-def _named(fields: Fields, field: str) -> dict[str, Fields]:
+def _named(entries: list[Fields], model: type[Named]) -> list[tuple[Named, Fields]]:
     """The entries of a list in which each has a name of its own."""
-    entries: dict[str, tuple[str, Fields]] = {}
-    for entry in fields.sections(field):
-        name = entry.text("name")
-        if not name and isinstance(entry.node.value, dict):
-            entry.mistake("name", f"Each entry of `{field}` needs a `name`.")
-        elif name and entries.setdefault(name.lower(), (name, entry))[1] is not entry:
-            entry.mistake("name", f"This room's `{field}` already has one called {quote(name)}.")
-    return dict(entries.values())
+    named: dict[str, tuple[Named, Fields]] = {}
+    for fields in entries:
+        entry = fields.read(model)
+        fields.report_unknown(model.model_fields)
+        if not entry.name and isinstance(fields.node.value, dict):
+            fields.mistake("name", f"Each entry of `{fields.label}` needs a `name`.")
+        elif entry.name and named.setdefault(entry.name.lower(), (entry, fields))[1] is not fields:
+            fields.mistake(
+                "name", f"This room's `{fields.label}` already has one called {quote(entry.name)}."
+            )
+    return list(named.values())

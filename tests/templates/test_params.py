@@ -112,7 +112,7 @@ def test_an_unknown_param_field_only_warns():
         ("{type: number}", "nan", "is not a number"),
         ("{type: number, min: 2}", "1", "below the minimum, 2"),
         ("{type: number, max: 2, default: 3}", None, "The default of `p`: 3 is above the maximum"),
-        ("{type: number, max: few, default: 3}", None, "takes a number"),
+        ("{type: number, max: few, default: 3}", None, "`max`: `few` is not a number"),
         ("{type: number, required: false}", None, "needs a `default`"),
         ("{type: boolean}", "maybe", "neither"),
         ("{type: enum, default: a}", None, "needs an `enum` list"),

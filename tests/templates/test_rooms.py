@@ -109,7 +109,7 @@ def test_a_skipped_room_is_not_the_first():
         ("agents: [scout], aliases: {shipper: gate}", "not among this room's `agents`"),
         ("roles: [{name: two words}]", "Did you mean `two-words`?"),
         ("roles: [{name: a}, {name: A}]", "already has one"),
-        ("roles: [{name: a, exclusive: maybe}]", "`true` or `false`"),
+        ("roles: [{name: a, exclusive: maybe}]", "neither `true` nor `false`"),
         ("roles: [{name: a, exclusiv: true}]", "Did you mean `exclusive`?"),
         ("docs: [{content: x}]", "needs a `name`"),
         ("docs: [{name: ''}]", "needs a `name`"),
