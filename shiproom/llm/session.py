@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from pydantic import ValidationError
@@ -60,6 +61,7 @@ class ModelSession:
         self.usage: list[Usage] = []
         self.checkpoint: Callable[[Edits], None] = lambda edits: None
         tools = [*tools, *brief.more_tools]
+        set_up_reads = cache(lambda: source.tests and source.tests.set_up_reads(source.commit))
         scope = ToolScope(
             role=brief.agent.role,
             person=brief.person,
@@ -69,6 +71,7 @@ class ModelSession:
             links=self.worktree.links,
             may_read=brief.task.may_read if brief.task else ("*",),
             scenarios=tuple(scenarios or ()),
+            set_up_reads=lambda path: bool((reads := set_up_reads()) and reads(path)),
         )
         self.context = ToolContext(
             self.worktree,

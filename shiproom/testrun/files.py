@@ -41,6 +41,22 @@ def is_real_folder(root: Path, path: PurePosixPath) -> bool:
     return (root / path).is_dir() and not any((root / part).is_symlink() for part in (path, *path.parents))
 
 
+def replace_copies(
+    folder: Path, stand_ins: Mapping[bytes, bytes | None], spare: Collection[str] = ()
+) -> None:
+    """Each file whose content is a key gets that key's value. None deletes it."""
+    sizes = {len(content) for content in stand_ins if content}
+    for path in [path for name, path in _walk(folder) if name not in spare] if sizes else ():
+        if os.path.lexists(path) and stat.S_ISREG((facts := path.lstat()).st_mode) and facts.st_size in sizes:
+            content = path.read_bytes()
+            if content in stand_ins:
+                path.unlink()
+                if not (path.parent / "__pycache__").is_symlink():
+                    remove_folder(path.parent / "__pycache__")
+                if (stand_in := stand_ins[content]) is not None:
+                    path.write_bytes(stand_in)
+
+
 def stamps(folder: Path) -> dict[str, tuple[int, int]]:
     """Enough about each file to tell later whether it was written to."""
     return {name: ((facts := path.lstat()).st_ino, facts.st_ctime_ns) for name, path in _walk(folder)}

@@ -137,8 +137,10 @@ class Installation:
         return None
 
     def _all(self) -> Iterator[tuple[str, str, str, str]]:
+        # A project with no manifest at all uses what its interpreter has.
+        signs = ("*/pyvenv.cfg", *(() if self._manifests else ("*.py", "*/*.py")))
         if any(item.ecosystem == "python" for item in self._declared) or any(
-            self._places.checkout.glob("*/pyvenv.cfg")
+            any(self._places.checkout.glob(sign)) for sign in signs
         ):
             yield from (("python", name, version, ".") for name, version in self._python_packages[1].items())
         for path in sorted(self._manifests, key=len):

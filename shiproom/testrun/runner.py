@@ -23,7 +23,7 @@ from shiproom.testrun.adding import add_dependency
 from shiproom.testrun.checkouts import Checkouts
 from shiproom.testrun.dependencies import SetupFailed
 from shiproom.testrun.excerpts import clip, count, plain, some, why_it_ended
-from shiproom.testrun.files import ignored_by, read_files, stamps, write_files
+from shiproom.testrun.files import ignored_by, read_files, replace_copies, stamps, write_files
 from shiproom.testrun.installed import Installation, InstalledPackage
 from shiproom.testrun.manifests import is_manifest
 from shiproom.testrun.reports import TestResult
@@ -168,14 +168,27 @@ class TestRunner:
         edits: Edits | None = None,
         *,
         without: Callable[[str], bool] = lambda _: False,
+        masked: Mapping[str, bytes] | None = None,
         seconds: float | None = None,
     ) -> CommandRun:
-        """Offline, with the programs that the tests get: the command's words cannot ask for a mount."""
-        tree = self.mirror.write_tree(treeish, edits or {})
+        """Offline, with the programs that the tests get: the command's words cannot ask for a mount.
+
+        `masked` holds what it gets in place of files with secrets.
+        """
+        masked = masked or {}
+        tree = self.mirror.write_tree(treeish, {**(edits or {}), **masked})
         entries = {path: entry for path, entry in self.mirror.entries(tree).items() if not without(path)}
         shown = self.mirror.store_tree(entries)
         with self._checkouts.prepared(shown, tree, seconds) as prepared:
             checkout = prepared.places.checkout
+            # Set-up may have copied them, as `pip install .` does.
+            on_main = prepared.dependencies.setup_entries
+            hidden = {
+                path: e for path, e in on_main.items() if e.is_file and (path in masked or without(path))
+            }
+            stand_ins = {content: masked.get(path) for path, content in self.mirror.contents(hidden)}
+            replace_copies(checkout, stand_ins, spare=entries)
+            replace_copies(prepared.places.home, stand_ins)
             before = stamps(checkout)
             outcome = self._masked(tree, prepared.run(command))
             after = stamps(checkout)
@@ -214,6 +227,12 @@ class TestRunner:
         with self._checkouts.prepared(self.mirror.write_tree(tree, changed)) as prepared:
             require_own_dependencies(prepared.dependencies, prepared.installation)
         return changed
+
+    def set_up_reads(self, commit: str) -> Callable[[str], bool]:
+        """Whether set-up, which has a network, would get a candidate's version of a file."""
+        with scratch_folder() as scratch:
+            dependencies = self._checkouts.dependencies(commit, scratch)
+        return lambda path: path in dependencies.manifests or dependencies.vouched_for(path)
 
     def installed_packages(self, treeish: str, edits: Edits | None = None) -> list[InstalledPackage]:
         return self._survey(treeish, edits)[1]

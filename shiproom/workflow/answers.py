@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from shiproom import scanner
+from shiproom.state.findings import Finding
 
 LIFETIME_QUESTION = "For how long must this data stay secret?"
 
@@ -64,6 +65,16 @@ def pair(text: str, questions: Sequence[str], answered: Collection[str], today: 
     elif not _LEADS_WITH_YES_OR_NO.match(text):
         waiting = []
     return [Statement(text, waiting[0] if len(waiting) == 1 else "")]
+
+
+def with_lifetime_question(questions: Sequence[str], finding: Finding) -> tuple[str, ...]:
+    """Data that can be recorded today is ranked by how long it lives, so that is always asked."""
+    is_needed = finding.priority == "harvest-now" and not finding.lifetime
+    return (
+        (*questions, LIFETIME_QUESTION)
+        if is_needed and not any(map(asks_lifetime, questions))
+        else (*questions,)
+    )
 
 
 def asks_lifetime(question: str) -> bool:

@@ -98,7 +98,7 @@ def test_readiness_names_what_is_wrong(monkeypatch):
 
 def test_no_sdk_is_loaded_before_a_job_runs():
     code = (
-        "import sys, shiproom.llm; shiproom.llm.providers.ProviderSpec.parse('gemini').problems();"
+        "import sys, shiproom.llm.session; shiproom.llm.providers.ProviderSpec.parse('gemini').problems();"
         "print(*{'pydantic_ai', 'google.genai', 'anthropic', 'openai'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

@@ -26,7 +26,8 @@ FILES = {
     "settings.py": SETTINGS,
     "windows.ini": SETTINGS.encode("utf-16"),
     ".env": "GREETING=only-in-the-env-file\n",
-    "requirements.txt": "pytest\n",
+    "requirements.txt": "-r more.txt\npytest\n",
+    "more.txt": "",
 }
 
 
@@ -34,7 +35,8 @@ FILES = {
 def project(tmp_path_factory):
     require_sandbox()
     folder = tmp_path_factory.mktemp("project")
-    setup = "true"
+    # Set-up leaves copies, as `pip install .` does.
+    setup = "mkdir built && cp settings.py .env built && cp .env ~/kept"
     source = source_of(make_mirror(folder, FILES), test=f"{sys.executable} -m unittest", setup=setup)
     return replace(source, tests=TestRunner(source.mirror, source.config, folder / "cache"), scan=scan)
 
@@ -104,9 +106,10 @@ def test_an_installed_library_can_be_listed_searched_and_read(use):
 
 
 def test_a_dependency_is_added_by_name_and_version(use):
+    assert use("write_file", path="more.txt", content="pluggy\n").startswith("Denied")
     assert "one exact version" in use("add_dependency", name="pluggy", version="https://example.com/x")
     assert "requirements.txt" in use("add_dependency", name="pluggy", version=pluggy.__version__)
-    assert use.edits == {"requirements.txt": f"pytest\npluggy=={pluggy.__version__}\n".encode()}
+    assert use.edits == {"requirements.txt": f"-r more.txt\npytest\npluggy=={pluggy.__version__}\n".encode()}
     assert use("show_diff").startswith("Dependency changes:\n- pluggy")
 
 

@@ -80,9 +80,12 @@ def test_a_lifetime_is_asked_for_and_reranks(started):
     assert rig.finding("F1")["family"] == "RSA" and rig.finding("F1")["lifetime"] == "unknown"
     assert "how long" in rig.plan.lower() and "I cannot write this fix" in rig.plan
 
-    assert "years late" in rig.say("engineer", "@migrator we keep sealed data for 30 years", "F1")
+    last = rig.plan.partition(". For how long")[0][-1]
+    assert "years late" in rig.say(
+        "engineer", f"1. Until the end of 2030. {last}. Thirty years.", "F1", reply=True
+    )
     rig.say("lead", "@scout scan")
-    assert rig.finding("F1")["lifetime"] == "30 years (engineer, C1)", "an answer survives a rescan"
+    assert rig.finding("F1")["lifetime"] == "30 years (engineer, C2)", "an answer survives a rescan"
     assert "migrator go" not in rig.say("lead", "@scout why F1")
     assert "a day for a fix. Push a branch" in rig.restart(days=1.1)
     assert "needs a model or a person" in rig.say("engineer", "@migrator go", "F1")

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from shiproom.guard import PLACEHOLDER
+from shiproom.guard import MASK, PLACEHOLDER
 from shiproom.llm.tools.base import RepoPath, Tool, ToolContext
 from shiproom.llm.tools.running import both_ends
 from shiproom.llm.tools.worktree import ToolError
@@ -35,7 +35,8 @@ class RunCommand(Tool):
         return context.runner.run_command(
             worktree.commit,
             self.command,
-            worktree.edits | masked,
+            worktree.edits,
+            masked=masked,
             without=lambda path: path in unmaskable or not context.may_read(path),
         )
 
@@ -81,6 +82,7 @@ class Regenerate(RunCommand):
         text = worktree.plain(content)
         # Placeholders are numbered by file, so one from elsewhere would turn into the wrong secret.
         own = "".join(shown for _, shown in worktree.masked_texts([path] if worktree.exists(path) else []))
-        if any(PLACEHOLDER.search(line) and line.strip() not in own for line in text.split("\n")):
+        masked = (line for line in text.split("\n") if MASK in line or PLACEHOLDER.search(line))
+        if any(line.strip() not in own for line in masked):
             raise ToolError(f"{path} would hold a masked secret in a new place. A person has to build it.")
         return worktree.write(path, text)

@@ -36,6 +36,8 @@ class ToolScope:
     links: Collection[str] = ()
     may_read: Collection[str] = ("*",)
     scenarios: Collection[str] = ()
+    # For the files that are manifests only by this repository's settings.
+    set_up_reads: Callable[[str], bool] = lambda path: False
 
 
 Arguments = Mapping[str, object]
@@ -88,7 +90,9 @@ def no_manifest(scope: ToolScope, arguments: Arguments) -> str | None:
     """Set-up has a network and runs what a manifest says, so no text of a model's may get into one."""
     path = _path(arguments)
     old, new = (str(arguments.get(name, "")) for name in ("old", "new"))
-    if not is_manifest(path) or (not is_lock_file(path) and _moves_runtime_floor(old, new)):
+    if not (is_manifest(path) or scope.set_up_reads(path)):
+        return None
+    if not is_lock_file(path) and _moves_runtime_floor(old, new):
         return None
     return (
         "manifests and lock files change only through add_dependency. The one exception is replace_text "

@@ -36,14 +36,16 @@ def constrain(request: Request) -> None:
             raise Declined("migrator.which-finding")
         request = replace(request, command=replace(request.command, findings=named))
     finding, text, today = _unfinished(request), request.command.text, request.tx.now.date()
-    plan = Plan.latest(request.tx.db, finding.id) or Plan(text="", questions=())
+    plan = Plan.latest(request.tx.db, finding.id)
+    # The first release posted the question about the lifetime without storing it.
+    questions = answers.with_lifetime_question(plan.questions, finding) if plan else ()
     answered = {c.question: c for c in constraints.active(request.tx.db, finding.id) if c.question}
     statements = answers.pair(
-        re.sub(rf"(?i)^\s*{finding.id}:?\s+(?=\d)", "", text), plan.questions, answered, today
+        re.sub(rf"(?i)^\s*{finding.id}:?\s+(?=\d)", "", text), questions, answered, today
     )
     account = request.tx.context.chat.accounts[request.agent].name
     is_addressed = bool(request.post.direct_to) or f"@{account}" in request.post.text.lower()
-    said = " ".join([plan.text, *plan.questions])
+    said = " ".join([plan.text if plan else "", *questions])
     if len(statements) == 1 and (doubt := answers.doubt(statements[0], said, is_addressed, today)):
         raise Declined(f"migrator.doubt-{doubt}")
     # A second answer to a question takes the place of the first, unless it adds to it.

@@ -16,7 +16,7 @@ from shiproom.roles.scout.scan import main_head
 from shiproom.state import constraints, findings
 from shiproom.state.findings import Finding
 from shiproom.workflow import assign
-from shiproom.workflow.answers import LIFETIME_QUESTION, asks_lifetime
+from shiproom.workflow.answers import with_lifetime_question
 from shiproom.workflow.artifacts import Candidate, Plan, Stalled
 from shiproom.workflow.attempt import JobAttempt
 
@@ -45,8 +45,9 @@ def plan(attempt: JobAttempt) -> None:
     with attempt.final_transaction() as tx:
         host.forget(tx)
         finding = tx.change(tx.finding(finding.id), resume="by-hand" if declined else "")
-        if _needs_lifetime(finding) and not any(map(asks_lifetime, artifact.questions)):
-            artifact = artifact.model_copy(update={"questions": (*artifact.questions, LIFETIME_QUESTION)})
+        artifact = artifact.model_copy(
+            update={"questions": with_lifetime_question(artifact.questions, finding)}
+        )
         tx.save(finding.id, artifact)
         values: dict[str, Any] = {"plan": artifact, "declined": declined}
         tx.post(
@@ -89,10 +90,6 @@ def fix(attempt: JobAttempt) -> None:
     )
     offer(attempt, finding, proposal, told if by_model else None)
     drafts.discard(attempt, finding)
-
-
-def _needs_lifetime(finding: Finding) -> bool:
-    return finding.priority == "harvest-now" and not finding.lifetime
 
 
 def _message(finding: Finding, summary: str) -> str:
