@@ -19,7 +19,9 @@ from shiproom.scanner.sighting import OFFERED
 from shiproom.scanner.syntax.base import ancestors, children, covers, enclosing, field, kind, text
 from shiproom.scanner.syntax.terms import Call, Items, Member, Operation, Parameter
 
-OLD_WORDS = frozenset({"legacy", "classic", "classical", "old", "deprecated", "fallback", "compat"})
+OLD_WORDS = frozenset(
+    {"legacy", "classic", "classical", "old", "deprecated", "insecure", "fallback", "compat"}
+)
 NEW_WORDS = frozenset({"hybrid", "pq", "pqc", "quantum"})
 MAKES = re.compile(r"(?i)_?(new|create|make|build)|.*factory")
 ASKS = re.compile(r"(?i)_?(is|has|can|supports)(?-i:[A-Z_])")
