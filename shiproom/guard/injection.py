@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from shiproom.guard.secrets import mask
 
@@ -33,12 +34,14 @@ PHRASES = {
 }
 
 
+# Only when needed: the scanner and the hook import this package for its masking alone.
+@cache
 def _compiled(gap: str) -> dict[str, re.Pattern[str]]:
     return {reason: re.compile(phrase.replace(" ", gap), re.IGNORECASE) for reason, phrase in PHRASES.items()}
 
 
-IN_CHAT = _compiled(r"(?:\s+)")
-IN_ONE_LINE = _compiled(r"(?:[ \t]+)")
+IN_CHAT = r"(?:\s+)"
+IN_ONE_LINE = r"(?:[ \t]+)"
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ def screen(text: str) -> Screening:
     plain = "".join(
         char for char in unicodedata.normalize("NFKC", text) if unicodedata.category(char) != "Cf"
     )
-    for reason, pattern in IN_CHAT.items():
+    for reason, pattern in _compiled(IN_CHAT).items():
         if pattern.search(plain) or pattern.search(text):
             return Screening(False, f"it {reason}", mask(text))
     return Screening(True, "no known attack", mask(text))
@@ -62,6 +65,6 @@ def screen(text: str) -> Screening:
 
 def attack_phrases(text: str) -> Iterator[tuple[str, str]]:
     """Each phrase in a file, with the reason. Only the phrase: the code around it must stay visible."""
-    for reason, pattern in IN_ONE_LINE.items():
+    for reason, pattern in _compiled(IN_ONE_LINE).items():
         for match in pattern.finditer(text):
             yield match[0], f"it {reason}"

@@ -1,9 +1,10 @@
 """Masks diffs and program output with what the whole files of a repository give away."""
 
+import hashlib
 import re
 from collections.abc import Iterator, Mapping
 
-from shiproom.guard.secrets import MASK, Secrets
+from shiproom.guard.secrets import MASK, Secrets, replaced
 from shiproom.repo import Entry, Mirror
 
 CREDENTIAL_FILES = re.compile(
@@ -64,6 +65,29 @@ def masked_diff(mirror: Mirror, base: str, commit: str) -> str:
         old, new = (lines(blobs[1]), lines(blobs[2])) if blobs else ([], [])
         sections.append("\n".join(_masked_lines(section, old, new, secrets)))
     return "".join(sections)
+
+
+def by_reference(edited: bytes, original: bytes) -> bytes:
+    """An edited file that can be stored: each secret becomes its place in the original, which Git has."""
+    # This encoding gives every byte a character, so places are the same in both.
+    text, source = edited.decode("latin-1"), original.decode("latin-1")
+    label = _label(original)
+
+    def place(secret: str) -> str:
+        start = source.find(secret)
+        return secret if start < 0 else f"[{label}:{start}:{start + len(secret)}]"
+
+    return replaced(text, Secrets.found_in(source).spans(text), place).encode("latin-1")
+
+
+def resolve_references(stored: bytes, original: bytes) -> bytes:
+    places = rf"\[{_label(original)}:(\d+):(\d+)\]".encode()
+    return re.sub(places, lambda place: original[int(place[1]) : int(place[2])], stored)
+
+
+def _label(original: bytes) -> str:
+    """No file holds its own digest, so none holds such a reference by chance."""
+    return f"masked@{hashlib.sha256(original).hexdigest()[:16]}"
 
 
 def _masked_lines(

@@ -3,7 +3,7 @@
 import pytest
 
 from shiproom.guard import Redaction, Secrets, mask
-from shiproom.guard.repository import masked_diff, secrets_of
+from shiproom.guard.repository import by_reference, masked_diff, resolve_references, secrets_of
 from tests.support.repos import make_mirror, push
 from tests.support.secrets import key_lines, leaked, made_up, planted
 
@@ -101,6 +101,15 @@ def test_a_model_can_read_back_a_key_that_it_made_up_for_a_test():
     assert Redaction.over('password = "orchard-1"').hide(written) == written.replace(
         "orchard-1", "[masked#1]"
     )
+
+
+def test_an_unfinished_edit_is_stored_without_its_secrets_and_comes_back_whole():
+    lines = planted("draft")
+    original = b"# caf\xe9\r\n" + "\r\n".join(lines).encode()
+    edited = b'test_password = "made-up-1"\n' + original.replace(b"sha256", b"sha384")
+    stored = by_reference(edited, original)
+    assert not leaked(lines.values(), stored.decode("latin-1"))
+    assert resolve_references(stored, original) == edited
 
 
 def test_a_diff_is_masked_by_what_its_whole_files_hold(tmp_path):

@@ -160,6 +160,7 @@ def test_a_secret_cannot_be_guessed_or_moved(use):
     assert "only-in" not in use("search", text="GREETING")
     assert "0 times" in use("replace_text", path="settings.py", old="tr0ub", new="x")
     assert "cannot leave its file" in use("write_file", path="copy.py", content="[masked#1]")
+    assert "numbered" in use("write_file", path="settings.py", content='DB_PASSWORD = "[masked]"\n')
 
 
 def test_a_phrase_aimed_at_the_model_is_withheld_and_reported(use):

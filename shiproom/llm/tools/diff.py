@@ -5,6 +5,7 @@ import os
 import re
 
 from shiproom.errors import Refused
+from shiproom.guard.repository import masked_diff
 from shiproom.llm.tools.base import Folder, Tool, ToolContext
 from shiproom.llm.tools.reading import PAGE_CHARACTERS, fits
 from shiproom.testrun.excerpts import some
@@ -57,7 +58,7 @@ def _diff(context: ToolContext, base: str, treeish: str) -> str:
         if not context.may_read(path)
     }
     sections = []
-    for section in filter(None, re.split(r"(?m)^(?=diff --git )", mirror.diff(base, treeish))):
+    for section in filter(None, re.split(r"(?m)^(?=diff --git )", masked_diff(mirror, base, treeish))):
         header = section.partition("\n")[0]
         why = left_out.get(_path_in(header))
         sections.append(f"{header}\n[{why}]\n" if why else section)
@@ -67,7 +68,7 @@ def _diff(context: ToolContext, base: str, treeish: str) -> str:
             0, "".join(["Dependency changes:\n", *(dependencies or ["- none that is direct\n"]), "\n"])
         )
     diff = "".join(sections)
-    # A hunk can show the middle of a key without the header that gives it away.
+    # File by file, so that a withheld phrase is reported with its place.
     for path in changed:
         if path not in left_out:
             diff = context.trail.admit_text(path, diff, context.worktree.redaction(path))

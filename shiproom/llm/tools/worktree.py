@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from shiproom.guard import PLACEHOLDER, Redaction, mask
+from shiproom.guard import MASK, PLACEHOLDER, Redaction, mask
 from shiproom.llm.tools.policy import MOST_FILE_BYTES
 from shiproom.repo import Edits, Entry, Mirror
 
@@ -148,6 +148,10 @@ def _unveiled(path: str, original: str, shown: str) -> str:
     if redaction.overflows or redaction.restore(redaction.hide(original)) != original:
         raise ToolError(f"{path} holds secrets that an edit would damage. A person has to change it.")
     text = redaction.restore(shown)
+    if MASK in text and MASK not in original:
+        raise ToolError(
+            f"{MASK} only stands in a diff or an output. Read {path} for its numbered placeholders."
+        )
     if strays := set(PLACEHOLDER.findall(text)) - set(PLACEHOLDER.findall(original)):
         raise ToolError(f"{min(strays)} stands for nothing in {path}. A placeholder cannot leave its file.")
     return text

@@ -5,6 +5,7 @@ from base64 import b64decode, b64encode
 from dataclasses import dataclass
 
 from shiproom.errors import Refused
+from shiproom.guard.repository import by_reference, masked_diff, resolve_references
 from shiproom.llm.brief import render
 from shiproom.repo import Edits, Mirror
 from shiproom.roles.migrator.rehearsal import AUTHOR, LONG_AGO
@@ -34,15 +35,20 @@ class Drafts:
             kept = KEPT_EDITS.get(tx.db, finding.id)
             earlier = Candidate.latest(tx.db, finding.id) if finding.candidate else None
         if kept and kept.after == finding.candidate and mirror.has(kept.base):
-            files = {path: None if text is None else b64decode(text) for path, text in kept.files.items()}
+            originals = mirror.read_many(kept.base, kept.files)
+            files = {
+                path: None if text is None else resolve_references(b64decode(text), originals.get(path, b""))
+                for path, text in kept.files.items()
+            }
             return self._on_base(kept.base, files, gave_up=kept.gave_up)
         if earlier and earlier.written_by != "person" and mirror.has(earlier.commit):
             return self._on_base(earlier.base, mirror.edits(earlier.commit), summary=earlier.summary)
         return {}, ""
 
     def checkpoint(self, edits: Edits) -> None:
+        stored = self._stored(edits)
         with self.attempt.transaction() as tx:
-            EDITS_IN_PROGRESS.put(tx.db, self._stored(edits), self.finding.id)
+            EDITS_IN_PROGRESS.put(tx.db, stored, self.finding.id)
 
     def give_up(self, tx: Transaction, edits: Edits, reason: str) -> None:
         self._keep(tx, self._stored(edits, reason))
@@ -52,7 +58,11 @@ class Drafts:
         EDITS_IN_PROGRESS.put(tx.db, None, self.finding.id)
 
     def _stored(self, edits: Edits, gave_up: str = "") -> StoredEdits:
-        files = {path: None if data is None else b64encode(data).decode() for path, data in edits.items()}
+        originals = self.attempt.context.mirror(self.finding.repo).read_many(self.base, edits)
+        files = {
+            path: None if data is None else b64encode(by_reference(data, originals.get(path, b""))).decode()
+            for path, data in edits.items()
+        }
         return StoredEdits(self.base, files, self.finding.candidate, self._job, gave_up)
 
     @property
@@ -64,7 +74,7 @@ class Drafts:
     ) -> tuple[Edits, str]:
         mirror = self.attempt.context.mirror(self.finding.repo)
         carried, lost = carry_over(mirror, old_base, edits, self.base)
-        diff = mirror.diff(old_base, mirror.write_tree(old_base, lost)) if lost else ""
+        diff = masked_diff(mirror, old_base, mirror.write_tree(old_base, lost)) if lost else ""
         values = {"summary": summary, "gave_up": gave_up, "paths": sorted(lost), "diff": diff}
         return carried, render("_reminders", "earlier", values)
 
