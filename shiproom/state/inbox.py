@@ -25,5 +25,7 @@ def cursor(db: Connection, room_id: str) -> int:
 
 def work_in_last_minute(db: Connection, post: Post) -> int:
     """Counted by the posts' own times, so that catching up after an outage is not a flood."""
-    recent = (inbox.c.author_id == post.author_id) & (inbox.c.created_ms > post.created_ms - 60_000)
+    # Posts from a clock that ran ahead must not count until it catches up.
+    near = inbox.c.created_ms.between(post.created_ms - 59_999, post.created_ms + 59_999)
+    recent = (inbox.c.author_id == post.author_id) & near
     return db.scalar(select(func.count()).where(recent, inbox.c.made_work)) or 0

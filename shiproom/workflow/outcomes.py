@@ -103,7 +103,7 @@ class Row:
         parts = [
             finding.state,
             "queued" if finding.queued else "",
-            UNCONFIRMED if self.outcome == UNCONFIRMED else "",
+            UNCONFIRMED if self.outcome == UNCONFIRMED or (self.doubt and finding.is_change) else "",
             f"new data protected by {' and '.join(notes.protected_by)}" if self.outcome == "migrated" else "",
             f"old form kept until {finding.kept_until}" if finding.kept_until else "",
             risk if finding.risk else "",
@@ -112,7 +112,7 @@ class Row:
 
     @property
     def lateness(self) -> str:
-        if self.outcome in ("fixed", CHANGE):
+        if self.outcome in ("fixed", "migrated", CHANGE):
             return ""
         if self.finding.priority == "broken-today":
             return "broken today"

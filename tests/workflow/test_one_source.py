@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,6 +12,8 @@ from shiproom.signing.admin.gate import recover_branch, uninstall
 from shiproom.signing.folder import SignerFolder
 from shiproom.state import memos
 from shiproom.state.database import Database
+from shiproom.workflow import cached
+from shiproom.workspace.doctor import examine
 from shiproom.workspace.signer import root_keys
 from tests.support.postgres import either_database, postgres
 from tests.support.programs import require_sandbox
@@ -90,7 +93,8 @@ def test_a_change_is_no_fix_and_a_migration_is_no_untouched_code_even_after_a_lo
         assert agreed(rig) == {"migrated": 1}
         assert rig.report["changes"] == rig.status()["changes"] == {"open": 0, "shipped": 1, "dropped": 0}
         assert "1 finding: 1 migrated. Ordinary changes: 1 shipped." in rig.said[0]
-        assert all("new data protected" in text for text in rig.said)
+        assert all("new data protected by SHA-256" in text for text in rig.said[:3])
+        assert "<td>SHA-256</td>" in rig.said[3]
         assert rig.finding("F1")["protected_by"] == ["SHA-256"]
 
 
@@ -124,6 +128,26 @@ def test_every_outlet_gives_the_gates_present_state(rig):
     assert all("The gate was uninstalled" in text for text in rig.said)
     push(rig.remotes["shop"], {"app/b.py": hashing_module("b")})
     assert "1 new finding" in rig.say("lead", "@scout scan")
+
+
+def test_a_repository_elsewhere_is_asked_again_after_a_minute_or_by_doctor(local, monkeypatch):
+    rig = local()
+    hook = rig.add_repo("shop", hashing_service("tag")) / "hooks/pre-receive"
+    now = [0]
+    monkeypatch.setattr(cached, "local_path", lambda url: None)
+    monkeypatch.setattr(cached, "time", SimpleNamespace(time=lambda: now[0]))
+
+    def state():
+        return tuple(rig.status()["repos"][0][name] for name in ("gate", "history"))
+
+    assert state() == ("enforced", "verified")
+    hook.chmod(0o644)
+    push(rig.remotes["shop"], {"NOTES": "x"})
+    assert state() == ("enforced", "verified")
+    assert not next(check for check in examine(rig.workspace) if check.name == "gate shop").ok
+    assert state() == ("audited", "verified")
+    now[0] += 60
+    assert state() == ("audited", "failed")
 
 
 def test_a_dismissal_covers_the_uses_that_the_lead_saw(either_database, local):

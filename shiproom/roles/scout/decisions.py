@@ -36,8 +36,8 @@ def forget(db: Connection, finding: Finding, kind: DecisionKind) -> None:
     memos.SEEN_USES.put(db, None, f"{finding.id}:{kind}")
 
 
-def remember(db: Connection, decision: Decision, seen: scanner.ScanFinding | None) -> None:
-    memos.SEEN_USES.put(db, [_key(use) for use in _open(seen)], f"{decision.finding.id}:{decision.kind}")
+def remember(db: Connection, decision: Decision, seen: Sequence[scanner.Use]) -> None:
+    memos.SEEN_USES.put(db, [_key(use) for use in seen], f"{decision.finding.id}:{decision.kind}")
 
 
 def uncovered(
@@ -46,16 +46,25 @@ def uncovered(
     kind: DecisionKind,
     before: scanner.ScanFinding,
     now: scanner.ScanFinding,
+    report: scanner.ScanReport,
 ) -> tuple[str, ...]:
-    """Where the uses stand that the lead did not see. One who decided during this scan saw `before`."""
-    seen = memos.SEEN_USES.get(db, f"{finding.id}:{kind}")
-    left = Counter(map(_key, _open(before)) if seen is None else seen)
-    places = []
-    for use in _open(now):
+    """Where the uses stand that the lead did not see."""
+    seen, uses = memos.SEEN_USES.get(db, f"{finding.id}:{kind}"), open_uses(now, report)
+    if seen is None:
+        # The lead decided during this scan, and so saw `before`. The next scan compares the callers too.
+        seen, uses = [_key(use) for use in open_uses(before)], open_uses(now)
+    left, places = Counter(seen), []
+    for use in uses:
         left[_key(use)] -= 1
         if left[_key(use)] < 0:
             places.append(f"{use.path}:{use.line}".encode(errors="replace").decode())
     return tuple(dict.fromkeys(places))
+
+
+def open_uses(found: scanner.ScanFinding, report: scanner.ScanReport | None = None) -> list[scanner.Use]:
+    """With a report, the calls of its wrappers count too: a new caller may pass a password."""
+    calls = [use for use in report.uses if use.via and use.finding == found.fingerprint] if report else []
+    return [use for use in dict.fromkeys((*found.uses, *calls)) if use.status in scanner.OPEN]
 
 
 def unsettled(db: Connection, repo: str, history: History) -> Iterator[Decision]:
@@ -80,8 +89,8 @@ def unsettled(db: Connection, repo: str, history: History) -> Iterator[Decision]
 
 def look_up(
     decisions: Sequence[Decision], scan: Callable[[str, date], scanner.ScanReport | None]
-) -> Iterator[tuple[Decision, scanner.ScanFinding | None]]:
-    """Each decision, with its finding as the lead saw it. `scan` gives `None` for a commit that is gone."""
+) -> Iterator[tuple[Decision, scanner.ScanFinding | None, list[scanner.Use]]]:
+    """Each decision, with the finding and uses that the lead saw. `scan` gives `None` for a lost commit."""
     by_commit = defaultdict(list)
     for decision in decisions:
         by_commit[decision.commit, decision.day].append(decision)
@@ -90,11 +99,12 @@ def look_up(
         then = (*report.findings, *report.kept) if report else ()
         for decision in group:
             if report is None:
-                yield decision, decision.stored
+                seen = decision.stored
             elif decision.stored:
-                yield decision, scanner.match_findings({0: decision.stored}, then).get(0)
+                seen = scanner.match_findings({0: decision.stored}, then).get(0)
             else:
-                yield decision, named_by(decision.finding.title, then)
+                seen = named_by(decision.finding.title, then)
+            yield decision, seen, open_uses(seen, report) if seen else []
 
 
 def title_of(found: scanner.ScanFinding) -> str:
@@ -113,10 +123,6 @@ def _decision(db: Connection, finding: Finding, kind: DecisionKind, seen: tuple[
     detail, (commit, time_ms) = findings.detail(db, finding), seen or ("", 0)
     stored = scanner.ScanFinding.from_json(detail) if detail else None
     return Decision(finding, kind, stored, commit, datetime.fromtimestamp(time_ms / 1000, UTC).date())
-
-
-def _open(found: scanner.ScanFinding | None) -> list[scanner.Use]:
-    return [use for use in found.uses if use.status in scanner.OPEN] if found else []
 
 
 def _key(use: scanner.Use) -> str:

@@ -117,7 +117,7 @@ def _notes(
     if found.status not in scanner.OPEN:
         return memos.ScanNotes(protected_by=shipped.protected_by(finding, found, report, history))
     return memos.ScanNotes(
-        uncovered=decisions.uncovered(tx.db, finding, "risk", before, found) if finding.risk else ()
+        uncovered=decisions.uncovered(tx.db, finding, "risk", before, found, report) if finding.risk else ()
     )
 
 
@@ -133,7 +133,7 @@ def _update(
         return
     finding = tx.change(finding, present=True)
     if finding.dismissed_by_lead:
-        if places := decisions.uncovered(tx.db, finding, "dismissal", before, found):
+        if places := decisions.uncovered(tx.db, finding, "dismissal", before, found, news.report):
             reopen(tx, finding, _unseen("dismissal", places), news)
     # The scout's own dismissal lasts only while the code stays gone.
     elif finding.state in ("shipped", "dismissed"):

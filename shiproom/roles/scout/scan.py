@@ -140,9 +140,9 @@ def _settle_decisions(
         with mirror.checkout(commit) as folder:
             return scanner.scan(folder, replace(report.options, today=day), should_stop=attempt.should_stop)
 
-    for decision, seen in decisions.look_up(unsettled, scan_as_of):
+    for decision, seen, uses in decisions.look_up(unsettled, scan_as_of):
         with attempt.transaction() as tx:
-            decisions.remember(tx.db, decision, seen)
+            decisions.remember(tx.db, decision, uses)
             if seen and not decision.stored:
                 tx.change(tx.finding(decision.finding.id), origin="scan", **reconcile.columns(seen))
 

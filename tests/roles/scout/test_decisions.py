@@ -1,0 +1,38 @@
+"""Which later uses a decision covers."""
+
+from contextlib import closing
+from datetime import date
+
+import pytest
+
+from shiproom import scanner
+from shiproom.config import Workspace
+from shiproom.roles.scout import decisions
+from shiproom.state.database import Database
+from shiproom.state.findings import Finding
+from tests.support.repos import write_files
+
+HELPER = "import hashlib\n\n\ndef md5_hex(data):\n    return hashlib.md5(data).hexdigest()\n"
+CACHE = "from util import md5_hex\n\n\ndef key(url):\n    return md5_hex(url)\n"
+
+
+@pytest.mark.parametrize(
+    ("change", "places"),
+    [
+        ({"util.py": "\n" + HELPER.replace("(data).", "( data )."), "cache.py": None, "web.py": CACHE}, ()),
+        ({"login.py": CACHE.replace("url", "password")}, ("login.py:5",)),
+        ({"util.py": HELPER.replace("md5(data)", "md5(data + SECRET)")}, ("util.py:5",)),
+    ],
+)
+def test_moved_uses_stay_covered_but_edits_and_new_callers_do_not(tmp_path, change, places):
+    reports = []
+    for files in ({"util.py": HELPER, "cache.py": CACHE}, change):
+        write_files(tmp_path / "code", files)
+        reports.append(scanner.scan(tmp_path / "code", scanner.Options()))
+    (before,), (now,) = (report.findings for report in reports)
+    finding = Finding(1, "shop", "scan", "")
+    decision = decisions.Decision(finding, "risk", before, "f" * 40, date(2030, 1, 1))
+    ((_, _, seen),) = decisions.look_up([decision], lambda *_: reports[0])
+    with closing(Database.open(Workspace(tmp_path))) as database, database.writing() as db:
+        decisions.remember(db, decision, seen)
+        assert decisions.uncovered(db, finding, "risk", before, now, reports[1]) == places
