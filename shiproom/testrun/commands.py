@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from shiproom.sandbox import command_words
 
-SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".go", ".sh")
+SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".go", ".java", ".sh")
 _RECIPES = {"make": "Makefile", **dict.fromkeys(("npm", "yarn", "pnpm"), "package.json")}
 _LAUNCHERS = ("uv", "poetry", "pipenv", "pdm", "hatch")
 # Both print each test's name only when asked.
@@ -67,9 +67,19 @@ def interpreter(test_command: str, suffix: str, checkout: Path) -> str:
         program = _python(words, checkout)
     elif suffix == ".go":
         program = f"{_named(words, 'go') or 'go'} run"
+    elif suffix == ".java":
+        return _java(words, start)
     else:
         program = "sh" if suffix == ".sh" else _named(words, "node") or "node"
     return " ".join([*start, program])
+
+
+def _java(words: list[str], start: list[str]) -> str:
+    """Maven names the class path in its debug log, which needs no plug-in that the tests do not."""
+    maven = " ".join([*start, _named(words, "mvnw?") or "mvn", "-B -o -X test-compile"])
+    paths = r"sed -n 's/.* testPath = \[\(.*\)\]$/\1/p' | sed 's/, /:/g' | tr '\n' :"
+    complain = """{ printf '%s\\n' "$log" | grep ERROR | head -n 20; exit 1; }"""
+    return f"""log=$({maven} 2>&1) || {complain}; java -cp "$(printf '%s\\n' "$log" | {paths})\""""
 
 
 def _python(words: list[str], checkout: Path) -> str:

@@ -131,3 +131,11 @@ def test_the_pre_commit_hook_stops_weak_cryptography(tmp_path):
         ).returncode
         == 1
     )
+
+
+def test_sarif_says_when_github_will_drop_results(tmp_path, monkeypatch):
+    report = scanned(tmp_path, {"a.py": "import hashlib\n" + "hashlib.md5()\n" * 3})
+    monkeypatch.setattr("shiproom.scanner.output.sarif.KEPT_RESULTS", 2)
+    (run,) = to_sarif(report)["runs"]
+    (warning,) = run["invocations"][0]["toolExecutionNotifications"]
+    assert len(run["results"]) == 3 and "GitHub keeps 2 of these 3 results" in warning["message"]["text"]
