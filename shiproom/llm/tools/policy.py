@@ -5,16 +5,12 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
+from shiproom.guard.repository import holds_credentials
 from shiproom.testrun.manifests import is_lock_file, is_manifest
 
 MOST_FILE_BYTES = 1_000_000
 # Also as the file systems of macOS and Windows would read the name.
 GIT_FOLDER = re.compile(r"(\.git|git~1)[. ]*(:.*)?", re.IGNORECASE)
-CREDENTIAL_FILES = re.compile(
-    r"\.env(\.(?!example$|sample$|template$).*)?|\.(netrc|pgpass|npmrc|pypirc|htpasswd|git-credentials)"
-    r"|id_(rsa|dsa|ecdsa|ed25519)|.*\.(key|p12|pfx|jks|tfstate)",
-    re.IGNORECASE,
-)
 VERSION = r"\d+(?:\.\d+)*"
 RUNTIME_FLOOR = re.compile(
     rf"""go {VERSION}|(requires-python|python_requires|python|"node") ?[=:] ?["']?[>=^~ ]*{VERSION}["']?,?"""
@@ -69,7 +65,7 @@ def inside_package(scope: ToolScope, arguments: Arguments) -> str | None:
 
 def readable(scope: ToolScope, arguments: Arguments) -> str | None:
     path = _path(arguments)
-    if CREDENTIAL_FILES.fullmatch(path.rpartition("/")[2]):
+    if holds_credentials(path):
         return "files of this kind hold credentials"
     if not any(fnmatchcase(path, pattern) for pattern in scope.may_read):
         return "the task does not include this path"
