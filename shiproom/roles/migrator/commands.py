@@ -48,7 +48,10 @@ def submit(request: Request) -> None:
         finding = raise_finding(tx, repos[0], "branch", f"Branch {branch}, from {request.author.name}")
     assign.withdraw_approval(tx, finding, request.origin)
     finding, job = tx.change(finding, rounds=0), "submit" if finding.room_id else "open-room"
-    places.begin(tx, finding, "submit", request.actor(finding), job, request.origin, branch=branch)
+    finding = places.begin(tx, finding, "submit", request.actor(finding), job, request.origin, branch=branch)
+    # The job reports in the finding's room, where someone who asked elsewhere would not see it.
+    if not finding.queued and finding.room_id not in ("", request.post.room_id):
+        request.reply("migrator.submitting", finding=finding, branch=branch)
 
 
 def waive(request: Request) -> None:
