@@ -77,7 +77,9 @@ def interpreter(test_command: str, suffix: str, checkout: Path) -> str:
 def _java(words: list[str], start: list[str]) -> str:
     """Maven names the class path in its debug log, which needs no plug-in that the tests do not."""
     maven = " ".join([*start, _named(words, "mvnw?") or "mvn", "-B -o -X test-compile"])
-    paths = r"sed -n 's/.* testPath = \[\(.*\)\]$/\1/p' | sed 's/, /:/g' | tr '\n' :"
+    # The compiler plug-in changed its word for it.
+    listed = r"sed -nE 's/.* (testPath|classpathElements) = \[(.*)\]$/\2/p'"
+    paths = rf"{listed} | sed 's/, /:/g' | tr '\n' :"
     complain = """{ printf '%s\\n' "$log" | grep ERROR | head -n 20; exit 1; }"""
     return f"""log=$({maven} 2>&1) || {complain}; java -cp "$(printf '%s\\n' "$log" | {paths})\""""
 
