@@ -11,6 +11,7 @@ from shiproom.state.database import Database
 from shiproom.templates.template import INTAKE, Template
 
 POLL_SECONDS = 0.05
+SLOWEST_POLL_SECONDS = 1.0
 # A job that was put off for longer than this does not keep a person waiting.
 WORTH_WAITING_SECONDS = 1.5
 
@@ -66,9 +67,11 @@ class LocalSession:
 
     def follow(self, post_id: str = "") -> Iterator[list[PrintablePost]]:
         """New posts as they come, until the post is handled and the agents rest. Quiet spells are empty."""
+        began = time.monotonic()
         while True:
             resting = at_rest(self.database, post_id)
             yield self.unread()
             if resting:
                 return
-            time.sleep(POLL_SECONDS)
+            # A model or a test suite takes minutes, and quick polls would take CPU from it.
+            time.sleep(min(POLL_SECONDS + (time.monotonic() - began) / 50, SLOWEST_POLL_SECONDS))
