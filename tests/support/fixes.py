@@ -17,7 +17,8 @@ from tests.support.programs import missing
 
 SUNSET = date.today() + timedelta(days=180)
 INSTALL = (
-    "micromamba create -p DIR -c conda-forge nodejs=24 nginx python go, then set SHIPROOM_TEST_RUNTIMES=DIR"
+    "micromamba create -p DIR -c conda-forge nodejs=24 nginx openssh python go, "
+    "then set SHIPROOM_TEST_RUNTIMES=DIR"
 )
 # For each program: what it must be, and arguments with which only such a one succeeds.
 PROBES = {
