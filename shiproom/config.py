@@ -24,6 +24,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from shiproom.address import Address
 from shiproom.errors import ShiproomError
 
 
@@ -31,6 +32,13 @@ def _host(text: str) -> str:
     if not re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?", text):
         raise ValueError("give a host as NAME or NAME:PORT, without a scheme, a path or a wildcard")
     return text
+
+
+def _endpoint(text: str) -> str:
+    try:
+        return Address.parse(text).text
+    except ShiproomError as error:
+        raise ValueError(str(error)) from None
 
 
 CONFIG_NAME = "shiproom.toml"
@@ -71,6 +79,8 @@ class Repository(Section):
     protected: tuple[str, ...] = ()
     test_seconds: PositiveInt = 900
     test_memory_mb: PositiveInt = 4096
+    # Where it runs in production. A worker probes these addresses, and no others.
+    endpoints: tuple[Annotated[str, AfterValidator(_endpoint)], ...] = ()
 
 
 class Mattermost(Section):

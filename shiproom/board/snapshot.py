@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from shiproom.config import Config, Workspace
 from shiproom.state import jobs, memos, rooms, spending, workers
 from shiproom.state.database import Database
+from shiproom.workflow.endpoints import Endpoint, endpoints_of
 from shiproom.workflow.outcomes import Books
 from shiproom.workflow.progress import deputy
 
@@ -20,6 +21,7 @@ class Snapshot(Books):
     jobs: list[jobs.Job]
     rooms: dict[str, rooms.OurRoom]
     scan_problems: dict[str, str]
+    endpoints: list[Endpoint]
     spent: list[spending.Spent]
     paused_by: str
     deputy: str
@@ -38,6 +40,7 @@ def read_books(workspace: Workspace, database: Database) -> Snapshot:
             jobs=jobs.pending(db),
             rooms=rooms.every(db),
             scan_problems=memos.REPO_PROBLEM.every(db),
+            endpoints=endpoints_of(config, memos.ENDPOINT.every(db)),
             spent=spending.by_agent(db),
             paused_by=memos.PAUSED_BY.get(db) or "",
             deputy=standing_in.name if standing_in else "",

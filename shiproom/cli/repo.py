@@ -31,6 +31,10 @@ def add(
         list[str] | None,
         typer.Option(metavar="HOST", help="A host that set-up may reach, besides the registries."),
     ] = None,
+    endpoint: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HOST:PORT", help="Where it serves TLS or SSH in production. Repeat for each."),
+    ] = None,
     trial: Annotated[
         bool | None,
         typer.Option(
@@ -74,6 +78,8 @@ def add(
         settings["read_only"] = [str(path.resolve()) for path in read_only]
     if setup_host:
         settings["setup_hosts"] = setup_host
+    if endpoint:
+        settings["endpoints"] = endpoint
     if bool(listing) == bool(name):
         raise ShiproomError("Give NAME and PATH_OR_URL, or else --from FILE.")
     entries = read_listing(listing, settings) if listing else [NewRepository(name, url, settings)]

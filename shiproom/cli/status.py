@@ -106,6 +106,10 @@ def _print_status(found: dict[str, Any], most: int | None) -> None:
             for r in found["repos"]
         ],
     )
+    _table(
+        "Endpoints",
+        [(r["name"], e["address"], e["standing"]) for r in found["repos"] for e in r["endpoints"]],
+    )
     listed = sorted(found["findings"], key=lambda finding: finding["state"] in ("shipped", "dismissed"))
     _items("Findings", found["counts"], [f for f in listed if f["outcome"] != "change"], most)
     _items("Ordinary changes", found["changes"], [f for f in listed if f["outcome"] == "change"], most)

@@ -1,6 +1,6 @@
 """Asks a live TLS or SSH endpoint what it negotiates. It sends no request and no credential."""
 
-from shiproom.probe.address import Address
+from shiproom.address import Address
 from shiproom.probe.result import ProbeResult
 from shiproom.probe.run import probe, probe_all
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from shiproom.probe.address import Protocol
+from shiproom.address import Protocol
 
 Status = Literal["post-quantum", "classical", "inconclusive"]
 

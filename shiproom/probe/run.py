@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from shiproom.address import Address, Protocol
 from shiproom.probe import ssh, tls
-from shiproom.probe.address import Address, Protocol
 from shiproom.probe.result import Inconclusive, ProbeResult
 from shiproom.probe.wire import connect
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
-from shiproom.probe.address import Address
+from shiproom.address import Address
 from shiproom.probe.result import Inconclusive
 
 # A chain of ML-DSA-87 certificates takes under a tenth of this.

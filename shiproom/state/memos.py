@@ -111,6 +111,24 @@ class StoredEdits:
     gave_up: str
 
 
+@dataclass(frozen=True)
+class EndpointRecord:
+    """What the probes of one address have shown. A time of 0 means never."""
+
+    probed_ms: int = 0
+    note: str = ""
+    # Set while the probes are inconclusive.
+    inconclusive_since_ms: int = 0
+    # The latest probe that was not: "post-quantum" or "classical", and its key exchange.
+    seen: str = ""
+    group: str = ""
+    seen_ms: int = 0
+    post_quantum_ms: int = 0
+    # The status that the chat last heard of, or else the first, and when it last heard of a fall.
+    announced: str = ""
+    fell_ms: int = 0
+
+
 # The workspace.
 WORKSPACE_ID = Memo("workspace", str)
 CHAT_ORIGIN = Memo("chat", str)
@@ -129,6 +147,11 @@ TURN_TAKEN = Memo("turn-taken:", int)
 TURN_RECORDED = Memo("turn-recorded:", int)
 # False while only its branches and commits were read, since it has no signed history.
 NUMBERS_RECOVERED = Memo("recovered:", bool)
+# Of a ship or a revert.
+LAST_LANDING_MS = Memo("landed:", int)
+
+# By address.
+ENDPOINT = Memo("endpoint:", EndpointRecord)
 
 # By finding: the question that each constraint answers, by the constraint's number.
 ANSWERED_QUESTIONS = Memo("answered:", dict[int, str])

@@ -18,6 +18,7 @@ from shiproom.errors import ShiproomError
 from shiproom.repo import sweep_scratch
 from shiproom.roles.registry import JOB_KINDS
 from shiproom.roles.scout.audit.commands import start_requested_audits
+from shiproom.roles.scout.probing import watch_endpoints
 from shiproom.signing.protocol import Signing
 from shiproom.state import jobs, memos, outbox, workers
 from shiproom.state.database import Database
@@ -79,7 +80,7 @@ class Service:
 
     @contextmanager
     def running(self, *, unattended: bool, brief: bool = False) -> Iterator["Service"]:
-        """A worker that stays up unattended also watches the repositories and tidies the database.
+        """A worker that stays up unattended also watches repositories and endpoints, and tidies the database.
 
         A brief one runs no job until its owner calls `run_jobs`.
         """
@@ -129,6 +130,7 @@ class Service:
         watch = limits.watch_seconds
         upkeep = [
             PeriodicTask("watching", min(watch, 10), watch, partial(reminders.watch_branches, context)),
+            PeriodicTask("probing", 1, min(watch, 10), partial(watch_endpoints, context)),
             PeriodicTask("tidying", 10, 600, self._prune),
         ]
         return always + upkeep if unattended else always

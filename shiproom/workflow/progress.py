@@ -14,6 +14,7 @@ from shiproom.state import jobs, memos, outbox, rooms, spending
 from shiproom.state.database import Database
 from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
+from shiproom.workflow.endpoints import endpoints_of
 from shiproom.workflow.job_kinds import WORK
 from shiproom.workflow.outcomes import Books, Row, Tally, rows_of
 from shiproom.workflow.readings import present_readings
@@ -75,6 +76,7 @@ def read_status(workspace: Workspace, database: Database) -> dict[str, Any]:
         books, opened, pending = Books.read(db), rooms.every(db), jobs.pending(db)
         problems, paused_by = memos.REPO_PROBLEM.every(db), memos.PAUSED_BY.get(db)
         posts_waiting, spent = outbox.count_waiting(db), spending.by_agent(db)
+        endpoints = endpoints_of(config, memos.ENDPOINT.every(db))
         standing_in = deputy(db, int(time.time() * 1000))
     rows, stored = rows_of(books, readings, claims), {finding.id: finding for finding in books.findings}
     tally = Tally.of(rows.values())
@@ -99,6 +101,7 @@ def read_status(workspace: Workspace, database: Database) -> dict[str, Any]:
                 "engineer": repo.engineer or None,
                 "scan": coverage(books.scans.get(name)),
                 "problem": problems.get(name),
+                "endpoints": [each.to_json() for each in endpoints if each.repo == name],
             }
             for name, repo in config.repos.items()
         ],

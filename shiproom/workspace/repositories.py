@@ -11,6 +11,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from shiproom.address import Address
 from shiproom.chat.protocol import ChatReader
 from shiproom.config import REPO_NAME, Workspace, read_text
 from shiproom.errors import ShiproomError
@@ -20,7 +21,7 @@ from shiproom.state.database import Database
 from shiproom.workspace.open import open_chat, template_of
 from shiproom.workspace.repo_commands import choose_commands
 
-COLUMNS = ("name", "url", "test", "engineer", "branch", "setup", "provider", "junit")
+COLUMNS = ("name", "url", "test", "engineer", "branch", "setup", "provider", "junit", "endpoints")
 CODEOWNERS = (
     ".github/CODEOWNERS",
     "CODEOWNERS",
@@ -43,7 +44,7 @@ class NewRepository:
 def read_listing(file: Path, defaults: Settings) -> list[NewRepository]:
     """Every mistake is reported at once. A relative path is relative to the file."""
     rows = _rows(file)
-    _, header = next(rows)
+    header = ["endpoints" if column == "endpoint" else column for column in next(rows)[1]]
     _check_foreign(file, [column for column in header if column and column not in COLUMNS])
     if repeated := [column for column, times in Counter(header).items() if column and times > 1]:
         raise ShiproomError(f"{file} has the column {repeated[0]!r} twice.")
@@ -61,6 +62,8 @@ def read_listing(file: Path, defaults: Settings) -> list[NewRepository]:
         else:
             beside = file.parent / url
             settings = {**defaults, **{column: values[column] for column in COLUMNS if column in values}}
+            if "endpoints" in values:
+                settings["endpoints"] = re.findall(r"[^\s,;]+", values["endpoints"])
             entries[name.lower()] = NewRepository(name, str(beside) if beside.exists() else url, settings)
     if mistakes or not entries:
         raise ShiproomError("\n".join(mistakes) or f"{file} lists no repository.")
@@ -116,6 +119,10 @@ def _enrol_one(workspace: Workspace, chat: ChatReader, entry: NewRepository) -> 
         raise ShiproomError("The workspace has no repository of that name. Give its PATH_OR_URL.")
     if "provider" in settings:
         ProviderSpec.parse(str(settings["provider"]))
+    if "endpoints" in settings:
+        settings["endpoints"] = list(
+            dict.fromkeys(Address.parse(text).text for text in settings["endpoints"])
+        )
     remote = probe(entry.url or (known.url if known else ""))
     same_url = known is not None and known.url == remote.url
     branch = str(
@@ -148,6 +155,7 @@ def _enrol_one(workspace: Workspace, chat: ChatReader, entry: NewRepository) -> 
         )
     who = f"engineer {engineer}" if engineer else "no engineer, so a finding goes to whoever starts it"
     line = f"{'Updated' if known else 'Added'} {entry.name}: branch {branch}, {who}.{chosen}"
+    line += _about_endpoints(settings.get("endpoints", ()), known.endpoints if known else ())
     if known and not same_url:
         line += f"\n  It now names {public_url(remote.url)}, in place of {public_url(known.url)}."
     if remote.local and not remote.bare:
@@ -156,6 +164,13 @@ def _enrol_one(workspace: Workspace, chat: ChatReader, entry: NewRepository) -> 
             "To ship, add it again with the repository that people push to."
         )
     return line
+
+
+def _about_endpoints(given: Sequence[str], earlier: Sequence[str]) -> str:
+    if not given:
+        return ""
+    dropped = ", ".join(address for address in earlier if address not in given)
+    return f"\n  `shiproom up` probes {', '.join(given)}{f', and no longer {dropped}' if dropped else ''}."
 
 
 def _main_branch(default: str | None, branches: Sequence[str]) -> str:

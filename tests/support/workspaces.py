@@ -111,8 +111,8 @@ class Local(Rig):
         self.service = None
         self._stack = ExitStack()
 
-    def start(self):
-        worker = open_worker(self.workspace, unattended=False, clock=lambda: time.time() + self.skew)
+    def start(self, unattended=False):
+        worker = open_worker(self.workspace, unattended=unattended, clock=lambda: time.time() + self.skew)
         self.service = self._stack.enter_context(worker)
         context = self.service.context
         seen = self.conversation.seen if hasattr(self, "conversation") else 0

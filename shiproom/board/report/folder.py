@@ -21,6 +21,7 @@ from shiproom.verify.history import Landed
 from shiproom.verify.records import one_line
 from shiproom.workflow import gate_state
 from shiproom.workflow.artifacts import HandoffRecord
+from shiproom.workflow.endpoints import Endpoint
 from shiproom.workflow.history_status import mirror_of
 
 CHECK_COMMAND = "sh check.sh pins.txt"
@@ -72,7 +73,7 @@ class AuditorReport:
             "changes": self.programme.tally.changes,
             "contracts": contracts,
             "disagreements": {row.key: row.disagreements for row in self.programme.disputed},
-            "repos": [_exhibit_json(exhibit) for exhibit in self.exhibits],
+            "repos": [_exhibit_json(exhibit, self.programme.books.endpoints) for exhibit in self.exhibits],
         }
 
 
@@ -125,7 +126,7 @@ def _figures(workspace: Workspace, config: Config, database: Database, exhibits:
     return measure(stored, logged, ships)
 
 
-def _exhibit_json(exhibit: Exhibit) -> dict[str, Any]:
+def _exhibit_json(exhibit: Exhibit, endpoints: list[Endpoint]) -> dict[str, Any]:
     history = exhibit.reading.history
     return {
         "name": exhibit.name,
@@ -141,4 +142,5 @@ def _exhibit_json(exhibit: Exhibit) -> dict[str, Any]:
         "judge": exhibit.judge_command() if exhibit.bundle else None,
         "before": exhibit.before and asdict(exhibit.before),
         "after": exhibit.after and asdict(exhibit.after),
+        "endpoints": [each.to_json() for each in endpoints if each.repo == exhibit.name],
     }

@@ -2,6 +2,7 @@
 
 from shiproom import guard
 from shiproom.roles.scout.inventory import is_to_start
+from shiproom.roles.scout.probing import probe_now
 from shiproom.roles.scout.reconcile import SCOUT, raise_finding
 from shiproom.state import findings, memos, rooms
 from shiproom.state.findings import Finding
@@ -18,6 +19,7 @@ def scan(request: Request) -> None:
     repos = request.repos()
     lane = f"scan:{repos[0]}" if len(repos) == 1 else "scan"
     request.tx.enqueue("scan", lane, request.origin, repos=repos)
+    probe_now(request.tx, repos)
 
 
 def start(request: Request) -> None:

@@ -1,7 +1,7 @@
 """The scout's commands and jobs."""
 
 from shiproom.roles.base import JobHandler, Role
-from shiproom.roles.scout import answer, commands, inventory, scan, start, status
+from shiproom.roles.scout import answer, commands, inventory, probing, scan, start, status
 from shiproom.roles.scout.audit import commands as audit
 
 SCOUT = Role(
@@ -23,6 +23,7 @@ SCOUT = Role(
         "open-room": JobHandler(start.open_room, "rooms"),
         "inventory": JobHandler(inventory.refresh, "rooms"),
         "status": JobHandler(status.status_after_asking, "rooms"),
+        "probe": JobHandler(probing.probe_endpoints, "rooms"),
         "admit": JobHandler(start.admit_people, "rooms"),
     },
     free_text=answer.ask,

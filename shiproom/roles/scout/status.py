@@ -7,6 +7,7 @@ from shiproom.state import constraints, jobs, memos, rooms
 from shiproom.templates.messages import Markdown
 from shiproom.workflow import places
 from shiproom.workflow.attempt import JobAttempt
+from shiproom.workflow.endpoints import endpoints_of
 from shiproom.workflow.history_status import HistoryStatus
 from shiproom.workflow.outcomes import Books, Row, rows_of
 from shiproom.workflow.progress import waits
@@ -65,6 +66,7 @@ def _answer(
         problems=memos.REPO_PROBLEM.every(tx.db),
         scans=memos.LAST_SCAN.every(tx.db),
         caveats={name: reading.caveat for name, reading in sorted(readings.items()) if reading.caveat},
+        endpoints=endpoints_of(tx.context.config, memos.ENDPOINT.every(tx.db)),
         disputed=[row for row in rows.values() if row.disagreements],
     )
 

@@ -65,6 +65,7 @@ def revert(attempt: JobAttempt) -> None:
         finding = tx.change(finding, ship="")
         tx.event("reverted", finding.id, commit=landed.commit, digest=landed.digest, by=attempt.origin.person)
         tx.post(attempt.agent, attempt.place(tx), "shipper.reverted", finding=finding, landed=landed)
+        memos.LAST_LANDING_MS.put(tx.db, tx.now_ms, finding.repo)
         _rescan(tx, finding.repo)
 
 
@@ -181,6 +182,7 @@ def _record_ship(tx: Transaction, attempt: JobAttempt, shipped: Shipped, branch_
     for place in places.values():
         tx.post(attempt.agent, place, "shipper.shipped", finding=finding, shipped=shipped, **values)
     close_room(tx, finding)
+    memos.LAST_LANDING_MS.put(tx.db, tx.now_ms, finding.repo)
     _rescan(tx, finding.repo)
 
 

@@ -90,6 +90,18 @@ status: |
   {% for repo, scan in (scans.items() | selectattr("1.verdict", "eq", "not-assessed") | list)[:10] %}
   - {{ repo | code }} was **not assessed**: I can read none of its files.
   {% endfor %}
+  {% for endpoint in endpoints[:10] %}
+  - {{ endpoint.repo | code }} at {{ endpoint.address | code }}: {{ endpoint.standing }}.
+  {% endfor %}
+  {% if endpoints[10:] %}
+  - `shiproom status` lists all {{ endpoints | length }} endpoints.
+  {% endif %}
+endpoint-seen: |
+  {{ endpoint.address | code }} ({{ repos | join(", ") }}) was classical, and is now {{ endpoint.standing }}.
+endpoint-fell-back: |
+  {{ lead | ping }} **an endpoint is no longer post-quantum.** {{ endpoint.address | code }} ({{ repos | join(", ") }}) {{ endpoint.standing }}.
+
+  Look for a rollback, an older image or a new proxy in front of it. To probe it again, write {{ words("scout", "scan", repos[0]) }}.
 why: |
   **{{ finding.id }} is {{ row.standing }}.** {{ finding.title }} ({{ finding.repo | code }}){% if link %}, in {{ link }}{% endif %}.
 
