@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from shiproom.scanner.algorithms import rule_file
 from shiproom.scanner.model import Gap, Options
 from shiproom.scanner.parsers import SUFFIXES
+from shiproom.scanner.runtimes.pin_files import is_pin_file
 from shiproom.scanner.tracked import repository_top, submodules, tracked_paths
 
 if TYPE_CHECKING:
@@ -82,6 +83,7 @@ class Listing:
     entries: list[ScanFile] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
+    pin_files: list[str] = field(default_factory=list)
     _submodules: set[str] = field(default_factory=set)
 
     def add(self, path: str) -> None:
@@ -175,6 +177,8 @@ class Listing:
         name = path.rpartition("/")[2]
         suffix = name[name.rfind(".") :].lower() if "." in name else ""
         kind = KINDS.get(suffix) or self._kind_without_suffix(path, name)
+        if is_pin_file(name) and path == printable(path):
+            self.pin_files.append(path)
         if name.endswith((".d.ts", ".d.mts", ".d.cts")):
             return
         if kind and path == printable(path):

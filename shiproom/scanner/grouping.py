@@ -146,6 +146,8 @@ def content_id(family: str, uses: list[Use]) -> str:
 def title(family: str, lead: Use, purpose: Purpose) -> str:
     if family == "unknown":
         return "Key that we cannot read" if lead.language == "pem" else "Algorithm chosen at run time"
+    if family == "SSH":
+        return "SSH without post-quantum key exchange"
     if family == "TLS":
         return (
             "TLS without post-quantum key exchange"

@@ -23,6 +23,7 @@ Status = Literal[
 ]
 Purpose = Literal["hash", "mac", "kdf", "encryption", "key-exchange", "signature", "tls", "key", "unknown"]
 Side = Literal["read", "write", "both"]
+Hybrid = Literal["yes", "no", "unknown"]
 Priority = Literal["harvest-now", "broken-today", "signature", "below-policy", "review"]
 
 WEAK: tuple[Status, ...] = ("broken", "vulnerable", "below-policy")
@@ -142,6 +143,37 @@ class ScanFinding:
 
 
 @dataclass(frozen=True)
+class ProtocolUse:
+    """Code that uses TLS or SSH through one implementation, and whether that offers a hybrid key exchange."""
+
+    protocol: str
+    implementation: str
+    hybrid: Hybrid
+    evidence: str
+    # The path and line of each file that uses it.
+    places: tuple[tuple[str, int], ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "places": [{"path": path, "line": line} for path, line in self.places]}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        return cls(**{**data, "places": tuple((each["path"], each["line"]) for each in data["places"])})
+
+
+@dataclass(frozen=True)
+class Library:
+    """A cryptographic library in a manifest or a lock file. Unless exact, `version` is a range or empty."""
+
+    package_type: str
+    name: str
+    version: str
+    is_exact: bool
+    path: str
+    line: int
+
+
+@dataclass(frozen=True)
 class Gap:
     path: str
     reason: str
@@ -181,6 +213,8 @@ class ScanReport:
     findings: tuple[ScanFinding, ...]
     kept: tuple[ScanFinding, ...]
     files: Coverage
+    protocols: tuple[ProtocolUse, ...] = ()
+    libraries: tuple[Library, ...] = ()
 
     @property
     def verdict(self) -> Literal["findings", "not-assessed", "incomplete", "clean"]:
@@ -198,6 +232,8 @@ class ScanReport:
             "findings": [finding.to_json() for finding in self.findings],
             "kept": [finding.to_json() for finding in self.kept],
             "uses": [use.to_json() for use in self.uses],
+            "protocols": [each.to_json() for each in self.protocols],
+            "libraries": [dict(vars(each)) for each in self.libraries],
             "files": self.files.to_json(),
         }
 
@@ -212,6 +248,8 @@ class ScanReport:
                 tuple(map(ScanFinding.from_json, data["findings"])),
                 tuple(map(ScanFinding.from_json, data["kept"])),
                 Coverage.from_json(data["files"]),
+                tuple(map(ProtocolUse.from_json, data.get("protocols", ()))),
+                tuple(Library(**each) for each in data.get("libraries", ())),
             )
         except (KeyError, TypeError, ValueError) as error:
             raise ShiproomError(

@@ -13,6 +13,7 @@ from shiproom.scanner.generated import is_generated
 from shiproom.scanner.model import Location, Options, Use
 from shiproom.scanner.resolve.project import Project
 from shiproom.scanner.rulebook import rulebook
+from shiproom.scanner.runtimes.sites import Site, protocol_sites
 from shiproom.scanner.sighting import Sighting
 from shiproom.scanner.source import Source, Unreadable
 from shiproom.scanner.syntax import SYNTAXES
@@ -26,6 +27,7 @@ class FileResult(NamedTuple):
     in_part: str = ""
     unread: str = ""
     is_generated: bool = False
+    sites: tuple[Site, ...] = ()
 
 
 def package_of(entry: ScanFile) -> tuple[str, str]:
@@ -56,7 +58,9 @@ class Reader:
             return FileResult(entry.path, uses, unread=f"its analysis failed ({type(error).__name__})")
         uses += outcome.uses
         return outcome._replace(
-            uses=uses, is_generated=bool(uses) and is_generated(entry.path, source.data, self._paths)
+            uses=uses,
+            is_generated=bool(uses) and is_generated(entry.path, source.data, self._paths),
+            sites=protocol_sites(source, SYNTAXES[entry.kind].name),
         )
 
     def _read_code(self, source: Source, project: Project) -> FileResult:

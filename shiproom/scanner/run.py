@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from shiproom.errors import Interrupted, ShiproomError
@@ -12,6 +13,7 @@ from shiproom.scanner.grouping import build_report
 from shiproom.scanner.lifetimes import Lifetimes
 from shiproom.scanner.model import Coverage, Gap, Location, Options, ScanReport, Use
 from shiproom.scanner.reader import FileResult, Reader, package_of
+from shiproom.scanner.runtimes.inventory import take_inventory
 from shiproom.scanner.sighting import NAMED, NAMES, OFFERED, PASSED
 from shiproom.scanner.source import MAX_BYTES
 
@@ -54,9 +56,12 @@ def scan(
     lifetimes = Lifetimes(
         listing.root, [each.path for each in unique if each.kind == "prose"], listing.options.today
     )
-    return build_report(
-        distinct_uses(outcomes), coverage(listing, entries, outcomes), listing.options, lifetimes.of
+    uses, sites = distinct_uses(outcomes), {each.path: each.sites for each in outcomes if each.sites}
+    pinned = take_inventory(listing.root, listing.pin_files, sites, uses, listing.options)
+    report = build_report(
+        uses + pinned.uses, coverage(listing, entries, outcomes), listing.options, lifetimes.of
     )
+    return replace(report, protocols=pinned.protocols, libraries=pinned.libraries)
 
 
 def read_all(listing: Listing, entries: list[ScanFile]) -> Generator[list[FileResult], None, None]:

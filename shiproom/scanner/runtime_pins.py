@@ -2,23 +2,17 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import Literal, NamedTuple
+
+from shiproom.scanner.algorithms import rule_file
+from shiproom.scanner.model import Hybrid
+from shiproom.scanner.source import BOM
 
 Version = tuple[int, ...]
+# An image that runs, one version, a range within one major version, or only the oldest that will do.
+PinKind = Literal["image", "version", "range", "minimum"]
 
-# The first version of each runtime that offers X25519MLKEM768 by default. Python's comes from OpenSSL.
-FIRST_HYBRID: dict[str, Version] = {
-    "Node": (24, 7),
-    "Go": (1, 24),
-    "Java": (27,),
-    "Python": (3, 7),
-    # Its official image has OpenSSL 3.5 from this version on, as these systems have.
-    "nginx": (1, 29),
-    "Debian": (13,),
-    "Ubuntu": (25, 10),
-    "Alpine": (3, 22),
-}
 SYSTEMS = ("Debian", "Ubuntu", "Alpine")
 # For each language, the pins that bear on its TLS. Node, Go and Java bring their own.
 RUNTIMES = {
@@ -29,30 +23,38 @@ RUNTIMES = {
     "nginx": ("nginx", *SYSTEMS),
 }
 CODE_NAMES = {
-    "Debian": {"stretch": "9", "buster": "10", "bullseye": "11", "bookworm": "12", "trixie": "13"},
-    "Ubuntu": {"bionic": "18.04", "focal": "20.04", "jammy": "22.04", "noble": "24.04"},
+    "Debian": {
+        "jessie": "8",
+        "stretch": "9",
+        "buster": "10",
+        "bullseye": "11",
+        "bookworm": "12",
+        "trixie": "13",
+    },
+    "Ubuntu": {"bionic": "18.04", "focal": "20.04", "jammy": "22.04", "noble": "24.04", "resolute": "26.04"},
     "Node": {"fermium": "14", "gallium": "16", "hydrogen": "18", "iron": "20", "jod": "22", "krypton": "24"},
 }
 IMAGES = {
     "Node": r"node(js)?",
     "Go": r"golang",
-    "Java": r"openjdk|eclipse-temurin|amazoncorretto|sapmachine|zulu-openjdk\S*|java",
+    "Java": r"openjdk|eclipse-temurin|amazoncorretto|sapmachine|zulu-openjdk\S*|liberica-openj\S*|java",
     "Python": r"python",
     "nginx": r"nginx(-unprivileged)?",
     **{system: system.lower() for system in SYSTEMS},
 }
 _TOOLS = {"Node": "node(?:js)?", "Go": "go(?:lang)?", "Java": "java", "Python": "python"}
-_LINE = r"^[ \t]*([^#\s][^#\r\n]*)"
+_LINE = r"^[ \t]*([^#\s](?:[^#\r\n]*[^#\s])?)"
 # A file's name, the runtime, and a pattern whose group is the version or the range.
 DECLARATIONS = (
     (r"\.nvmrc|\.node-version", "Node", _LINE),
     (r"package\.json", "Node", r'"(?:engines|volta)"\s*:\s*\{[^}]*?"node"\s*:\s*"([^"]*)"'),
-    (r"go\.(mod|work)", "Go", r"^go[ \t]+(\S+)"),
+    (r"go\.(mod|work)", "Go", r"^go[ \t]+([^\s/]+)"),
     (r"\.python-version", "Python", _LINE),
     (r"runtime\.txt", "Python", r"^python-(\S+)"),
     (r"pyproject\.toml|Pipfile", "Python", r"""^(?:requires-python|python(?:_version)?) *= *["']([^"']*)"""),
     (r"setup\.(py|cfg)", "Python", r"""python_requires *= *["']?([^"'\r\n]*)"""),
     (r"\.java-version", "Java", _LINE),
+    (r"system\.properties", "Java", r"^java\.runtime\.version *= *(\S+)"),
     (r"\.sdkmanrc", "Java", r"^java *= *(\S+)"),
     (r"pom\.xml", "Java", r"<(?:(?:maven\.compiler\.)?(?:release|target)|java\.version)>\s*([\d.]+)"),
     (
@@ -62,26 +64,66 @@ DECLARATIONS = (
     ),
     *((r"\.tool-versions", runtime, rf"^{tool}[ \t]+(\S+)") for runtime, tool in _TOOLS.items()),
 )
-CONTAINER_FILE = re.compile(r"(?i)(.*\.)?(Docker|Container)file([.-].*)?")
+# What these say is the oldest version that the code is written for. It may run on any later one.
+MINIMUMS = re.compile(r"go\.(mod|work)|pyproject\.toml|setup\.(py|cfg)|pom\.xml|build\.gradle(\.kts)?")
+CONTAINER_FILE = re.compile(r"(?i:(.*\.)?(Docker|Container)file([.-].*)?(?<!\.dockerignore)(?<!\.md))")
 COMPOSE_FILE = re.compile(r"(docker-)?compose[\w.-]*\.ya?ml")
+PIN_FILES = re.compile(
+    "|".join([CONTAINER_FILE.pattern, COMPOSE_FILE.pattern, *(file for file, _, _ in DECLARATIONS)])
+)
 DEPLOYMENT_FOLDERS = ("docker", "deploy", "deployment", "build")
 _BASE = re.compile(r"(?im)^[ \t]*FROM[ \t]+(?:--\S+[ \t]+)*(\S+)(?:[ \t]+AS[ \t]+(\S+))?")
 _ARGUMENT = re.compile(r"""(?im)^[ \t]*ARG[ \t]+(\w+)=["']?([^\s"']+)""")
 _NUMBER = re.compile(r"\d+(?:[._]\d+)*")
+_ONE_MAJOR = re.compile(r"[~^=v ]*\d+(\.[\dx*]+)*|>= ?(?P<low>\d+)[\d.]* < ?(?P<high>\d+)(\.0)*")
+MAX_PINS = 1000
+_LATEST = (10**9,)
 
 
-@dataclass(frozen=True)
-class RuntimePin:
+def version_in(text: str) -> Version:
+    number = _NUMBER.search(text)
+    return tuple(int(part[:9]) for part in re.split("[._]", number[0])) if number else ()
+
+
+def _ranges(runtime: str, answer: str) -> list[tuple[Version, Version]]:
+    written = (each.partition("-") for each in rule_file("runtimes")["versions"][runtime].get(answer, ()))
+    return [(version_in(start), version_in(end) or _LATEST * 2) for start, _, end in written]
+
+
+def has_hybrid(runtime: str, version: Version) -> Hybrid:
+    """`(24,)` stands for the latest 24."""
+    yes, maybe = (
+        any(start <= version + _LATEST < end for start, end in _ranges(runtime, answer))
+        for answer in ("yes", "maybe")
+    )
+    return "yes" if yes else "unknown" if maybe else "no"
+
+
+def first_hybrid(runtime: str, after: Version) -> str:
+    """The next version that has a hybrid, if any has."""
+    return next((".".join(map(str, start)) for start, _ in _ranges(runtime, "yes") if start > after), "")
+
+
+# From this version on, all have the hybrid.
+FIRST_HYBRID: dict[str, Version] = {runtime: _ranges(runtime, "yes")[-1][0] for runtime in IMAGES}
+
+
+class RuntimePin(NamedTuple):
     path: str
     line: int
     runtime: str
-    # The oldest that it allows. `(24,)` stands for the latest 24.
+    # The oldest that it allows. `(24,)` stands for the latest 24, and `()` for a tag such as `latest`.
     version: Version
     written: str
+    kind: PinKind
+    # Where it is written, in characters of `text_of` the file.
+    span: tuple[int, int]
 
     @property
     def offers_hybrid(self) -> bool:
-        return self.version >= FIRST_HYBRID[self.runtime][: len(self.version)]
+        if self.kind == "minimum":
+            return self.version >= FIRST_HYBRID[self.runtime][: len(self.version)]
+        return has_hybrid(self.runtime, self.version) == "yes"
 
 
 def pins_for(
@@ -105,32 +147,60 @@ def pins_for(
 
 
 def declares_pins(name: str) -> bool:
-    patterns = (CONTAINER_FILE.pattern, COMPOSE_FILE.pattern, *(pattern for pattern, _, _ in DECLARATIONS))
-    return any(re.fullmatch(pattern, name) for pattern in patterns)
+    return PIN_FILES.fullmatch(name) is not None
+
+
+def text_of(data: bytes) -> str:
+    """A byte order mark turns into a line break, so that the first line starts as the others do."""
+    content = data.decode(errors="surrogateescape")
+    return re.sub("[\udc80-\udcff]", "?", "\n" + content[1:] if content[:1] == "\ufeff" else content)
 
 
 def read_pins(path: str, data: bytes) -> Iterator[RuntimePin]:
     """A pin that names no version, such as `latest`, is left out."""
-    name, content = path.rpartition("/")[2], data.decode("utf-8-sig", errors="replace")
-    found = [
-        (match.start(1), runtime, match[1].strip(), match[1].strip())
+    return (pin for pin in all_pins(path, data) if pin.version)
+
+
+def all_pins(path: str, data: bytes) -> Iterator[RuntimePin]:
+    name, content = path.rpartition("/")[2], text_of(data)
+    found: list[tuple[tuple[int, int], str, str, str, PinKind]] = [
+        (match.span(1), runtime, match[1].strip(), match[1].strip(), _kind(name, match))
         for file, runtime, pattern in DECLARATIONS
         if re.fullmatch(file, name)
         for match in re.finditer(pattern, content, re.MULTILINE)
     ]
-    for offset, image, is_run in _images(name, content):
+    if name == "go.mod" and not found and (module := re.search(r"(?m)^module\b", content)):
+        found = [(module.span(), "Go", "1.16", "1.16, since it has no `go` line", "minimum")]
+    for span, image, is_run in _images(name, content):
         # A Go program carries the runtime of the stage that built it.
-        found += [(offset, each, tag, image) for each, tag in _in_image(image) if is_run or each == "Go"]
-    for offset, runtime, allowed, written in found:
-        if version := _oldest(runtime, allowed):
-            yield RuntimePin(path, content.count("\n", 0, offset) + 1, runtime, version, written)
+        found += [
+            (span, each, tag, image, "image") for each, tag in _in_image(image) if is_run or each == "Go"
+        ]
+    for span, runtime, allowed, written, kind in found[:MAX_PINS]:
+        yield RuntimePin(
+            path, line_at(data, content, span[0]), runtime, _oldest(runtime, allowed), written, kind, span
+        )
 
 
-def _images(name: str, content: str) -> Iterator[tuple[int, str, bool]]:
-    """Each image's offset and name, and whether it is one that runs."""
+def line_at(data: bytes, content: str, offset: int) -> int:
+    return content.count("\n", int(data.startswith(BOM)), offset) + 1
+
+
+def _kind(name: str, declared: re.Match[str]) -> PinKind:
+    if MINIMUMS.fullmatch(name):
+        return "minimum"
+    if name != "package.json" or declared[0].startswith('"volta"'):
+        return "version"
+    closed = _ONE_MAJOR.fullmatch(declared[1].strip())
+    is_closed = closed and (not closed["low"] or int(closed["high"][:9]) == int(closed["low"][:9]) + 1)
+    return "range" if is_closed else "minimum"
+
+
+def _images(name: str, content: str) -> Iterator[tuple[tuple[int, int], str, bool]]:
+    """Each image's place and name, and whether it is one that runs."""
     if COMPOSE_FILE.fullmatch(name):
         for match in re.finditer(r"""(?m)^[ \t]+image:[ \t]*["']?([^\s"']+)""", content):
-            yield match.start(1), match[1], True
+            yield match.span(1), match[1], True
     if CONTAINER_FILE.fullmatch(name):
         defaults, wanted = dict(_ARGUMENT.findall(content)), None
         for stage in reversed(list(_BASE.finditer(content))):
@@ -139,7 +209,7 @@ def _images(name: str, content: str) -> Iterator[tuple[int, str, bool]]:
             )
             is_run = wanted is None or wanted == (stage[2] or "").lower()
             wanted = image.lower() if is_run else wanted
-            yield stage.start(1), image, is_run
+            yield stage.span(1), image, is_run
 
 
 def _in_image(image: str) -> Iterator[tuple[str, str]]:
@@ -163,8 +233,8 @@ def _oldest(runtime: str, allowed: str) -> Version:
     starts = []
     for option in named.split("||"):
         lower = re.sub(r"(<=?|!=| - )\s*v?[\d.x*]+", "", option)
-        if number := _NUMBER.search(lower) or _NUMBER.search(option):
-            starts.append(tuple(map(int, re.split("[._]", number[0]))))
+        if start := version_in(lower) or version_in(option):
+            starts.append(start)
     oldest = min(starts, default=())
     # Java 8 was also called 1.8.
     return oldest[1:] if runtime == "Java" and oldest[:1] == (1,) else oldest

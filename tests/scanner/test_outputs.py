@@ -32,7 +32,10 @@ def everything(tmp_path_factory):
 def test_the_cbom_passes_the_strict_schema(everything, spec):
     cbom = to_cbom(everything, "service", spec)
     assert JsonStrictValidator(SchemaVersion.from_version(spec)).validate_str(json.dumps(cbom)) is None
-    assert sum(len(each["evidence"]["occurrences"]) for each in cbom["components"]) == len(everything.uses)
+    listed = (
+        len(everything.uses) + len(everything.libraries) + sum(len(e.places) for e in everything.protocols)
+    )
+    assert sum(len(each["evidence"]["occurrences"]) for each in cbom["components"]) == listed
     assert len({each["bom-ref"] for each in cbom["components"]}) == len(cbom["components"])
 
 

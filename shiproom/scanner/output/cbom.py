@@ -3,8 +3,9 @@
 from collections import defaultdict
 from datetime import UTC, datetime
 from typing import Any
+from urllib.parse import quote
 
-from shiproom.scanner.model import ScanReport, Use
+from shiproom.scanner.model import Library, ProtocolUse, ScanReport, Use
 
 PRIMITIVES = {
     "hash": "hash",
@@ -31,6 +32,7 @@ FAMILIES = {
     "RSA-OAEP": "RSAES-OAEP",
     "DH": "FFDH",
 }
+HYBRID_NAMES = {"TLS": "X25519MLKEM768", "SSH": "mlkem768x25519-sha256"}
 QUANTUM_LEVELS = {
     name: level
     for level, names in {
@@ -54,7 +56,12 @@ def to_cbom(report: ScanReport, name: str, spec: str = "1.7") -> dict[str, Any]:
     gaps = [("not_assessed", gap) for gap in report.files.not_assessed]
     gaps += [("read_in_part", gap) for gap in report.files.read_in_part]
     about = [*facts.items(), *((kind, gap.path) for kind, gap in gaps)]
-    return bom(name, about, [component(key, uses, spec) for key, uses in sorted(assets.items())], spec)
+    components = [component(key, uses, spec) for key, uses in sorted(assets.items())]
+    components += [protocol(number, each) for number, each in enumerate(report.protocols, 1)]
+    versions: dict[tuple[str, str, str], list[Library]] = defaultdict(list)
+    for each in report.libraries:
+        versions[each.package_type, each.name, each.version].append(each)
+    return bom(name, about, components + [library(found) for _, found in sorted(versions.items())], spec)
 
 
 def bom(
@@ -86,7 +93,7 @@ def properties(pairs: list[tuple[str, Any]]) -> list[dict[str, str]]:
 
 
 def asset_type(use: Use) -> str:
-    if use.family == "TLS":
+    if use.family in ("TLS", "SSH"):
         return "protocol"
     if use.language == "pem" and use.family != "unknown" and not use.family.startswith(("SHA", "MD")):
         return "certificate" if use.api == "CERTIFICATE" else "related-crypto-material"
@@ -97,7 +104,7 @@ def component(key: tuple[str, str, str], uses: list[Use], spec: str) -> dict[str
     kind, use = key[0], uses[0]
     is_private = any("PRIVATE" in each.api for each in uses)
     details = {
-        "protocol": {"protocolProperties": {"type": "tls"}},
+        "protocol": {"protocolProperties": {"type": use.family.lower()}},
         "certificate": {"certificateProperties": {"certificateFormat": "X.509"}},
         "related-crypto-material": {
             "relatedCryptoMaterialProperties": {"type": "private-key" if is_private else "key"}
@@ -113,6 +120,36 @@ def component(key: tuple[str, str, str], uses: list[Use], spec: str) -> dict[str
         "properties": properties(
             [("family", use.family), *(("status", s) for s in sorted({u.status for u in uses}))]
         ),
+    }
+
+
+def protocol(number: int, use: ProtocolUse) -> dict[str, Any]:
+    facts = [("implementation", use.implementation), ("hybrid", use.hybrid), ("evidence", use.evidence)]
+    if use.hybrid != "unknown":
+        facts.append(("key_exchange", HYBRID_NAMES[use.protocol] if use.hybrid == "yes" else "classical"))
+    return {
+        "type": "cryptographic-asset",
+        "bom-ref": f"protocol/{use.protocol}/{number}",
+        "name": use.protocol,
+        "cryptoProperties": {"assetType": "protocol", "protocolProperties": {"type": use.protocol.lower()}},
+        "evidence": {"occurrences": [{"location": path, "line": line} for path, line in use.places]},
+        "properties": properties(facts),
+    }
+
+
+def library(found: list[Library]) -> dict[str, Any]:
+    """CycloneDX takes one version, so a range goes into a property."""
+    first = found[0]
+    purl = f"pkg:{first.package_type}/{quote(first.name.replace(':', '/'))}"
+    version: dict[str, Any] = {"purl": purl, "properties": properties([("range", first.version or "any")])}
+    if first.is_exact:
+        version = {"version": first.version, "purl": f"{purl}@{quote(first.version)}"}
+    return {
+        "type": "library",
+        "bom-ref": f"library/{first.package_type}/{first.name}@{first.version}",
+        "name": first.name,
+        **version,
+        "evidence": {"occurrences": [{"location": each.path, "line": each.line} for each in found]},
     }
 
 

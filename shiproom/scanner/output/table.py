@@ -17,6 +17,7 @@ def to_table(report: ScanReport, new: Sequence[Use] | None = None) -> str:
     sections = [
         open_findings(report),
         kept_findings(report),
+        protocols(report),
         listed("Markers that do not hold", [use for use in report.uses if use.note and use.status != "ok"]),
         listed(
             "Keys of unknown length or type",
@@ -78,6 +79,23 @@ def kept_findings(report: ScanReport) -> Iterator[str]:
     if rows:
         yield "Kept on purpose"
         yield from aligned(rows, "  ")
+
+
+def protocols(report: ScanReport) -> Iterator[str]:
+    rows = [
+        (
+            each.protocol,
+            each.hybrid,
+            "{}:{}".format(*each.places[0]) + more(len(each.places) - 1),
+            each.evidence,
+        )
+        for each in report.protocols
+    ]
+    return section("Is a hybrid key exchange offered?", rows, MAX_NAMED)
+
+
+def more(files: int) -> str:
+    return f" and {count(files, 'more file')}" if files else ""
 
 
 def listed(heading: str, uses: Sequence[Use], limit: int | None = MAX_NAMED) -> Iterator[str]:

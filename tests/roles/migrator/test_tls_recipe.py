@@ -84,7 +84,7 @@ def test_the_plan_says_who_is_shut_out_and_what_must_run(tmp_path):
     ("path", "others", "reason"),
     [
         ("a.js", {".nvmrc": "v20.11.0\r\n"}, ".nvmrc:1 pins Node to v20.11.0"),
-        ("a.js", {"docker/Dockerfile": "FROM node:22-slim\n"}, "docker/Dockerfile:1 pins Node"),
+        ("a.js", {"docker/Dockerfile": "FROM node:22.19-slim\n"}, "docker/Dockerfile:1 pins Node"),
         ("pin.py", {"Dockerfile": "FROM python:3.13-bookworm\n"}, "needs Debian 13"),
         ("a.go", {"go.mod": "go 1.24\ngodebug default=go1.22\n"}, "go.mod:2 switches the hybrid group off"),
         ("a.go", {"Dockerfile": "FROM scratch\nENV GODEBUG=tlsmlkem=0\n"}, "Dockerfile:2 switches"),
