@@ -198,8 +198,12 @@ class Workspace:
 
     @property
     def cache_dir(self) -> Path:
-        """Mirrors and fetched dependencies. All of it can be rebuilt."""
+        """Mirrors, fetched dependencies and scan results. All of it can be rebuilt."""
         return self.root / "cache"
+
+    @property
+    def scan_cache_dir(self) -> Path:
+        return self.cache_dir / "scans"
 
     def mirror_dir(self, repo: str) -> Path:
         return self.cache_dir / "mirrors" / f"{repo}.git"

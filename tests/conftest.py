@@ -15,6 +15,12 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.parent.name not in SLOW_FOLDERS)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _scan_cache(tmp_path_factory):
+    """No test uses or fills the user's own."""
+    os.environ["SHIPROOM_SCAN_CACHE"] = str(tmp_path_factory.mktemp("scans"))
+
+
 @pytest.fixture
 def local(tmp_path):
     """Makes a workspace with local rooms, and closes it afterwards."""

@@ -68,8 +68,11 @@ def resident_megabytes(pid: int) -> float:
     )
 
 
-def ours(tree: Path) -> list[str | Path]:
-    return [sys.executable, "-m", "shiproom", "scan", tree, "--all", "--format", "json"]
+def ours(tree: Path, cache: Path | None = None) -> list[str | Path]:
+    """Without `cache` the scan is cold, and pays for filling a new one."""
+    cache = cache or Path(tempfile.mkdtemp(dir=tree.parent))
+    scan = [sys.executable, "-m", "shiproom", "scan", tree, "--all", "--format", "json"]
+    return ["env", f"SHIPROOM_SCAN_CACHE={cache}", *scan]
 
 
 def commands(tree: Path, quick: bool) -> dict[str, list[str | Path]]:

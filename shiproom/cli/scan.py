@@ -41,19 +41,26 @@ def scan(
     fail_on: Annotated[
         Threshold | None, typer.Option(help="Exit with 1 on this status or a graver one.")
     ] = None,
+    no_cache: Annotated[
+        bool, typer.Option("--no-cache", help="Neither use nor keep earlier results.")
+    ] = False,
 ) -> None:
     """List the cryptography in source code, server settings and key files. Needs no workspace.
 
     Example: shiproom scan . --baseline crypto-baseline.json --fail-on vulnerable
     """
     from shiproom import scanner
+    from shiproom.scanner.cache.store import user_cache
 
     # A scan makes millions of small objects and hardly any cycles.
     gc.set_threshold(200_000)
     before = read_baseline(baseline) if baseline else None
     root, only = common_root(paths)
     options = scanner.Options(profile, migration_years, quantum_year, include_all=include_all)
-    report = scanner.scan(root, options, only=only, progress=progress_line(), seconds=float("inf"))
+    cache = None if no_cache else user_cache()
+    report = scanner.scan(
+        root, options, only=only, cache=cache, progress=progress_line(), seconds=float("inf")
+    )
     gc.freeze()
     new = scanner.new_uses(within(before, root, only), report) if before else None
     print(rendered(report, output, root, cbom_version, new))

@@ -1,6 +1,5 @@
 """Which files a scan reads, and how."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from shiproom.scanner.model import Gap, Options
 from shiproom.scanner.parsers import SUFFIXES
 from shiproom.scanner.runtimes.pin_files import is_pin_file
 from shiproom.scanner.tracked import repository_top, submodules, tracked_paths
+from shiproom.scanner.tree import Tree
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -78,7 +78,7 @@ class ScanFile(NamedTuple):
 
 @dataclass
 class Listing:
-    root: Path
+    tree: Tree
     options: Options
     entries: list[ScanFile] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
@@ -88,7 +88,7 @@ class Listing:
 
     def add(self, path: str) -> None:
         """A file or folder that was asked for by name is never left out."""
-        if not (self.root / path).is_dir():
+        if not self.tree.is_folder(path):
             self._add_file(path, "", asked=True)
             return
         prefix = f"{path}/" if path else ""
@@ -98,34 +98,37 @@ class Listing:
 
     def _add_folder(self, prefix: str, package: str, ignores: Ignores) -> list[tuple[str, str, Ignores]]:
         try:
-            found = {each.name: each for each in os.scandir(self.root / prefix) if each.name not in NEVER}
+            found = self.tree.children(prefix)
         except OSError as error:
             self.gaps.append(Gap(printable(prefix or "."), f"cannot be read: {error.strerror}"))
             return []
-        if ".gitignore" in found:
-            ignores = [*ignores, *self._ignore_file(self.root / prefix)]
-        if ".gitmodules" in found and found[".gitmodules"].is_file():
-            self._submodules.update(prefix + path for path in submodules(self.root / prefix))
+        if ".gitignore" in found and self.tree.folder:
+            ignores = [*ignores, *self._ignore_file(self.tree.folder / prefix)]
+        if found.get(".gitmodules") == "file":
+            listed = submodules(self.tree.read(f"{prefix}.gitmodules"))
+            self._submodules.update(prefix + path for path in listed)
         if not MANIFESTS.isdisjoint(found) or any(name.endswith(".dist-info") for name in found):
             package = prefix
         folders = []
         for name, each in sorted(found.items()):
-            path, is_folder = prefix + name, each.is_dir(follow_symlinks=False)
+            path, is_folder = prefix + name, each == "folder"
+            if name in NEVER:
+                continue
             if self._is_left_out(path, is_folder, ignores):
                 self.left_out.append(printable(path))
-            elif is_folder and path in self._submodules and not os.listdir(each):  # noqa: PTH208
+            elif is_folder and path in self._submodules and not self.tree.children(f"{path}/"):
                 self.gaps.append(Gap(printable(path), "a submodule, whose files are not here"))
             elif is_folder:
                 folders.append((f"{path}/", package, ignores))
-            elif each.is_symlink():
+            elif each == "link":
                 self._add_link(path)
-            elif each.is_file():
+            elif each == "file":
                 self._add_file(path, package)
         return folders
 
     def _is_left_out(self, path: str, is_folder: bool, ignores: Ignores) -> bool:
         for folder, spec in reversed(ignores):
-            relative = f"{self.root}/{path}".removeprefix(folder) + ("/" if is_folder else "")
+            relative = f"{self.tree.folder}/{path}".removeprefix(folder) + ("/" if is_folder else "")
             if (ignored := spec.check_file(relative).include) is not None:
                 if ignored and not self._is_tracked(path, unsure=False):
                     return True
@@ -141,12 +144,13 @@ class Listing:
         """Where a repository is there but Git cannot be asked, everything may be tracked."""
         if self._tracked is not None:
             return path in self._tracked
-        top = repository_top(self.root)
+        top = self.tree.folder and repository_top(self.tree.folder)
         return unsure or (top is not None and ((top / ".git").is_file() or (top / ".git/index").exists()))
 
     @cached_property
     def _tracked(self) -> frozenset[str] | None:
-        return tracked_paths(self.root) if self.options.gitignore and repository_top(self.root) else None
+        folder = self.tree.folder
+        return tracked_paths(folder) if folder and self.options.gitignore and repository_top(folder) else None
 
     def _ignore_file(self, folder: Path) -> Iterator[tuple[str, "GitIgnoreSpec"]]:
         file = folder / ".gitignore"
@@ -160,7 +164,9 @@ class Listing:
 
     def _outer_ignores(self, path: str) -> Ignores:
         """Those between the repository's top and this folder, unless they ignore the folder itself."""
-        folder = self.root / path
+        if self.tree.folder is None:
+            return []
+        folder = self.tree.folder / path
         top = repository_top(folder)
         parents = [each for each in reversed(folder.parents) if top and each.is_relative_to(top)]
         ignores = [ignore for each in parents for ignore in self._ignore_file(each)]
@@ -169,8 +175,7 @@ class Listing:
         )
 
     def _add_link(self, path: str) -> None:
-        target = Path(os.path.realpath(self.root / path))
-        if not target.is_relative_to(self.root):
+        if self.tree.leads_out(path):
             self.gaps.append(Gap(printable(path), "a link that leads out of the scanned folder"))
 
     def _add_file(self, path: str, package: str, asked: bool = False) -> None:
@@ -182,13 +187,13 @@ class Listing:
         if name.endswith((".d.ts", ".d.mts", ".d.cts")):
             return
         if kind and path == printable(path):
-            self.entries.append(ScanFile(path, kind, os.lstat(f"{self.root}/{path}").st_size, package))
+            self.entries.append(ScanFile(path, kind, self.tree.size(path), package))
         elif kind or asked or suffix in UNKNOWN:
             reason = (
                 "its name is not UTF-8" if kind else UNKNOWN.get(suffix, "not a kind of file that we read")
             )
             self.gaps.append(Gap(printable(path), reason))
-        elif os.lstat(f"{self.root}/{path}").st_size > HUGE_BYTES:
+        elif self.tree.size(path) > HUGE_BYTES:
             self.gaps.append(Gap(printable(path), f"larger than {HUGE_BYTES // 1_000_000} MB"))
 
     def _kind_without_suffix(self, path: str, name: str) -> str | None:
@@ -200,8 +205,7 @@ class Listing:
         if KEY_NAME.match(name):
             return "key"
         try:
-            with (self.root / path).open("rb") as file:
-                shebang = re.match(rb"#!.*\b(python|node)", file.read(100))
+            shebang = re.match(rb"#!.*\b(python|node)", self.tree.head(path, 100))
         except OSError:
             return "data"
         return {b"python": "python", b"node": "javascript"}[shebang[1]] if shebang else None

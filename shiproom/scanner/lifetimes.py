@@ -4,15 +4,17 @@ import html
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
-from functools import cached_property
-from pathlib import Path, PurePosixPath
+from functools import cached_property, partial
+from pathlib import PurePosixPath
+from typing import Any
 
 from shiproom.guard import Secrets
+from shiproom.scanner.inputs import Inputs
 from shiproom.scanner.model import Lifetime
 from shiproom.scanner.mosca import DAYS_A_YEAR
-from shiproom.scanner.source import Source, Unreadable
+from shiproom.scanner.source import Unreadable
 
 FOREVER_YEARS = 100.0
 UNITS = {"decade": 10, "year": 1, "yr": 1, "month": 1 / 12, "week": 7 / DAYS_A_YEAR, "day": 1 / DAYS_A_YEAR}
@@ -108,11 +110,15 @@ def _years(match: re.Match[str], today: date) -> float:
     return round(float(count * UNITS[match["unit"]]), 6)
 
 
+# Gives the cached JSON value of this name, or else computes it.
+Remember = Callable[[str, Callable[[], Any]], Any]
+
+
 class Lifetimes:
     """What a file's own comments say, or else a document's sentence that names the file."""
 
-    def __init__(self, root: Path, documents: Sequence[str], today: date) -> None:
-        self.root, self.documents, self.today = root, documents, today
+    def __init__(self, inputs: Inputs, documents: Sequence[str], remember: Remember) -> None:
+        self.inputs, self.documents, self.remember = inputs, documents, remember
         self._known: dict[str, Lifetime | None] = {}
 
     def of(self, path: str) -> Lifetime | None:
@@ -128,13 +134,17 @@ class Lifetimes:
         return self._known[path]
 
     def _in_comments(self, path: str) -> list[Lifetime]:
+        stated = self.remember(f"lifetimes in comments of {path}", partial(self._read_comments, path))
+        return [Lifetime(**each) for each in stated]
+
+    def _read_comments(self, path: str) -> list[dict[str, Any]]:
         text, found = self._text(path), []
         for comment in COMMENT.finditer(text):
             body = comment.lastindex or 0
             if RETENTION.search(comment[body].lower()):
                 words = re.sub(r"(?m)^[ \t]*(#|//|\*)", "", comment[body])
                 lines_before = text.count("\n", 0, comment.start(body))
-                found += [lifetime for lifetime, _ in self._statements(path, words, lines_before)]
+                found += [vars(lifetime) for lifetime, _ in self._statements(path, words, lines_before)]
         return found
 
     @cached_property
@@ -143,11 +153,15 @@ class Lifetimes:
         for path in sorted(self.documents):
             if re.search(r"(?i)change|history|news|licen[cs]e|release", path):
                 continue
-            for lifetime, heading in self._statements(path, self._text(path), 0):
+            for stated, heading in self.remember(f"lifetimes in {path}", partial(self._read_document, path)):
+                lifetime = Lifetime(**stated)
                 words = re.findall(r"[\w-]+(?:\.\w+)*", f"{heading} {lifetime.quote}".lower())
                 for word in {word if "." in word else singular(word) for word in words}:
                     found[word].append(lifetime)
         return found
+
+    def _read_document(self, path: str) -> list[list[Any]]:
+        return [[vars(each), heading] for each, heading in self._statements(path, self._text(path), 0)]
 
     def _statements(self, path: str, text: str, lines_before: int) -> Iterator[tuple[Lifetime, str]]:
         """Each with the heading above it. A table's header speaks for its rows."""
@@ -156,7 +170,7 @@ class Lifetimes:
             quote = " ".join(match[0].split())
             heading = quote if quote.startswith("#") else heading
             header = (header or quote) if quote.startswith("|") else ""
-            years = max(_stated(f"{header} {quote}".lower(), self.today), default=None)
+            years = max(_stated(f"{header} {quote}".lower(), self.inputs.options.today), default=None)
             if years is not None:
                 start = match.end() - len(match[0].lstrip())
                 line, position = line + text.count("\n", position, start), start
@@ -164,7 +178,7 @@ class Lifetimes:
 
     def _text(self, path: str) -> str:
         try:
-            data = Source.read(self.root, path).data
+            data = self.inputs.source(path).data
         except Unreadable:
             return ""
         text = plain_spelling(data.decode("utf-8-sig", errors="replace"))

@@ -1,16 +1,17 @@
 """Reads a batch of files. It runs in the caller's process, or in a worker of its own."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple, Self
 
+from shiproom.errors import ShiproomError
 from shiproom.scanner import pem, servers
 from shiproom.scanner.detect.prefilter import words_to_look_at
 from shiproom.scanner.detect.sites import SiteSearch
 from shiproom.scanner.files import ScanFile
 from shiproom.scanner.generated import is_generated
-from shiproom.scanner.model import Location, Options, Use
+from shiproom.scanner.inputs import Dependency, Inputs
+from shiproom.scanner.model import Location, Use
 from shiproom.scanner.resolve.project import Project
 from shiproom.scanner.rulebook import rulebook
 from shiproom.scanner.runtimes.sites import Site, protocol_sites
@@ -28,6 +29,22 @@ class FileResult(NamedTuple):
     unread: str = ""
     is_generated: bool = False
     sites: tuple[Site, ...] = ()
+    # The cause may be this run's, such as a lack of memory, so the result is not cached.
+    has_failed: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        claimed = [vars(each) for each in self.claimed]
+        return {**self._asdict(), "uses": [use.to_json() for use in self.uses], "claimed": claimed}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        claimed = frozenset(Location(**each) for each in data["claimed"])
+        uses, sites = tuple(map(Use.from_json, data["uses"])), tuple(map(Site._make, data["sites"]))
+        return cls(**{**data, "uses": uses, "sites": sites, "claimed": claimed})
+
+
+# By package and title: the files that hold that title.
+Mentions = dict[tuple[str, str], dict[str, str]]
 
 
 def package_of(entry: ScanFile) -> tuple[str, str]:
@@ -35,31 +52,49 @@ def package_of(entry: ScanFile) -> tuple[str, str]:
 
 
 class Reader:
-    def __init__(self, root: Path, entries: Sequence[ScanFile], options: Options) -> None:
-        self.root, self.options = root, options
+    """Whatever a result depends on must come through `inputs`, or the cache would not see it change."""
+
+    def __init__(self, inputs: Inputs, entries: Sequence[ScanFile], mentions: Mentions | None = None) -> None:
+        self.inputs, self.options, self.mentions = inputs, inputs.options, mentions or {}
         self._packages: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
         for entry in entries:
             self._packages[package_of(entry)][entry.path] = entry.kind
-        self._paths = frozenset(entry.path for entry in entries)
         self._project: Project | None = None
+
+    def result(self, entry: ScanFile) -> tuple[FileResult, set[Dependency]]:
+        with self.inputs.recording(entry.path) as dependencies:
+            result = self.read(entry)
+        return result._replace(uses=tuple(result.uses)), dependencies
+
+    def still_holds(self, dependency: Dependency, changed: Collection[str]) -> bool:
+        """For a question about a package. `changed` are those of its files that differ since."""
+        package = dependency.package, dependency.language
+        if changed:
+            return self._project_of(package).still_holds(dependency, changed)
+        if dependency.kind == "mentions":
+            self.mentions.setdefault(package, {})[dependency.subject] = dependency.answer
+        return True
 
     def read(self, entry: ScanFile) -> FileResult:
         try:
-            source = Source.read(self.root, entry.path)
+            source = self.inputs.source(entry.path)
         except Unreadable as reason:
             return FileResult(entry.path, unread=str(reason))
         uses = list(setting_uses(source, list(outside_code(source, entry.kind)), self.options))
         if entry.kind not in SYNTAXES:
             return FileResult(entry.path, uses)
         try:
-            outcome = self._read_code(source, self._project_of(entry))
+            outcome = self._read_code(source, self._project_of(package_of(entry)))
+        except ShiproomError:
+            raise
         except Exception as error:
             # One odd file must not cost the whole inventory, and must not pass for read either.
-            return FileResult(entry.path, uses, unread=f"its analysis failed ({type(error).__name__})")
+            failure = f"its analysis failed ({type(error).__name__})"
+            return FileResult(entry.path, uses, unread=failure, has_failed=True)
         uses += outcome.uses
         return outcome._replace(
             uses=uses,
-            is_generated=bool(uses) and is_generated(entry.path, source.data, self._paths),
+            is_generated=bool(uses) and is_generated(entry.path, source.data, self.inputs),
             sites=protocol_sites(source, SYNTAXES[entry.kind].name),
         )
 
@@ -74,10 +109,10 @@ class Reader:
         uses = list(code_uses(search, self.options))
         return FileResult(source.path, uses, frozenset(search.transport.claimed), search.shortfall())
 
-    def _project_of(self, entry: ScanFile) -> Project:
-        package = package_of(entry)
-        if self._project is None or self._project.languages is not self._packages[package]:
-            self._project = Project(self.root, self._packages[package], rulebook(package[1]))
+    def _project_of(self, package: tuple[str, str]) -> Project:
+        if self._project is None or self._project.name != package:
+            files, mentions = self._packages[package], self.mentions.setdefault(package, {})
+            self._project = Project(self.inputs, package, files, rulebook(package[1]), mentions)
         return self._project
 
 

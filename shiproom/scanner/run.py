@@ -1,4 +1,4 @@
-"""A whole scan: list the files, read them on as many cores as pay off, and rank what they hold."""
+"""A whole scan: list the files, read those that the cache cannot answer for, and rank what they hold."""
 
 import os
 import time
@@ -8,72 +8,98 @@ from dataclasses import replace
 from pathlib import Path
 
 from shiproom.errors import Interrupted, ShiproomError
+from shiproom.scanner.cache.results import CachedResults
+from shiproom.scanner.cache.store import CacheFolder
 from shiproom.scanner.files import Listing, ScanFile
 from shiproom.scanner.grouping import build_report
+from shiproom.scanner.inputs import Dependency, Inputs
 from shiproom.scanner.lifetimes import Lifetimes
 from shiproom.scanner.model import Coverage, Gap, Location, Options, ScanReport, Use
 from shiproom.scanner.reader import FileResult, Reader, package_of
 from shiproom.scanner.runtimes.inventory import take_inventory
 from shiproom.scanner.sighting import NAMED, NAMES, OFFERED, PASSED
-from shiproom.scanner.source import MAX_BYTES
+from shiproom.scanner.tree import MAX_BYTES, FolderTree, Tree
 
 # Below this much source, starting a worker costs more than it saves.
 BYTES_PER_WORKER = 6_000_000
 
 
 def scan(
-    folder: Path,
+    folder: Path | Tree,
     options: Options | None = None,
     *,
     only: Sequence[str] = ("",),
+    cache: Path | None = None,
     progress: Callable[[int, int], None] | None = None,
     should_stop: Callable[[], bool] | None = None,
     seconds: float = 1800,
 ) -> ScanReport:
-    """Safe from any thread. `only` names files and folders within `folder`."""
-    if not folder.is_dir():
+    """Safe from any thread. `only` names files and folders within `folder`; `cache` is a private folder."""
+    if isinstance(folder, Path) and not folder.is_dir():
         raise ShiproomError(f"There is no folder {folder}.")
+    tree = FolderTree(folder) if isinstance(folder, Path) else folder
     deadline = time.monotonic() + seconds
-    listing = Listing(folder.resolve(), options or Options())
+
+    def go_on() -> None:
+        if should_stop and should_stop():
+            raise Interrupted("The scan was stopped.")
+        if time.monotonic() > deadline:
+            what = tree.folder or "the commit"
+            raise ShiproomError(
+                f"The scan of {what} took more than {seconds:.0f} seconds. Scan a part of it."
+            )
+
+    listing = Listing(tree, options or Options())
     for path in only:
         listing.add(path)
-    unique = {entry.path: entry for entry in listing.entries}.values()
+    listed = {entry.path: entry for entry in listing.entries}
     entries = sorted(
-        (each for each in unique if each.kind != "prose"), key=lambda each: (package_of(each), each.path)
+        (each for each in listed.values() if each.kind != "prose"),
+        key=lambda each: (package_of(each), each.path),
     )
-    outcomes = []
-    with closing(read_all(listing, entries)) as results:
-        for outcome in results:
-            if should_stop and should_stop():
-                raise Interrupted("The scan was stopped.")
-            if time.monotonic() > deadline:
-                raise ShiproomError(
-                    f"The scan of {folder} took more than {seconds:.0f} seconds. Scan a part of it."
-                )
-            outcomes += outcome
+    inputs = Inputs(tree, {*listed, *listing.pin_files}, listing.options)
+    reader = Reader(inputs, entries)
+    store, ids = None, dict.fromkeys(listed, "")
+    if cache and CacheFolder.is_usable(cache, tree.folder):
+        ids = {each.path: tree.content_id(each.path) for each in entries}
+        store = CacheFolder(cache, ids.values())
+    cached = CachedResults(store and store.load(), entries, ids, inputs, reader)
+    results = {each.path: result for each in entries if (result := cached.earlier(each))}
+    pending = [each for each in entries if each.path not in results]
+    go_on()
+    with closing(read_all(tree, reader, entries, pending)) as batches:
+        for batch in batches:
+            go_on()
+            for result, dependencies in batch:
+                results[result.path] = result
+                if store:
+                    cached.keep(result, dependencies)
             if progress:
-                progress(len(outcomes), len(entries))
-    lifetimes = Lifetimes(
-        listing.root, [each.path for each in unique if each.kind == "prose"], listing.options.today
-    )
+                progress(len(results), len(entries))
+    outcomes = [results[each.path] for each in entries]
+    documents = [each.path for each in listed.values() if each.kind == "prose"]
+    lifetimes = Lifetimes(inputs, documents, cached.remember)
     uses, sites = distinct_uses(outcomes), {each.path: each.sites for each in outcomes if each.sites}
-    pinned = take_inventory(listing.root, listing.pin_files, sites, uses, listing.options)
+    pinned = take_inventory(inputs, listing.pin_files, sites, uses)
     report = build_report(
         uses + pinned.uses, coverage(listing, entries, outcomes), listing.options, lifetimes.of
     )
+    if store and cached.has_news and not tree.has_changed:
+        store.save(cached.to_json())
     return replace(report, protocols=pinned.protocols, libraries=pinned.libraries)
 
 
-def read_all(listing: Listing, entries: list[ScanFile]) -> Generator[list[FileResult], None, None]:
+def read_all(
+    tree: Tree, reader: Reader, entries: list[ScanFile], pending: list[ScanFile]
+) -> Generator[list[tuple[FileResult, set[Dependency]]], None, None]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = min(cores, sum(min(each.size, MAX_BYTES) for each in entries) // BYTES_PER_WORKER)
+    workers = min(cores, sum(min(each.size, MAX_BYTES) for each in pending) // BYTES_PER_WORKER)
     if workers > 1:
         from shiproom.scanner.workers import read_in_parallel
 
-        yield from read_in_parallel(listing.root, entries, listing.options, workers)
+        yield from read_in_parallel(tree, reader, entries, pending, workers)
     else:
-        reader = Reader(listing.root, entries, listing.options)
-        yield from ([reader.read(entry)] for entry in entries)
+        yield from ([reader.result(entry)] for entry in pending)
 
 
 def distinct_uses(outcomes: list[FileResult]) -> list[Use]:

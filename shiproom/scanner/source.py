@@ -1,15 +1,13 @@
 """One file's bytes, and the way from byte offsets to lines and words."""
 
-import os
 import re
 from bisect import bisect_right
 from functools import cached_property
 from itertools import accumulate
-from pathlib import Path
 
 from shiproom.scanner.model import Location
+from shiproom.scanner.tree import MAX_BYTES, Tree
 
-MAX_BYTES = 4_000_000
 BOM = b"\xef\xbb\xbf"
 LFS_POINTER = (b"version https://git-lfs.github.com/spec/", b"version https://hawser.github.com/spec/")
 LONE_RETURN = re.compile(rb"\r(?!\n)")
@@ -35,10 +33,9 @@ class Source:
         self.data = LONE_RETURN.sub(b"\n", data) if b"\r" in data else data
 
     @classmethod
-    def read(cls, root: Path, path: str) -> "Source":
+    def read(cls, tree: Tree, path: str) -> "Source":
         try:
-            with open(f"{root}/{path}", "rb") as file:  # noqa: PTH123 (pathlib would cost more than the read)
-                data = file.read(min(os.fstat(file.fileno()).st_size, MAX_BYTES) + 1)
+            data = tree.read(path)
         except OSError as error:
             raise Unreadable(f"cannot be read: {error.strerror}") from None
         if len(data) > MAX_BYTES:

@@ -29,6 +29,5 @@ def tracked_paths(folder: Path) -> frozenset[str] | None:
     return frozenset(paths)
 
 
-def submodules(folder: Path) -> list[str]:
-    file = folder / ".gitmodules"
-    return SUBMODULE_PATH.findall(file.read_text("utf-8-sig", "replace")) if not file.is_symlink() else []
+def submodules(gitmodules: bytes) -> list[str]:
+    return SUBMODULE_PATH.findall(gitmodules.decode("utf-8-sig", "replace").replace("\r", "\n"))

@@ -5,27 +5,30 @@ import multiprocessing
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from pathlib import Path
 
 from shiproom.errors import Unavailable
 from shiproom.scanner.files import ScanFile
-from shiproom.scanner.model import Options
-from shiproom.scanner.reader import FileResult, Reader, package_of
+from shiproom.scanner.inputs import Dependency, Inputs
+from shiproom.scanner.reader import FileResult, Mentions, Reader, package_of
+from shiproom.scanner.tree import Tree
 
 BATCH_BYTES = 3_000_000
 # A scan makes millions of small objects and hardly any cycles.
 GC_THRESHOLD = 200_000
+Results = list[tuple[FileResult, set[Dependency]]]
 _reader: Reader
+_tree: Tree
 
 
 def read_in_parallel(
-    root: Path, entries: list[ScanFile], options: Options, workers: int
-) -> Iterator[list[FileResult]]:
-    pool = ProcessPoolExecutor(
-        workers, multiprocessing.get_context("spawn"), _start, (root, entries, options)
-    )
+    tree: Tree, reader: Reader, entries: list[ScanFile], pending: list[ScanFile], workers: int
+) -> Iterator[Results]:
+    start = tree, reader.inputs, entries, reader.mentions
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start, start)
     try:
-        yield from pool.map(_read, batches(entries))
+        for results, has_changed in pool.map(_read, batches(pending)):
+            tree.has_changed |= has_changed
+            yield results
     except BrokenProcessPool:
         raise Unavailable("A scan worker died, perhaps for lack of memory.") from None
     finally:
@@ -45,11 +48,11 @@ def batches(entries: list[ScanFile]) -> Iterator[list[ScanFile]]:
     yield batch
 
 
-def _start(root: Path, entries: list[ScanFile], options: Options) -> None:
-    global _reader
+def _start(tree: Tree, inputs: Inputs, entries: list[ScanFile], mentions: Mentions) -> None:
+    global _reader, _tree
     gc.set_threshold(GC_THRESHOLD)
-    _reader = Reader(root, entries, options)
+    _reader, _tree = Reader(inputs, entries, mentions), tree
 
 
-def _read(batch: list[ScanFile]) -> list[FileResult]:
-    return [_reader.read(entry) for entry in batch]
+def _read(batch: list[ScanFile]) -> tuple[Results, bool]:
+    return [_reader.result(entry) for entry in batch], _tree.has_changed

@@ -113,8 +113,9 @@ class JobAttempt:
             before_each=lambda: self.stage(self._stage, seconds=seconds),
         )
 
-    def scan(self, folder: Path) -> scanner.ScanReport:
-        return scanner.scan(folder, self.context.scan_options(), should_stop=self.should_stop)
+    def scan(self, folder: Path, options: scanner.Options | None = None) -> scanner.ScanReport:
+        options, cache = options or self.context.scan_options(), self.context.workspace.scan_cache_dir
+        return scanner.scan(folder, options, cache=cache, should_stop=self.should_stop)
 
     @property
     def _slot(self) -> str:

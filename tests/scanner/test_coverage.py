@@ -11,7 +11,7 @@ from shiproom.demo import example
 from shiproom.errors import Interrupted, ShiproomError
 from shiproom.scanner import Gap, Options, run, scan
 from shiproom.scanner.resolve.project import MAX_DEPENDENTS
-from shiproom.scanner.source import MAX_BYTES
+from shiproom.scanner.tree import MAX_BYTES
 from tests.support.scanning import CASES, files_of, scanned, weak, write
 
 MD5 = 'import hashlib\n\nhashlib.md5(b"x")\n'

@@ -138,7 +138,7 @@ def _settle_decisions(
         if not mirror.has(commit):
             return None
         with mirror.checkout(commit) as folder:
-            return scanner.scan(folder, replace(report.options, today=day), should_stop=attempt.should_stop)
+            return attempt.scan(folder, replace(report.options, today=day))
 
     for decision, seen, uses in decisions.look_up(unsettled, scan_as_of):
         with attempt.transaction() as tx:

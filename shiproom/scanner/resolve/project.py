@@ -1,16 +1,19 @@
-"""The files of one scan: which one an import means, and which ones may use a given file."""
+"""The other files of a package, as an analysis sees them: what an import means, and who may use a file.
 
+Each public method notes what its answer depends on, and `still_holds` checks those notes in a later scan.
+"""
+
+import hashlib
 import posixpath
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 
 from shiproom.scanner.algorithms import rule_file
-from shiproom.scanner.parsers import SUFFIXES
+from shiproom.scanner.inputs import Dependency, Inputs
+from shiproom.scanner.resolve.changes import ChangedFiles
+from shiproom.scanner.resolve.layout import PackageLayout
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.rulebook import Rulebook
 from shiproom.scanner.source import WORDS, Source, Unreadable
@@ -22,32 +25,36 @@ TREE_WEIGHT = 10
 MAX_HELD_BYTES = 30_000_000
 MAX_DEPENDENTS = 100
 FRAGMENTS = rule_file("algorithms")["fragments"].encode().split()
-SCRIPT_SUFFIXES = [suffix for suffix, name in SUFFIXES.items() if SYNTAXES[name].name == "javascript"]
 
 
 class Project:
     """One package: the files in one language under one manifest, each with its grammar."""
 
-    def __init__(self, root: Path, languages: Mapping[str, str], rules: Rulebook) -> None:
-        self.root = root
-        self.languages = languages
-        self.rules = rules
+    def __init__(
+        self,
+        inputs: Inputs,
+        package: tuple[str, str],
+        languages: Mapping[str, str],
+        rules: Rulebook,
+        known_mentions: dict[str, str],
+    ) -> None:
+        """`known_mentions` has, by a title, the files that hold it. It spares reading the whole package."""
+        self.name, self.rules = package, rules
+        self._inputs, self._languages, self._known_mentions = inputs, languages, known_mentions
+        self._layout = PackageLayout(languages, rules)
+        self._syntax = SYNTAXES[package[1]]
         self._sources: dict[str, Source] = {}
         self._modules: dict[str, Module] = {}
         self._held_bytes = 0
         self._declared: dict[str, dict[bytes, list[str]]] = {}
-        self._found: dict[tuple[str, str], list[str]] = {}
+        self._found: dict[tuple[str, str], tuple[list[str], Dependency]] = {}
         self._mentions: dict[bytes, list[str]] = defaultdict(list)
         self._keywords: dict[str, frozenset[bytes]] = {}
+        self._changes: ChangedFiles | None = None
 
     def source(self, path: str) -> Source:
-        if path not in self._sources:
-            try:
-                self.keep(Source.read(self.root, path))
-            except Unreadable:
-                # The file's own turn reports it.
-                self.keep(Source(path, b""))
-        return self._sources[path]
+        self._inputs.note_content(path)
+        return self._source(path)
 
     def keep(self, source: Source) -> None:
         if source.path not in self._sources:
@@ -55,14 +62,11 @@ class Project:
             self._held_bytes += len(source.data)
 
     def module(self, path: str) -> Module:
+        source = self.source(path)
         if path not in self._modules:
-            source, language = self.source(path), self.languages[path]
-            self._modules[path] = Module(source, SYNTAXES[language].grammar_for(language, source.data))
-            self._held_bytes += len(self.source(path).data) * TREE_WEIGHT
+            self._modules[path] = Module(source, self._syntax.grammar_for(self._languages[path], source.data))
+            self._held_bytes += len(source.data) * TREE_WEIGHT
         return self._modules[path]
-
-    def _syntax(self, path: str) -> Syntax:
-        return SYNTAXES[self.languages[path]]
 
     def trim(self) -> None:
         """Only between files: while one is read, a path must keep meaning the same tree."""
@@ -72,19 +76,28 @@ class Project:
             self._held_bytes = 0
 
     def containing(self, paths: Iterable[str], name: str) -> list[Module]:
-        word = name.removesuffix("()").encode()
-        return [self.module(path) for path in paths if word in self.source(path).vocabulary]
+        word = name.removesuffix("()")
+        needle, found, passed_over = word.encode(), [], set()
+        for path in paths:
+            if needle in self._source(path).vocabulary:
+                found.append(self.module(path))
+            else:
+                passed_over.add(path.rpartition("/")[0])
+        for folder in passed_over:
+            self._note("identifier", f"{folder}/\0{word}")
+        return found
 
     def declaring(self, paths: Sequence[str], name: str) -> list[Module]:
         """Spares parsing every file of a Go package that merely uses a name."""
-        if not paths or not self._syntax(paths[0]).folder_is_package:
+        if not paths or not self._syntax.folder_is_package:
             return self.containing(paths, name)
-        folder = posixpath.dirname(paths[0])
+        folder = paths[0].rpartition("/")[0]
         if folder not in self._declared:
             index = self._declared[folder] = defaultdict[bytes, list[str]](list)
-            for path in paths:
-                for word in self._syntax(path).declared_words(self.source(path).data):
+            for path in self._layout.package(paths[0]):
+                for word in self._syntax.declared_words(self._source(path).data):
                     index[word].append(path)
+        self._note("declaration", f"{folder}/\0{name}")
         return [self.module(path) for path in self._declared[folder].get(name.encode(), ())]
 
     def keywords(self, source: Source) -> frozenset[bytes]:
@@ -103,103 +116,88 @@ class Project:
 
         Only files that hold `word` count against the limit, so that an unrelated one displaces no caller.
         """
-        if len(self._keywords) < len(self.languages):
-            for path in self.languages.keys() - self._keywords.keys():
-                with suppress(Unreadable):
-                    self.keywords(Source.read(self.root, path))
-                self._keywords.setdefault(path, frozenset())
-        paths = {
-            path for title in titles(module.path, module.syntax) for path in self._mentions.get(title, ())
-        }
-        if module.syntax.folder_is_package:
+        own_titles = [title.decode() for title in titles(module.path, self._syntax)]
+        paths = {path for title in own_titles for path in self._mentioning(title)}
+        if self._syntax.folder_is_package:
             paths.update(self.package(module.path))
+            own_titles.append(f"{posixpath.dirname(module.path)}/")
         paths.discard(module.path)
         if word and len(paths) > MAX_DEPENDENTS:
             needle = word.lstrip("#").encode()
-            paths = {path for path in paths if needle in self.source(path).data}
+            paths = {path for path in paths if needle in self._source(path).data}
+            for path in paths:
+                self._inputs.note_content(path)
+            for scope in own_titles:
+                self._note("text", f"{scope}\0{needle.decode()}")
         related = sorted(paths, key=lambda path: (-len(posixpath.commonprefix([path, module.path])), path))
         return related[:MAX_DEPENDENTS], len(related) <= MAX_DEPENDENTS
 
     def package(self, path: str) -> list[str]:
         """The files of a Go package."""
-        return self._folders.get(posixpath.dirname(path), [])
+        return self._look_up("folder", path.rpartition("/")[0])
 
     def find(self, name: str, importer: Module) -> list[str]:
         """The files that an import names: none when it is not ours, several for a Go package."""
-        key = name, importer.path.rpartition("/")[0]
-        if key not in self._found:
-            self._found[key] = self._look_up(*key, importer.syntax.name)
-        return self._found[key]
+        return self._look_up("import", f"{importer.path.rpartition('/')[0]}\0{name}")
 
-    def _look_up(self, name: str, folder: str, language: str) -> list[str]:
-        match language:
-            case "python":
-                return self._python(name, folder)
-            case "javascript":
-                return self._script(name, folder)
-            case "java":
-                return self._nearest(name.replace(".", "/") + ".java", folder)
-        parts = name.split("/")
-        tails = [
-            "/".join(parts[start:]) for start in range(len(parts) if "." in parts[0] else len(parts) - 1)
-        ]
-        if self.rules.has_package(name) and "." not in parts[0]:
-            return []
-        found = next((nearest for tail in tails if (nearest := self._nearest(tail, folder))), None)
-        return self.package(f"{found[0]}/") if found else []
+    def still_holds(self, dependency: Dependency, changed: Collection[str]) -> bool:
+        """`changed` are the package's files that were added, edited or removed since it was noted."""
+        kind, subject, answer = dependency[:3]
+        if kind in ("folder", "import"):
+            return self._located(kind, subject)[1] == dependency
+        self.trim()
+        self._changes = self._changes or ChangedFiles(changed, self._languages, self._syntax, self._source)
+        if kind == "mentions":
+            paths = self._changes.mentions(subject, answer.split("\0") if answer else [])
+            self._known_mentions[subject] = "\0".join(paths)
+            return self._known_mentions[subject] == answer
+        # A file that a search passed over matters again only once a change makes it match.
+        scope, _, word = subject.partition("\0")
+        return not self._changes.any_matches(kind, scope, word.encode())
 
-    def _python(self, name: str, folder: str) -> list[str]:
-        relative = name.lstrip(".").replace(".", "/")
-        dots = len(name) - len(relative)
-        if dots:
-            stem = posixpath.normpath(posixpath.join(folder, *[".."] * (dots - 1), relative))
-            return self._existing([f"{stem}.py", f"{stem}/__init__.py"])
-        for tail in (f"{relative}.py", f"{relative}/__init__.py"):
-            for path in self._nearest(tail, folder):
-                # A module inside a package does not shadow a top-level one.
-                if f"{path.removesuffix(tail)}__init__.py" not in self.languages or path == tail:
-                    return [path]
-        return []
+    def _note(self, kind: str, subject: str, answer: str = "") -> None:
+        self._inputs.note(Dependency(kind, subject, answer, *self.name))
 
-    def _script(self, name: str, folder: str) -> list[str]:
-        stem = re.sub(r"\.[mc]?js$", "", name)
-        endings = [f"{index}{suffix}" for index in ("", "/index") for suffix in SCRIPT_SUFFIXES]
-        if name.startswith("."):
-            stem = posixpath.join(folder, stem)
-            return self._existing([posixpath.join(folder, name), *(stem + ending for ending in endings)])
-        if name.startswith(("@/", "~/", "src/")):
-            tail = stem.partition("/")[2]
-            return next((found for ending in endings if (found := self._nearest(tail + ending, folder))), [])
-        return []
+    def _source(self, path: str) -> Source:
+        if path not in self._sources:
+            self.keep(self._read(path))
+        return self._sources[path]
 
-    def _existing(self, candidates: list[str]) -> list[str]:
-        return [path for path in map(posixpath.normpath, candidates) if path in self.languages][:1]
+    def _read(self, path: str) -> Source:
+        try:
+            return self._inputs.unnoted_source(path)
+        except Unreadable:
+            # The file's own turn reports it.
+            return Source(path, b"")
 
-    def _nearest(self, tail: str, folder: str) -> list[str]:
-        found = [
-            path
-            for path in self._by_name.get(posixpath.basename(tail), ())
-            if f"/{path}".endswith(f"/{tail}")
-        ]
-        return sorted(found, key=lambda path: (-len(posixpath.commonprefix([path, folder])), len(path)))[:1]
+    def _look_up(self, kind: str, subject: str) -> list[str]:
+        paths, dependency = self._located(kind, subject)
+        self._inputs.note(dependency)
+        return paths
 
-    @cached_property
-    def _folders(self) -> dict[str, list[str]]:
-        folders = defaultdict(list)
-        for path in self.languages:
-            folders[posixpath.dirname(path)].append(path)
-        return folders
+    def _located(self, kind: str, subject: str) -> tuple[list[str], Dependency]:
+        if (kind, subject) not in self._found:
+            folder, _, name = subject.partition("\0")
+            if kind == "folder":
+                paths = self._layout.package(posixpath.join(folder, ""))
+            else:
+                paths = self._layout.find(name, folder, self._syntax.name)
+            answer = hashlib.sha256("\0".join(paths).encode()).hexdigest() if paths else ""
+            self._found[kind, subject] = paths, Dependency(kind, subject, answer, *self.name)
+        return self._found[kind, subject]
 
-    @cached_property
-    def _by_name(self) -> dict[str, list[str]]:
-        names = defaultdict(list)
-        for path in (*self.languages, *self._folders):
-            names[posixpath.basename(path)].append(path)
-        return names
+    def _mentioning(self, title: str) -> list[str]:
+        if title not in self._known_mentions:
+            for path in self._languages.keys() - self._keywords.keys():
+                self.keywords(self._sources.get(path) or self._read(path))
+            self._known_mentions[title] = "\0".join(sorted(self._mentions.get(title.encode(), ())))
+        paths = self._known_mentions[title]
+        self._note("mentions", title, paths)
+        return paths.split("\0") if paths else []
 
     @cached_property
     def _titles(self) -> frozenset[bytes]:
-        return frozenset(title for path in self.languages for title in titles(path, self._syntax(path)))
+        return frozenset(title for path in self._languages for title in titles(path, self._syntax))
 
     @cached_property
     def _wanted(self) -> frozenset[bytes]:

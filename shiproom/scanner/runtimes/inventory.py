@@ -4,11 +4,11 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from shiproom.scanner.algorithms import POST_QUANTUM, Algorithm
-from shiproom.scanner.model import WEAK, Library, Options, ProtocolUse, Use
+from shiproom.scanner.inputs import Inputs
+from shiproom.scanner.model import WEAK, Library, ProtocolUse, Use
 from shiproom.scanner.runtime_pins import RuntimePin
 from shiproom.scanner.runtimes.answers import Answer, Answers
 from shiproom.scanner.runtimes.pin_files import PinFiles
@@ -31,14 +31,13 @@ class Inventory(NamedTuple):
 
 
 def take_inventory(
-    root: Path,
+    inputs: Inputs,
     paths: Iterable[str],
     sites: Mapping[str, Sequence[Site]],
     uses: Sequence[Use],
-    options: Options,
 ) -> Inventory:
     """`paths` are the pin files, `sites` what each file of code showed, and `uses` all that was found."""
-    files = PinFiles(paths, lambda path: read(root, path))
+    files = PinFiles(paths, lambda path: read(inputs, path))
     answers, settings = Answers(files, sites), Settings(files, uses)
     places: dict[tuple[str, Answer], list[tuple[str, int]]] = defaultdict(list)
     decided: dict[tuple[RuntimePin, str], bool] = {}
@@ -58,15 +57,15 @@ def take_inventory(
     at_pins = [
         use_at(files.source(pin.path), pin, protocol, offers)
         for (pin, protocol), offers in decided.items()
-        if not offers or options.profile == "nist"
+        if not offers or inputs.options.profile == "nist"
     ]
     return Inventory(at_pins, tuple(protocols), tuple(libraries(files)))
 
 
-def read(root: Path, path: str) -> Source:
+def read(inputs: Inputs, path: str) -> Source:
     """A pin that cannot be read leaves the answer unknown."""
     try:
-        return Source.read(root, path)
+        return inputs.source(path)
     except Unreadable:
         return Source(path, b"")
 

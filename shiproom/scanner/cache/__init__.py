@@ -1,0 +1,1 @@
+"""Results kept from earlier scans, each with what it depended on."""
