@@ -70,7 +70,12 @@ class Sandbox:
         return _INSIDE if self.isolated else places
 
     def run(
-        self, command: str, places: Places, env: Mapping[str, str] | None = None, network: bool = False
+        self,
+        command: str,
+        places: Places,
+        env: Mapping[str, str] | None = None,
+        network: bool = False,
+        go_storage: bool = False,
     ) -> CommandResult:
         """With `network`, it reaches the package registries and `hosts`."""
         seen = self.view(places)
@@ -92,7 +97,7 @@ class Sandbox:
         elif not network:
             outcome = supervise(self._prefix(places, [], online=False), command, variables, *watched)
         else:
-            with RegistryProxy(allowed_addresses(registries, self.hosts)) as proxy:
+            with RegistryProxy(allowed_addresses(registries, self.hosts, go_storage)) as proxy:
                 needs = [*certificates, *program_needs(PYTHON)]
                 prefix = [*self._prefix(places, needs, online=True), *proxy.prefix]
                 variables |= proxy.variables

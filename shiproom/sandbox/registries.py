@@ -24,12 +24,14 @@ _ADDRESSES = (
 _PUBLIC = {
     "PIP_INDEX_URL": ("pypi.org", "files.pythonhosted.org"),
     "NPM_CONFIG_REGISTRY": ("registry.npmjs.org", "registry.yarnpkg.com"),
-    # The module proxy redirects to the second for large modules.
-    "GOPROXY": ("proxy.golang.org", "storage.googleapis.com"),
+    "GOPROXY": ("proxy.golang.org",),
     "GOSUMDB": ("sum.golang.org",),
     "MAVEN_CENTRAL": ("repo.maven.apache.org", "repo1.maven.org"),
     "": ("index.crates.io", "static.crates.io", "rubygems.org", "index.rubygems.org", "plugins.gradle.org"),
 }
+# Go's proxy redirects here for large modules. Anyone can own a bucket there, so it is open only to
+# our own Go downloads, and never while a repository's or a package's code runs.
+_GO_STORAGE = "storage.googleapis.com"
 _MAVEN_SETTINGS = ("~/.m2/settings.xml", "/etc/maven/settings.xml")
 # Each tool's own file of `key = value` lines, and the prefix that turns a key into its variable.
 _CONFIGS = (
@@ -57,7 +59,9 @@ def registry_settings() -> tuple[dict[str, str], list[Path]]:
     return files | addresses, [*map(Path, files.values())]
 
 
-def allowed_addresses(settings: Mapping[str, str], more_hosts: Iterable[str]) -> set[Address]:
+def allowed_addresses(
+    settings: Mapping[str, str], more_hosts: Iterable[str], go_storage: bool = False
+) -> set[Address]:
     """`more_hosts` holds HOST or HOST:PORT."""
     mirrors = _maven_mirrors()
     central = [m["url"] for m in mirrors if {"*", "external:*", "central"} & set(m["mirrorOf"].split(","))]
@@ -66,6 +70,8 @@ def allowed_addresses(settings: Mapping[str, str], more_hosts: Iterable[str]) ->
     for variable, hosts in _PUBLIC.items():
         if not named.get(variable) or hosts[0] in named[variable]:
             urls += [f"https://{host}" for host in hosts]
+    if go_storage and "https://proxy.golang.org" in urls:
+        urls.append(f"https://{_GO_STORAGE}")
     urls += [f"{scheme}://{host}" for host in more_hosts for scheme in ("http", "https")]
     found = set()
     for url in urls:

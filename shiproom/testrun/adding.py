@@ -69,7 +69,8 @@ def add_dependency(
             scratch_folder() as scratch,
         ):
             command = f"cd ./{shlex.quote(str(folder))} && {addition.command}"
-            outcome = sandbox.run(command, Places.make(checkout, scratch), ONLINE, network=True)
+            places, by_go = Places.make(checkout, scratch), addition.command.startswith("go ")
+            outcome = sandbox.run(command, places, ONLINE, network=True, go_storage=by_go)
             if outcome.exit_code != 0:
                 raise SetupFailed(f"Adding {name} {version}", outcome, sandbox)
             wanted = {*manifests, *(str(folder / path) for path in addition.creates)}

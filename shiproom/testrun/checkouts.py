@@ -12,6 +12,7 @@ from shiproom.errors import Refused, Unavailable
 from shiproom.repo import Mirror, scratch_folder
 from shiproom.sandbox import CommandResult, Places, Sandbox, SandboxLimits, find_toolchain
 from shiproom.testrun import commands
+from shiproom.testrun.build_output import BuildOutput
 from shiproom.testrun.dependencies import Dependencies
 from shiproom.testrun.installed import Installation
 from shiproom.testrun.manifests import read_manifests
@@ -23,6 +24,8 @@ class Prepared:
     places: Places
     env: Mapping[str, str]
     dependencies: Dependencies
+    # What set-up built from other source than this checkout's.
+    stale: BuildOutput
 
     @property
     def data(self) -> str:
@@ -38,6 +41,9 @@ class Prepared:
 
     def run(self, command: str, **env: str) -> CommandResult:
         return self.sandbox.run(command, self.places, {**self.env, **env})
+
+    def build_and_run(self, command: str, **env: str) -> CommandResult:
+        return self.run(self.stale.rebuild + command, **env)
 
 
 @dataclass(frozen=True)
@@ -60,10 +66,12 @@ class Checkouts:
             with self.mirror.checkout(tree) as checkout, scratch_folder() as scratch:
                 dependencies = self.dependencies(dependencies_of or tree, scratch)
                 places, sandbox = Places.make(checkout, scratch), dependencies.sandbox
-                dependencies.lay_into(places)
+                built = dependencies.lay_into(places)
+                if built != BuildOutput() and self.mirror.entries(tree) == dependencies.setup_entries:
+                    built = BuildOutput()
                 if seconds:
                     sandbox = replace(sandbox, limits=replace(sandbox.limits, seconds=seconds))
-                yield Prepared(sandbox, places, self._env(sandbox, places), dependencies)
+                yield Prepared(sandbox, places, self._env(sandbox, places), dependencies, built)
         except OSError as error:
             raise Unavailable(f"Cannot prepare or read a test run: {error}") from None
 

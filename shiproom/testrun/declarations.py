@@ -138,16 +138,30 @@ def _place(table: Any) -> str:
 
 
 def _setup_py(text: str) -> Iterator[Declared]:
+    for name, value in _setup_py_lists(text):
+        lists = [part for part in ast.walk(value) if isinstance(part, ast.List | ast.Tuple)]
+        lines = [item.value for part in lists for item in part.elts if isinstance(item, ast.Constant)]
+        yield from _requirements(lines, name == "install_requires")
+
+
+def computes_requirements(setup_py: bytes) -> bool:
+    """Whether only running it would tell what it requires."""
+    try:
+        for _, value in _setup_py_lists(setup_py.decode("utf-8-sig")):
+            ast.literal_eval(value)
+    except (ValueError, TypeError, SyntaxError, RecursionError):
+        return True
+    return bool(re.search(rb"\.(append|extend)\(|\+=|\(\s*\*\*", setup_py))
+
+
+def _setup_py_lists(text: str) -> Iterator[tuple[str | None, ast.expr]]:
     nodes = list(ast.walk(ast.parse(text)))
     assigned = {ast.unparse(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)}
     for node in nodes:
         if isinstance(node, ast.keyword) and re.fullmatch(
             r"\w+_requires?(?<!python_requires)", node.arg or ""
         ):
-            value = assigned.get(ast.unparse(node.value), node.value)
-            lists = [part for part in ast.walk(value) if isinstance(part, ast.List | ast.Tuple)]
-            lines = [item.value for part in lists for item in part.elts if isinstance(item, ast.Constant)]
-            yield from _requirements(lines, node.arg == "install_requires")
+            yield node.arg, assigned.get(ast.unparse(node.value), node.value)
 
 
 def _setup_cfg(text: str) -> Iterator[Declared]:

@@ -9,6 +9,7 @@ import hashlib
 import json
 import os
 import re
+import shlex
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -22,6 +23,7 @@ from shiproom.errors import Refused
 from shiproom.repo import Entry, Mirror, folder_lock, remove_folder, scratch_folder
 from shiproom.repo.values import apply, compare, folders_above
 from shiproom.sandbox import CommandResult, Places, Sandbox, command_words
+from shiproom.testrun.build_output import BuildOutput, find_build_output, holds_packages
 from shiproom.testrun.commands import script_files
 from shiproom.testrun.excerpts import clip, some, why_it_ended
 from shiproom.testrun.files import is_real_folder, keep_untracked, lay_in, touch_files
@@ -99,9 +101,9 @@ class Dependencies:
     def vouched_for(self, path: str) -> bool:
         return self._setup_files.match_file(path)
 
-    def lay_into(self, places: Places) -> None:
+    def lay_into(self, places: Places) -> BuildOutput:
         if not (self.config.setup or "go.mod" in self.manifests):
-            return
+            return BuildOutput()
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with folder_lock(self.folder, 6 * self.config.test_seconds, self.sandbox.should_stop):
             entry = self._entry()
@@ -109,6 +111,7 @@ class Dependencies:
             touch_files(places.checkout)
             lay_in(entry / "checkout", places.checkout, self.config.test_seconds)
             lay_in(entry / "home", places.home, self.config.test_seconds)
+            return find_build_output(entry / "checkout", self.mirror, self.manifests)
 
     @cached_property
     def _setup_files(self) -> GitIgnoreSpec:
@@ -158,7 +161,7 @@ class Dependencies:
             or b'install"' in hooks
             # A package from one of the repository's own folders may have been copied.
             or any(item.source.startswith((".", "file:")) and item.source != "." for item in declared)
-            or not all(map(_holds_packages, left.iterdir()))
+            or not all(map(holds_packages, left.iterdir()))
         )
 
     def _build(self) -> Path:
@@ -202,18 +205,14 @@ class Dependencies:
                     lay_in(source / name, home / name, self.config.test_seconds)
 
     def _set_up(self, places: Places) -> None:
-        if "go.mod" in self.changed:
-            # `go mod tidy` and `go build` would fetch only what main's source imports.
-            self.sandbox.run("go mod download", places, ONLINE, network=True)
+        # The set-up command may fetch only what main's source imports, and cannot reach Go's large modules.
+        for folder in (
+            p.removesuffix("go.mod").rstrip("/") for p in self.manifests if PurePosixPath(p).name == "go.mod"
+        ):
+            if folder in self.setup_text:
+                download = f"cd ./{shlex.quote(folder)} && go mod download"
+                self.sandbox.run(download, places, ONLINE, network=True, go_storage=True)
         outcome = self.sandbox.run(self.config.setup, places, ONLINE, network=True)
         if outcome.exit_code != 0:
             own = f" with this change's {some(self.changed)}" if self.changed else ""
             raise SetupFailed(f"The set-up command, run on {self.config.branch}{own},", outcome, self.sandbox)
-
-
-def _holds_packages(path: Path) -> bool:
-    if path.name in ("node_modules", "package-lock.json", "go.sum") or path.suffix == ".egg-info":
-        return True
-    if path.is_symlink() or not path.is_dir():
-        return False
-    return os.path.lexists(path / "pyvenv.cfg") or all(map(_holds_packages, path.iterdir()))

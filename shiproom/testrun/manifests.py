@@ -9,7 +9,13 @@ from pathlib import PurePosixPath
 
 from shiproom.repo import Entry, Mirror
 from shiproom.sandbox.registries import registry_settings
-from shiproom.testrun.declarations import REGISTRIES, Declared, declared_in, locked_versions
+from shiproom.testrun.declarations import (
+    REGISTRIES,
+    Declared,
+    computes_requirements,
+    declared_in,
+    locked_versions,
+)
 
 # Each lock file, and the program that installs from it.
 LOCKS = {
@@ -125,6 +131,10 @@ def dependency_lines(mirror: Mirror, base: str, treeish: str) -> list[str]:
     for path in (change.path for change in mirror.changed(base, treeish) if is_manifest(change.path)):
         if is_foreign(path) or (is_lock_file(path) and PurePosixPath(path).parent not in folders):
             lines.append(f"{path} changed, and what it changes is not listed here")
+        elif PurePosixPath(path).name == "setup.py" and computes_requirements(
+            mirror.read(treeish, path) or b""
+        ):
+            lines.append(f"{path} changed, and the requirements that it computes are not listed here")
     return lines
 
 

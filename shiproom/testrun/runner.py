@@ -27,7 +27,7 @@ from shiproom.testrun.files import ignored_by, read_files, replace_copies, stamp
 from shiproom.testrun.installed import Installation, InstalledPackage
 from shiproom.testrun.manifests import is_manifest
 from shiproom.testrun.reports import TestResult
-from shiproom.testrun.untested import require_own_dependencies
+from shiproom.testrun.untested import require_own_dependencies, require_same_native_source
 
 T = TypeVar("T")
 Status = Literal["passed", "failed", "error"]
@@ -110,9 +110,13 @@ class TestRunner:
         tree = self.mirror.write_tree(treeish, edits or {})
         try:
             with self._checkouts.prepared(tree, dependencies_of) as prepared:
+                if prepared.stale.has_native_code:
+                    require_same_native_source(prepared.dependencies, tree)
                 caveat = require_own_dependencies(prepared.dependencies, prepared.installation)
                 report = shlex.quote(f"--junitxml={prepared.data}/pytest.xml")
-                outcome = prepared.run(commands.naming_each_test(self.config.test), PYTEST_ADDOPTS=report)
+                outcome = prepared.build_and_run(
+                    commands.naming_each_test(self.config.test), PYTEST_ADDOPTS=report
+                )
                 cases = self._cases(tree, outcome, prepared.places)
                 result = _judge(tree, self._masked(tree, outcome), cases, prepared.sandbox.limits)
                 caveat += "" if result.passed else absent_content(self.mirror, tree, outcome.output)
@@ -155,7 +159,7 @@ class TestRunner:
             places = prepared.places
             write_files(places.data, data)
             command = commands.script_command(self.config.test, script, places.checkout)
-            outcome = self._masked(tree, prepared.run(f"{command} {shlex.quote(prepared.data)}"))
+            outcome = self._masked(tree, prepared.build_and_run(f"{command} {shlex.quote(prepared.data)}"))
             detail, late = why_it_ended(outcome, prepared.sandbox.limits), outcome.exceeded == "time"
             result = ScriptRun(_status(outcome), detail, clip(outcome.output), late, read_files(places.data))
         _rule_out_full_disk(result.status)
@@ -190,7 +194,7 @@ class TestRunner:
             replace_copies(checkout, stand_ins, spare=entries)
             replace_copies(prepared.places.home, stand_ins)
             before = stamps(checkout)
-            outcome = self._masked(tree, prepared.run(command))
+            outcome = self._masked(tree, prepared.build_and_run(command))
             after = stamps(checkout)
             ignored = ignored_by(
                 self.mirror.read_many(shown, [p for p in entries if p.endswith(".gitignore")])

@@ -1,11 +1,14 @@
 """Whether a run really had the dependencies that its changed manifests ask for."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from shiproom.errors import Refused
+from shiproom.repo import Entry
+from shiproom.repo.values import compare
+from shiproom.testrun.build_output import NATIVE_SOURCES
 from shiproom.testrun.declarations import Declared, declared_in
 from shiproom.testrun.dependencies import Dependencies
 from shiproom.testrun.excerpts import some
@@ -24,7 +27,11 @@ class _Gap:
 def require_own_dependencies(dependencies: Dependencies, installation: Installation) -> str:
     """Refuses a run that would prove nothing. Otherwise gives what its result must add, if anything."""
     gaps = list(_gaps(dependencies, installation))
-    if serious := [gap.text for gap in gaps if gap.matters and not _was_on_main(dependencies, gap.path)]:
+    if serious := [
+        gap.text
+        for gap in gaps
+        if gap.matters and not _was_on_main(dependencies, gap.path, dependencies.manifests)
+    ]:
         advice = (
             "If the set-up command installs from that file, list it in setup_files in shiproom.toml."
             if any(is_foreign(gap.path) for gap in gaps)
@@ -36,6 +43,22 @@ def require_own_dependencies(dependencies: Dependencies, installation: Installat
             f"{some(serious, 3, '; ')}. {advice}",
         )
     return f" Not tested: {some((gap.text for gap in gaps), 3, '; ')}." if gaps else ""
+
+
+def require_same_native_source(dependencies: Dependencies, tree: str) -> None:
+    """For a run that has the extensions which set-up compiled."""
+    entries = dependencies.mirror.entries(tree)
+    changed = [change.path for change in compare(dependencies.setup_entries, entries)]
+    if uncompiled := [
+        path
+        for path in changed
+        if path.endswith(NATIVE_SOURCES) and not _was_on_main(dependencies, path, entries)
+    ]:
+        raise Refused(
+            "dependencies-not-installed",
+            f"The tests were not run, as set-up compiled {dependencies.config.branch}'s source and not "
+            f"this change's {some(uncompiled)}. List such files in setup_files in shiproom.toml.",
+        )
 
 
 def _gaps(dependencies: Dependencies, installation: Installation) -> Iterator[_Gap]:
@@ -81,9 +104,9 @@ def _not_installed(item: Declared, dependencies: Dependencies, installation: Ins
     return _Gap(path, f"{path} asks for {wanted}, and {there}", needed or stale)
 
 
-def _was_on_main(dependencies: Dependencies, path: str) -> bool:
+def _was_on_main(dependencies: Dependencies, path: str, entries: Mapping[str, Entry]) -> bool:
     """An older base, or a revert, brings back a file that main has had. That must stay possible."""
-    if (entry := dependencies.manifests.get(path)) is None:
+    if (entry := entries.get(path)) is None:
         return False
     search = ("-1", "--format=%H", "--first-parent", f"--find-object={entry.id}")
     return bool(dependencies.mirror.git("log", *search, dependencies.trusted, "--", path))

@@ -71,3 +71,10 @@ def test_a_configured_registry_takes_the_place_of_the_public_one(tmp_path, monke
     assert {("pip.example", 81), ("maven.example", 443), ("git.example", 443)} <= allowed
     assert allowed.isdisjoint({("pypi.org", 443), ("repo.maven.apache.org", 443), ("pip.example", 443)})
     assert ("registry.npmjs.org", 443) in allowed and "decoy" not in maven_settings(online=True)
+
+
+def test_googles_storage_is_open_to_our_own_go_downloads_alone():
+    storage = ("storage.googleapis.com", 443)
+    assert storage not in allowed_addresses({}, [])
+    assert storage in allowed_addresses({}, [], go_storage=True)
+    assert storage not in allowed_addresses({"GOPROXY": "https://go.example"}, [], go_storage=True)

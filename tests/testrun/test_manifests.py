@@ -73,8 +73,13 @@ def changed(tmp_path, old, new, reader=dependency_lines):
         ),
         ({"pom.xml": POM(1)}, {"pom.xml": POM(2)}, ["a:old 1 → 2, from Maven Central (pom.xml)"]),
         ({}, {"Cargo.lock": "x"}, ["Cargo.lock changed, and what it changes is not listed here"]),
+        (
+            {},
+            {"setup.py": "setup(install_requires=open('needs').readlines())"},
+            ["setup.py changed, and the requirements that it computes are not listed here"],
+        ),
     ],
-    ids=["npm", "pip", "poetry", "setup.py", "go", "maven", "unknown"],
+    ids=["npm", "pip", "poetry", "setup.py", "go", "maven", "unknown", "computed"],
 )
 def test_direct_changes_are_listed_with_version_and_source(tmp_path, old, new, lines):
     assert changed(tmp_path, old, new) == lines

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from shiproom.errors import Refused
+from shiproom.testrun import TestRunner
 from shiproom.testrun.manifests import dependency_changes
 from tests.support.programs import require
 from tests.support.registries import go_module, npm_package, wheel
@@ -55,6 +56,34 @@ def test_node_is_tested_with_the_version_that_the_candidate_asks_for(make_runner
     assert json.loads(edits.pop("package.json"))["dependencies"] == {"answer": "^2.0.0"} and not edits
     moved = runner.run(main, {"package.json": b'{"dependencies": {"answer": "^2.0.0"}}'})
     assert moved.status == "failed" and "Cannot find module 'answer/v4'" in moved.output
+
+
+def test_what_npm_builds_while_it_installs_is_built_from_the_candidate(make_runner):
+    require("npm", "sudo apt-get install nodejs npm")
+    files = {
+        "package.json": json.dumps({"scripts": {"prepare": "mkdir -p dist && cp source.js dist/index.js"}}),
+        "source.js": "exports.value = 1",
+        "it.test.js": "require('node:test')('it', () => require('assert').equal(require('./dist').value, 1))",
+    }
+    runner = make_runner(files, "node --test", setup="npm install --no-audit")
+    main = runner.mirror.head("main")
+    assert runner.run(main).passed
+    assert runner.run(main, {"source.js": b"exports.value = 2"}).status == "failed"
+    unbuilt = runner.run(main, {"source.js": None})
+    assert unbuilt.status == "failed" and "source.js" in unbuilt.output
+
+
+def test_a_change_to_compiled_source_is_not_tested_on_mains_extension(make_runner, tmp_path):
+    files, changed = {"fast.c": "one", "notes.txt": ""}, {"fast.c": b"two"}
+    runner = make_runner(files, "grep one fast.so", setup="cp fast.c fast.so")
+    main = runner.mirror.head("main")
+    assert runner.run(main, {"notes.txt": b"more"}).passed
+    refused = runner.run(main, changed)
+    assert refused.status == "error" and "fast.c. List such files in setup_files" in refused.detail
+    listed = TestRunner(
+        runner.mirror, runner.config.model_copy(update={"setup_files": ("*.c",)}), tmp_path / "listed"
+    )
+    assert listed.run(main, changed).status == "failed"
 
 
 def test_go_gets_a_module_that_main_does_not_import(make_runner, registry):
