@@ -244,12 +244,19 @@ KEY = IMPORTS + "def make_%s_key():\n    return rsa.generate_private_key(65537, 
         ("keys.py", KEY % "signing", "dual_signatures", "key_wrapping"),
         ("keys.py", KEY % "seal", "key_wrapping", "dual_signatures"),
         ("a.js", "require('crypto').createCipheriv('aes-128-gcm', k, n)", "aes256", "key_wrapping"),
+        (
+            "kex.js",
+            "require('crypto').createCipheriv('des-ede3-cbc', k, n)",
+            "offered_ciphers",
+            "negotiation",
+        ),
     ],
 )
 def test_what_the_code_does_picks_the_playbook(path, code, first, absent, tmp_path):
     kinds = kinds_for(finding_in(tmp_path, path, code), code.encode())
     assert kinds[0] == first
     assert absent not in kinds
+    assert index()["kinds"][first]["title"] in playbook_for(finding_in(tmp_path, path, code), code.encode())
 
 
 def test_the_profile_sets_the_sizes_in_rules_and_code(tmp_path):

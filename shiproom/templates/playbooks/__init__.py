@@ -45,7 +45,7 @@ def kinds_for(finding: ScanFinding | None, source: bytes) -> list[str]:
 
 def code_for(kind: str, runtime: str, profile: Profile) -> Iterator[tuple[str, str, str]]:
     """Each version of a playbook's code: its file's name, what it needs, and its text."""
-    for name, needs in index()["kinds"][kind]["code"][runtime].items():
+    for name, needs in index()["kinds"][kind].get("code", {}).get(runtime, {}).items():
         if f"{runtime}/{name}" not in _changes(profile).get("without", ()):
             own = FOLDER / profile / runtime / name
             code = (own if own.exists() else FOLDER / runtime / name).read_text(encoding="utf-8")

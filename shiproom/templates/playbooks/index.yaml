@@ -18,7 +18,7 @@ languages:
 # The first row that fits a finding gives its playbooks. `does` names signs, each of which its file must show.
 choices:
   - {purposes: [tls], kinds: [hybrid_tls]}
-  - {families: &ciphers [AES, AES-128, DES, RC2, RC4, Blowfish, CAST5], does: [handshake], kinds: [negotiation]}
+  - {families: &ciphers [AES, AES-128, DES, RC2, RC4, Blowfish, CAST5], does: [handshake], kinds: [offered_ciphers]}
   - {families: *ciphers, kinds: [aes256, versioned_format]}
   - {purposes: [hash, mac], kinds: [hashes]}
   - {purposes: [kdf], kinds: [hashes, versioned_format]}
@@ -86,6 +86,7 @@ kinds:
       - Add the new method under a name of its own, and put it first in the default preference. Change no existing method.
       - Keep the old methods after it for peers that have nothing better, unless the constraints say that none needs them.
       - "Mark each old method that stays, in the list and in its implementation: `shiproom: fallback until SUNSET_DATE`. Never use `legacy-read` here: these methods protect new traffic."
+      - "`fallback` never holds on what is broken today, such as SHA-1 or RSA under 2048 bits. Take such a method out of the offer, or give up if a constraint needs it."
       - Only the two offers decide the method. A failed handshake is never tried again with an older one.
       - Both offers must be in what the peers authenticate, or an attacker can strike the new method out. SSH and TLS do that already.
       - Test that two new peers agree on the new method, that an old peer still connects, and that a damaged share fails.
@@ -94,6 +95,13 @@ kinds:
       node: {negotiation.mjs: any supported Node}
       go: {negotiation.go: Go 1.21 or later}
       java: {playbooks/Negotiation.java: Java 8 or later}
+  offered_ciphers:
+    title: An old cipher in a negotiated protocol
+    rules:
+      - Take the old cipher out of the default offer, and delete its code once nothing offers it. No marker holds on a cipher that protects new traffic, `fallback` included.
+      - Offer AES-256 first, in GCM or another authenticated mode that the protocol defines, and under the protocol's own name for it. Add it if it is missing.
+      - If a constraint says that a peer has nothing but the old cipher, give up and say so. Keeping it is a risk for the lead to accept.
+      - Test that two peers agree on the new cipher, and that a peer which offers only the old one is refused with a clear error.
   rotation:
     title: Staged key rotation
     rules:
