@@ -3,8 +3,9 @@
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
-from shlex import quote
+from shlex import quote, split
 
 from shiproom.errors import ShiproomError
 from shiproom.githooks import checkpoint
@@ -30,6 +31,14 @@ def hook_script(pin: str, branch: str, python: str, earlier: str = "") -> str:
         f"exec {quote(python)} -I -m shiproom.githooks.hook {pin} {quote('refs/heads/' + branch)} {earlier}"
     )
     return f"#!/bin/sh\n{MARK}\n{command.strip()}\n"
+
+
+def python_of(hook: Path) -> Path | None:
+    """The Python that one of our hooks runs."""
+    with suppress(OSError, ValueError):
+        words = split(hook.read_text(encoding="utf-8"), comments=True)
+        return Path(words[words.index("shiproom.githooks.hook") - 3])
+    return None
 
 
 def install_hook(git_dir: Path, pin: str, branch: str) -> None:

@@ -19,11 +19,20 @@ MIN_EXPECTED_DIGITS = 12
 UNANCHORED = "The history is unanchored: anyone could have made these keys. Give the pin with --trust."
 
 
-def judge(source: Path, pin: str, *, branch: str = "", expect_head: str = "") -> Verdict:
+def judge(
+    source: Path,
+    pin: str,
+    *,
+    branch: str = "",
+    expect_head: str = "",
+    server_refs: Mapping[str, str] | None = None,
+) -> Verdict:
     """`expect_head` is a record's digest, or its commit, that the branch must still hold."""
     try:
         with opened(source) as git_dir:
-            return judge_repository(git_dir, pin, branch=branch, expect_head=expect_head)
+            return judge_repository(
+                git_dir, pin, branch=branch, expect_head=expect_head, server_refs=server_refs
+            )
     except (ShiproomError, OSError) as error:
         return Verdict.unreadable(error)
 

@@ -1,10 +1,13 @@
 """Whether a hook guards a repository now. shiproom.toml says only what `gate install` once saw."""
 
+import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from shiproom.config import Config, Workspace
 from shiproom.errors import ShiproomError
+from shiproom.githooks.install import python_of
 from shiproom.signing.folder import Enrolment
 from shiproom.signing.hook_probe import probe_gate
 from shiproom.workflow.cached import Cached, bare_folder, stamp_of
@@ -33,7 +36,7 @@ def known_gate(workspace: Workspace, config: Config, name: str) -> GateState | N
     if not repo.pin:
         return NO_GATE
     last, stamp = _LAST.get(workspace, config, name)
-    if last and stamp == stamp_of(config, name, HOOK_FILES):
+    if last and stamp == _stamp(config, name):
         return last
     # A probe is a push, so a server that never had our hook is not sent one every minute.
     if bare_folder(repo.url) or "enforced" in (repo.gate, last and last.state):
@@ -47,7 +50,7 @@ def read_gate(workspace: Workspace, config: Config, name: str) -> GateState:
 
 def probe(workspace: Workspace, config: Config, name: str) -> GateState:
     """Ask the repository, and leave the answer for every other reader."""
-    repo, stamp = config.repos[name], stamp_of(config, name, HOOK_FILES)
+    repo, stamp = config.repos[name], _stamp(config, name)
     if not repo.pin:
         return NO_GATE
     try:
@@ -62,3 +65,14 @@ def probe(workspace: Workspace, config: Config, name: str) -> GateState:
             found = UNINSTALLED
     _LAST.put(workspace, config, name, found, stamp)
     return found
+
+
+def _stamp(config: Config, name: str) -> str:
+    """A hook also rests on its Python, on what is installed there, and on the user's Git configuration."""
+    files = [*HOOK_FILES]
+    if folder := bare_folder(config.repos[name].url):
+        for python in filter(None, (python_of(folder / file) for file in HOOK_FILES[1:])):
+            files += map(str, (python, *python.parent.parent.glob("lib/python3*/site-packages")))
+        user = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "git/config"
+        files += [str(Path.home() / ".gitconfig"), str(user), "/etc/gitconfig"]
+    return stamp_of(config, name, files)

@@ -7,10 +7,13 @@ from typing import Literal
 from shiproom.config import Config, Workspace
 from shiproom.errors import ShiproomError
 from shiproom.githooks.judge import judge_repository
+from shiproom.githooks.lookalikes import standing_in
 from shiproom.githooks.verdict import Verdict
 from shiproom.repo import Mirror, public_url
+from shiproom.signing.hook_probe import server_refs
 from shiproom.state.findings import FINDING_ID
 from shiproom.verify.history import History
+from shiproom.verify.objects import Git
 from shiproom.workflow.cached import bare_folder
 from shiproom.workflow.gate_state import NO_GATE, GateState, read_gate
 
@@ -84,13 +87,17 @@ def _replay(workspace: Workspace, config: Config, name: str, last: HistoryStatus
     try:
         source = _up_to_date(mirror)
         head = head_of(source, repo.branch)
+        # A mirror holds no tags, and a tag can pass for the branch.
+        refs = server_refs(repo.url) if source is mirror else Git(source.path).refs()
     except (ShiproomError, OSError) as error:
         return HistoryStatus("unreachable", str(error))
-    known = last.history
-    if (known.head, known.pin, known.ref) == (head, repo.pin, f"refs/heads/{repo.branch}"):
+    known, protected = last.history, f"refs/heads/{repo.branch}"
+    suspect = standing_in(refs, protected, head) or any(ref.startswith("refs/replace/") for ref in refs)
+    if (known.head, known.pin, known.ref) == (head, repo.pin, protected) and not suspect:
         return last
     try:
-        return HistoryStatus.of(judge_repository(source.path, repo.pin, branch=repo.branch), repo.branch)
+        verdict = judge_repository(source.path, repo.pin, branch=repo.branch, server_refs=refs)
+        return HistoryStatus.of(verdict, repo.branch)
     except (ShiproomError, OSError) as error:
         return HistoryStatus("undecided", str(error))
 

@@ -1,5 +1,6 @@
 """Each repository's history and gate for chat and `status`, which ask only about what may have changed."""
 
+import os
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -62,8 +63,13 @@ def read_afresh(
 
 def _stamp(config: Config, name: str, claims: Mapping[str, Claims]) -> str:
     repo = config.repos[name]
-    stamp = stamp_of(config, name, (f"refs/heads/{repo.branch}", "packed-refs", "reftable/tables.list"))
-    if bare_folder(repo.url):
+    local, files = bare_folder(repo.url), [f"refs/heads/{repo.branch}", "packed-refs", "reftable/tables.list"]
+    # A ref that poses as the branch changes the folder that holds it. Work branches cannot be one.
+    folders = sorted(root for root, _, _ in os.walk(local / "refs")) if local else []
+    stamp = stamp_of(
+        config, name, [*files, *(each for each in folders if "/refs/heads/shiproom" not in each)]
+    )
+    if local:
         return stamp
     # A new ship or risk is looked into at once.
     return f"{stamp} {sha256(ascii(sorted(claims.get(name, ()))).encode()).hexdigest()}"

@@ -1,6 +1,8 @@
 """Chat, `status`, the board and the report say the same thing, and it is true."""
 
 import json
+import shlex
+import sys
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -8,11 +10,12 @@ import pytest
 
 from shiproom.board.export import export
 from shiproom.board.report import write_report
+from shiproom.githooks.install import hook_script
 from shiproom.signing.admin.gate import recover_branch, uninstall
 from shiproom.signing.folder import SignerFolder
 from shiproom.state import memos
 from shiproom.state.database import Database
-from shiproom.workflow import cached
+from shiproom.workflow import cached, gate_state, history_status, readings
 from shiproom.workspace.doctor import examine
 from shiproom.workspace.signer import root_keys
 from tests.support.postgres import either_database, postgres
@@ -128,6 +131,38 @@ def test_every_outlet_gives_the_gates_present_state(rig):
     assert all("The gate was uninstalled" in text for text in rig.said)
     push(rig.remotes["shop"], {"app/b.py": hashing_module("b")})
     assert "1 new finding" in rig.say("lead", "@scout scan")
+
+
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_a_tag_that_poses_as_the_branch_fails_the_history_everywhere(local, monkeypatch, elsewhere):
+    rig = local()
+    bare = rig.add_repo("shop", hashing_service("tag"))
+    if elsewhere:
+        for module in (cached, gate_state, history_status, readings):
+            monkeypatch.setattr(module, "bare_folder", lambda url: None)
+        monkeypatch.setattr(cached, "time", SimpleNamespace(time=lambda: minute * 60))
+    minute = 0
+    assert rig.status()["repos"][0]["history"] == "verified"
+    git(bare, "tag", "origin/main", "main^")
+    minute = 1
+    assert rig.status()["repos"][0]["history"] == "failed"
+    with closing(Database.open_read_only(rig.workspace)) as database:
+        write_report(rig.workspace, database, rig.folder / "report", lambda *_: None)
+    assert "Git could take refs/tags/origin/main" in (rig.folder / "report/summary.html").read_text()
+    git(bare, "tag", "-d", "origin/main")
+    minute = 2
+    assert rig.status()["repos"][0]["history"] == "verified"
+
+
+def test_a_hook_that_has_lost_its_python_is_no_longer_called_enforced(local, tmp_path):
+    rig, python = local(), tmp_path / "python"
+    hook = rig.add_repo("shop", hashing_service("tag")) / "hooks/pre-receive"
+    python.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
+    python.chmod(0o755)
+    hook.write_text(hook_script(rig.workspace.load().repos["shop"].pin, "main", str(python)))
+    assert rig.status()["repos"][0]["gate"] == "enforced"
+    python.unlink()
+    assert rig.status()["repos"][0]["gate"] == "audited"
 
 
 def test_a_repository_elsewhere_is_asked_again_after_a_minute_or_by_doctor(local, monkeypatch):

@@ -10,6 +10,7 @@ from shiproom.config import Repository, Scanning
 from shiproom.errors import ShiproomError
 from shiproom.githooks.judge import judge
 from shiproom.repo import Mirror
+from shiproom.signing.hook_probe import server_refs
 from shiproom.verify.commits import read_commit
 from shiproom.verify.objects import Git, Objects
 from shiproom.verify.replay import line_since
@@ -72,7 +73,9 @@ def collect(name: str, repo: Repository, mirror: Mirror, scanning: Scanning, fol
 def _bundle(name: str, repo: Repository, mirror: Mirror, folder: Path) -> Exhibit:
     file = f"bundles/{name}.bundle"
     mirror.bundle(repo.branch, folder / file)
-    return Exhibit(name, repo.pin, HistoryStatus.of(judge(folder / file, repo.pin), repo.branch), file)
+    # The bundle holds one branch, and another ref on the server can pass for it.
+    verdict = judge(folder / file, repo.pin, server_refs=server_refs(repo.url))
+    return Exhibit(name, repo.pin, HistoryStatus.of(verdict, repo.branch), file)
 
 
 def _adopted(mirror: Mirror, head: str, pin: str) -> str:
