@@ -18,6 +18,8 @@ from shiproom.errors import Refused, Unavailable
 from shiproom.roles.registry import FREE_TEXT, READ_ONLY, handler_for
 from shiproom.state import findings, inbox, leases, memos, outbox, rooms
 from shiproom.state.database import DATABASE_TROUBLE
+from shiproom.templates.messages import Markdown
+from shiproom.templates.template import INTAKE
 from shiproom.workflow.context import Context
 from shiproom.workflow.progress import deputy
 from shiproom.workflow.request import Declined, Request
@@ -45,6 +47,11 @@ class Arrival:
         # A kickoff is routed as the lead's post, but is no thread of theirs.
         root = "" if self.post.id.startswith("kickoff:") else self.post.thread_id or self.post.id
         return Place(self.post.room_id, root)
+
+    @property
+    def is_overheard(self) -> bool:
+        """Made in a channel that is not ours, whose readers nobody admitted to the workspace."""
+        return not (self.subject or self.post.direct_to)
 
 
 class Router:
@@ -161,7 +168,10 @@ class Router:
 
     def _deliver(self, tx: Transaction, arrival: Arrival, agent: str, text: str, refused: list[str]) -> bool:
         meaning = self._meaning(arrival, agent, text)
-        if isinstance(meaning, NearMiss):
+        if arrival.is_overheard and not (isinstance(meaning, Command) and meaning.verb == "help"):
+            intake = rooms.by_subject(tx.db, INTAKE)
+            tx.post(agent, arrival.place, "common.not-here", link=Markdown(intake.link if intake else INTAKE))
+        elif isinstance(meaning, NearMiss):
             role = self._context.template.agents[agent].role
             to = agent if meaning.role == role else meaning.role
             tx.post(agent, arrival.place, "common.near-miss", miss=meaning, to=to)

@@ -28,8 +28,10 @@ def backup(
             raise ShiproomError(f"{file} exists already, and a backup never overwrites. Choose another name.")
     if keys and keys.resolve() == target.resolve():
         raise ShiproomError("Keys are saved apart. Give --keys a file of its own.")
-    save_data(workspace, target)
+    signed_in = save_data(workspace, target)
     print(f"Saved {target}. It holds no signing key and no chat token.")
+    if signed_in and not keys:
+        print(f"Only --keys saves the credentials in these addresses: {', '.join(signed_in)}")
     if keys:
         save_keys(workspace, keys)
         print(f"Saved {keys}. It is not encrypted, and whoever has it can sign: keep it safe.")

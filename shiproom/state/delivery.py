@@ -3,8 +3,10 @@
 import logging
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+
+from sqlalchemy import Connection
 
 from shiproom.chat.protocol import Chat
 from shiproom.errors import Refused, Unavailable
@@ -20,7 +22,8 @@ CLOCK_SLACK_MS = 600_000
 # A item that meets a fault of ours this often is given up, or its room would be silent for good.
 MOST_FAULTS = 4
 RECEIPT_SECONDS = 3
-# Memos under this prefix tell the watchdog which rooms have refused a post, and why.
+# Gives what is to be sent in place of an item that its room refused, if anything.
+Redirect = Callable[[Connection, OutboxItem], OutboxItem | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +41,10 @@ class RoomBackoff:
 class OutboxSender:
     """The items stay in the database. This only remembers which rooms to look at, and when."""
 
-    def __init__(self, database: Database, chat: Chat, worker: str) -> None:
+    def __init__(
+        self, database: Database, chat: Chat, worker: str, redirect: Redirect = lambda *_: None
+    ) -> None:
+        self._redirect = redirect
         self._database = database
         self._chat = chat
         self._worker = worker
@@ -137,6 +143,9 @@ class OutboxSender:
             events.add(db, events.Event(item.created_ms, "chat.undelivered", item.key, "", fields))
             if item.action == "post":
                 memos.UNDELIVERED.put(db, reason, item.room_id)
+            if instead := self._redirect(db, item):
+                outbox.add(db, instead, self._worker)
+        self.take([instead] if instead else [])
 
     def _deliver(self, item: OutboxItem, doubtful: bool) -> str:
         match item.action:

@@ -52,7 +52,10 @@ class Health(Collector):
             return []
         with self.service.context.database.reading() as db:
             put_off = [job for job in jobs.pending(db) if job.note]
-        return [{"job": job.kind, "finding": job.finding, "reason": mask(job.note)} for job in put_off]
+        # A job's note can quote a repository, a server or a model, and anyone on the machine may ask here.
+        return [
+            {"job": job.kind, "finding": job.finding, "reason": ", ".join(job.failures)} for job in put_off
+        ]
 
 
 def _figures(db: Connection) -> Iterator[Metric]:

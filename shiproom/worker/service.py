@@ -70,7 +70,12 @@ class Service:
             config=config,
             queues=self._queues,
             job_kinds=JOB_KINDS,
-            outbox_sender=OutboxSender(parts.database, parts.chat, parts.worker),
+            outbox_sender=OutboxSender(
+                parts.database,
+                parts.chat,
+                parts.worker,
+                lambda db, item: watchdog.late_answer(self.context, db, item),
+            ),
             admits_agents=lambda agent: policy.decide(agent, ours, None, Owners(config.lead_id)),
         )
         self.router = Router(self.context, policy, self._join())
@@ -173,9 +178,11 @@ class Service:
 
     def _recover_from_git(self) -> None:
         with open_transaction(self.context, "start") as tx:
-            if memos.DATABASE_REPLACED.changed(tx.db, None):
+            if replaced := memos.DATABASE_REPLACED.changed(tx.db, None):
                 tx.event("database.replaced")
                 tx.post("scout", tx.intake, "common.database-replaced")
+            if (replaced or memos.PAUSED_BY.get(tx.db)) and not jobs.pending(tx.db, kind="recover-pause"):
+                tx.enqueue("recover-pause", "pause", Origin("scout"))
             gated = {name for name, repo in self.context.config.repos.items() if repo.pin}
             used = gated | (set(memos.LAST_SCAN.every(tx.db)) & set(self.context.config.repos))
             if used - set(memos.NUMBERS_RECOVERED.every(tx.db)) and not jobs.pending(tx.db, kind="recover"):

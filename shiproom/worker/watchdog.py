@@ -1,5 +1,6 @@
 """Finds work that nobody is doing any more."""
 
+import uuid
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -8,6 +9,8 @@ from sqlalchemy import Connection
 from shiproom.roles.reviewer.commands import first_reviewer
 from shiproom.state import findings, jobs, leases, memos, outbox, rooms, workers
 from shiproom.state.findings import Finding
+from shiproom.state.outbox import OutboxItem
+from shiproom.templates.template import INTAKE
 from shiproom.worker import runner
 from shiproom.workflow import assign
 from shiproom.workflow.artifacts import Candidate, Stalled
@@ -58,6 +61,17 @@ def patrol(context: Context) -> None:
         for room_id, reason in deaf.items():
             _report_room(tx, room_id, reason)
         start_queued(tx)
+
+
+def late_answer(context: Context, db: Connection, item: OutboxItem) -> OutboxItem | None:
+    """Someone may ask in a finding's room just as it is archived. The answer then goes to intake."""
+    room, intake = rooms.by_id(db, item.room_id), rooms.by_subject(db, INTAKE)
+    finding = findings.get(db, room.subject) if room else None
+    if not (finding and intake and item.action == "post" and item.thread_id) or finding.room_id:
+        return None
+    preface = context.messages.render("common.late-answer", finding=finding)
+    text = f"{preface}\n\n{item.text}"
+    return replace(item, key=uuid.uuid4().hex, room_id=intake.room_id, thread_id="", slot="", text=text)
 
 
 def _expire(tx: Transaction, lease: leases.Lease) -> None:

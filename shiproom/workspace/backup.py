@@ -1,6 +1,8 @@
 """A backup is a zip file. Keys and tokens go into one of their own, and only on request."""
 
+import json
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -10,15 +12,19 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from shiproom.config import CONFIG_NAME, Workspace, write_private
+from shiproom.config import CONFIG_NAME, Workspace, read_text, write_private
 from shiproom.errors import ShiproomError
+from shiproom.repo import public_url
 from shiproom.state import dump, memos, outbox, workers
 from shiproom.state.database import REVISION, Database, database_url
 
 FORMAT = 1
 MANIFEST = "manifest.json"
 ROWS = "database.jsonl"
-DATA_FILES = (CONFIG_NAME, "template.yaml", ".gitignore", "audit-rules/**/*", "audits/**/*")
+# In the keys' file: each address in shiproom.toml that holds a credential, by the address without it.
+SIGN_INS = "sign-ins.json"
+ADDRESS_WITH_USER = re.compile(r"""\b(\w+://)([^\s/"]+)@([^\s"']+)""")
+DATA_FILES = ("template.yaml", ".gitignore", "audit-rules/**/*", "audits/**/*")
 # Not the signer's ledger: an old copy could bring back an approval that was withdrawn since.
 KEY_FILES = (
     "secrets/*",
@@ -38,19 +44,24 @@ class Manifest(BaseModel):
     revision: str
 
 
-def save_data(workspace: Workspace, target: Path) -> None:
+def save_data(workspace: Workspace, target: Path) -> list[str]:
+    """Returns the addresses whose credentials were left out."""
+    config, sign_ins = _split_sign_ins(read_text(workspace.config_file))
     with (
         closing(Database.open(workspace)) as database,
         _new_archive(workspace, target, "data", DATA_FILES) as archive,
-        archive.open(ROWS, "w", force_zip64=True) as rows,
     ):
-        for line in dump.dump(database):
-            rows.write(line.encode())
+        archive.writestr(CONFIG_NAME, config)
+        with archive.open(ROWS, "w", force_zip64=True) as rows:
+            for line in dump.dump(database):
+                rows.write(line.encode())
+    return list(sign_ins)
 
 
 def save_keys(workspace: Workspace, target: Path) -> None:
-    with _new_archive(workspace, target, "keys", KEY_FILES):
-        pass
+    with _new_archive(workspace, target, "keys", KEY_FILES) as archive:
+        if sign_ins := _split_sign_ins(read_text(workspace.config_file))[1]:
+            archive.writestr(SIGN_INS, json.dumps(sign_ins))
 
 
 def restore(workspace: Workspace, data: Path, keys: Path | None, *, catch_up: bool = False) -> None:
@@ -65,6 +76,9 @@ def restore(workspace: Workspace, data: Path, keys: Path | None, *, catch_up: bo
             if about.workspace != manifest.workspace:
                 raise ShiproomError(f"{keys} holds the keys of another workspace.")
             files |= _files(secret, workspace.root)
+            if SIGN_INS in secret.namelist():
+                config = _join_sign_ins(archive.read(CONFIG_NAME).decode(), json.loads(secret.read(SIGN_INS)))
+                files[workspace.config_file] = config.encode
         workspace.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         database = stack.enter_context(closing(Database(database_url(workspace))))
         worker = workers.worker_id(database)
@@ -74,6 +88,24 @@ def restore(workspace: Workspace, data: Path, keys: Path | None, *, catch_up: bo
                 if not path.exists():
                     write_private(path, read())
         _mark_restored(database, worker, catch_up)
+
+
+def _split_sign_ins(config: str) -> tuple[str, dict[str, str]]:
+    """The text with no credential in any address, be it a repository's or one in a command."""
+    sign_ins = {}
+
+    def bare(address: re.Match[str]) -> str:
+        scheme, user, rest = address.groups()
+        public = public_url(f"{scheme}{user}@") + rest
+        if public != address[0]:
+            sign_ins[public] = address[0]
+        return public
+
+    return ADDRESS_WITH_USER.sub(bare, config), sign_ins
+
+
+def _join_sign_ins(config: str, sign_ins: dict[str, str]) -> str:
+    return re.sub(r"""\b\w+://[^\s"']+""", lambda address: sign_ins.get(address[0], address[0]), config)
 
 
 def _mark_restored(database: Database, worker: str, catch_up: bool) -> None:
@@ -128,7 +160,7 @@ def _opened(source: Path, kind: str) -> Iterator[tuple[zipfile.ZipFile, Manifest
 
 def _files(archive: zipfile.ZipFile, root: Path) -> dict[Path, Callable[[], bytes]]:
     files: dict[Path, Callable[[], bytes]] = {}
-    for name in sorted(set(archive.namelist()) - {MANIFEST, ROWS}):
+    for name in sorted(set(archive.namelist()) - {MANIFEST, ROWS, SIGN_INS}):
         path = (root / name).resolve()
         if not path.is_relative_to(root):
             raise ShiproomError(f"The backup names a file outside the workspace: {name!r}.")

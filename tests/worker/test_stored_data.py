@@ -14,6 +14,7 @@ import shiproom as package
 from shiproom.config import Workspace
 from shiproom.errors import ShiproomError
 from shiproom.state.database import Database
+from shiproom.worker.health import Health
 from shiproom.workspace.backup import restore, save_data, save_keys
 from shiproom.workspace.open import open_worker
 from tests.support.endurance import assert_shipped_once, pending, said
@@ -40,8 +41,8 @@ def move_to(rig, root):
 @contextmanager
 def worker(rig):
     """In this process, which saves a start."""
-    with open_worker(rig.workspace, unattended=False):
-        yield
+    with open_worker(rig.workspace, unattended=False) as service:
+        yield service
         eventually(lambda: not pending(rig), 120, "the jobs to end")
 
 
@@ -70,6 +71,53 @@ def test_a_backup_of_sqlite_restores_into_postgresql_with_its_job(asking, hold, 
     assert "is approved at" in rig.start()
     rig.say("lead", "@shipper ship F1")
     assert assert_shipped_once(rig, "F1").approval.review.constraints[0].text == "nothing stores these"
+
+
+def test_a_password_in_an_address_is_saved_with_the_keys_alone(local, tmp_path):
+    rig, address = local(), "https://lead:decoy%40word@git.example/shop.git"
+    setup = "pip install -i https://decoy@pip.example/ git+https://git.example/lib@v1"
+    rig.configure("repos.shop", url=address, test="true", setup=setup)
+    rig.configure("repos.till", url="ssh://git@git.example/till.git", test="true")
+    data, keys = tmp_path / "data.zip", tmp_path / "keys.zip"
+    assert save_data(rig.workspace, data) == ["https://git.example/shop.git", "https://pip.example/"]
+    save_keys(rig.workspace, keys)
+    with zipfile.ZipFile(data) as archive:
+        assert not any(b"decoy" in archive.read(name) for name in archive.namelist())
+
+    bare, whole = Workspace(tmp_path / "bare"), Workspace(tmp_path / "whole")
+    restore(bare, data, None)
+    restore(whole, data, keys)
+    assert bare.load().repos["shop"].setup == setup.replace("decoy@", "")
+    assert bare.load().repos["till"] == rig.workspace.load().repos["till"]
+    assert whole.config_file.read_text() == rig.workspace.config_file.read_text()
+
+
+def test_a_pause_outlives_the_loss_of_the_ledger_or_of_the_database(local, tmp_path):
+    rig, data, keys = local(), tmp_path / "data.zip", tmp_path / "keys.zip"
+    rig.say("lead", "@shipper pause")
+    save_data(rig.workspace, data)
+    save_keys(rig.workspace, keys)
+    rig.stop()
+    restore(Workspace(tmp_path / "moved"), data, keys)
+    move_to(rig, tmp_path / "moved")
+    rig.start()
+    assert rig.service.context.signing.paused().by.name == "lead"
+
+    def lose_database(backup):
+        rig.stop()
+        rig.database.close()
+        for file in rig.workspace.root.glob("shiproom.db*"):
+            file.unlink()
+        if backup:
+            restore(rig.workspace, backup, None)
+        move_to(rig, rig.workspace.root)
+        rig.start()
+
+    lose_database(None)
+    assert rig.status()["paused"] == "lead"
+    rig.service.context.signing.resume(rig.post("lead", "@shipper resume"))
+    lose_database(data)
+    assert not rig.status()["paused"] and not rig.service.context.signing.paused()
 
 
 def test_a_bad_backup_is_named_and_nothing_is_written(local, tmp_path):
@@ -125,8 +173,11 @@ def test_git_fills_in_what_a_lost_or_old_database_lacks_and_old_posts_are_not_ob
         move_to(rig, rig.workspace.root)
         before = len(said(rig, rig.intake))
         away = rig.remotes["shop"].rename(rig.folder / "away")
-        with worker(rig):
+        with worker(rig) as service:
             eventually(lambda: any(job.note for job in pending(rig)), 60, "the remote to be missed")
+            health = Health()
+            health.service = service
+            assert {job["reason"] for job in health.report()["waiting"]} == {"outage"}, "and no address"
             away.rename(rig.remotes["shop"])
             rig.reach("F1", "shipped")
             rig.ask(rig.lead, rig.intake, "@scout why F2", "it goes in May")

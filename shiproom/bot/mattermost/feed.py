@@ -36,14 +36,20 @@ class Feed:
         """Read every room and direct chat that the bot is in now, and return their ids."""
         teams = bot.api.teams.get_user_teams("me")
         channels = {
-            channel["id"]: channel for team in teams for channel in if_visible(bot.channels, team["id"]) or ()
+            channel["id"]: channel
+            for team in teams
+            for channel in if_visible(bot.channels, team["id"], True) or ()
         }
-        for room_id, channel in channels.items():
+        live = {room_id: channel for room_id, channel in channels.items() if not channel["delete_at"]}
+        # A room that was archived since the last post that we heard may hold one that we did not.
+        heard_ms = max(map(self._intake.cursor, live), default=0) - OVERLAP_MS
+        archived = {key: each for key, each in channels.items() if each["delete_at"] > max(heard_ms, 0)}
+        for room_id, channel in (archived | live).items():
             standing = (channel["last_post_at"], channel["total_msg_count"])
             with self._reading:
                 if self._read_at.get(room_id) != standing and self.read_room(bot, room_id, channel["type"]):
                     self._read_at[room_id] = standing
-        return set(channels)
+        return set(live)
 
     def read_room(self, bot: Bot, room_id: str, channel_type: str) -> bool:
         """False if the bot has left the room, or we are stopping."""

@@ -7,8 +7,10 @@ from typing import Any
 from shiproom.errors import Refused, ShiproomError, Unavailable
 from shiproom.roles.scout.reconcile import note_delegation
 from shiproom.signing.protocol import OrderRef
-from shiproom.state import jobs, memos
+from shiproom.state import events, jobs, memos
+from shiproom.verify.records import Order
 from shiproom.workflow.attempt import JobAttempt
+from shiproom.workflow.transaction import Transaction
 
 
 def withdraw(attempt: JobAttempt) -> None:
@@ -30,11 +32,33 @@ def pause(attempt: JobAttempt) -> None:
         refusal = str(error)
     order = signing.paused()
     with attempt.final_transaction() as tx:
-        # A later `pause` is already in force here, though the signer has yet to hear of it.
-        if not any(job.payload["pausing"] for job in jobs.pending(tx.db, lane="pause")):
-            memos.PAUSED_BY.put(tx.db, order.by.name if order else None)
+        _note_pause(tx, order)
         tx.event("shipping", paused=order is not None, by=attempt.origin.person)
         tx.post(attempt.agent, attempt.place(tx), "shipper.paused", paused=order is not None, refusal=refusal)
+
+
+def recover_pause(attempt: JobAttempt) -> None:
+    """The database and the signer's ledger each know of a pause. One that was lost learns from the other."""
+    signing, refused = attempt.context.signing, False
+    with attempt.context.database.reading() as db:
+        switches = list(events.read(db, name="shipping"))
+    if switches and switches[-1].fields["paused"]:
+        try:
+            # The trace is the order's post. A signer that has carried it out before ignores it.
+            signing.pause(switches[-1].trace)
+        except Refused:
+            refused = True
+    order = signing.paused()
+    with attempt.final_transaction() as tx:
+        # A pause whose post no longer counts still holds on our side, until `resume`.
+        if order or not refused:
+            _note_pause(tx, order)
+
+
+def _note_pause(tx: Transaction, order: Order | None) -> None:
+    # A later `pause` is already in force here, though the signer has yet to hear of it.
+    if not any(job.payload.get("pausing") for job in jobs.pending(tx.db, lane="pause")):
+        memos.PAUSED_BY.put(tx.db, order.by.name if order else None)
 
 
 def delegate(attempt: JobAttempt) -> None:

@@ -29,6 +29,7 @@ SHIPPER = Role(
         "accept-risk": JobHandler(ship.accept_risk, "ship"),
         "withdraw": JobHandler(pause_delegate.withdraw, "rooms"),
         "pause": JobHandler(pause_delegate.pause, "rooms"),
+        "recover-pause": JobHandler(pause_delegate.recover_pause, "rooms"),
         "delegate": JobHandler(pause_delegate.delegate, "rooms"),
     },
     free_text=_decline,

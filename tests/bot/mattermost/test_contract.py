@@ -224,6 +224,14 @@ def test_rooms_and_direct_chats_joined_while_we_were_down_are_read(rig):
         assert heard.posts[in_direct["id"]].direct_to == "scout"
 
 
+def test_a_room_that_was_archived_while_we_were_down_is_read(rig):
+    room = rig.room()
+    post = rig.lead.say(room, "@scout one last thing")
+    rig.chat.archive_room("scout", room)
+    with rig.listening() as heard:
+        assert heard.wait_for(post).room_id == room
+
+
 def test_1001_posts_while_we_are_down_arrive_in_order(rig):
     room, start = rig.room(), int(time.time() * 1000) - 2000
     rig.lead.invite(room, rig.team.admin.id)

@@ -98,6 +98,10 @@ def test_anyone_means_anyone_in_this_workspaces_rooms(bench):
     assert bench.state("F6") == "open"
     bench.lead.invite(bench.intake, colleague.id)
     assert "6 findings" in answer(colleague, colleague.direct(scout), "status")
+    for text in ("@scout status", "@scout why F6", "@scout start F6"):
+        overheard = answer(colleague, elsewhere, text)
+        assert "others may read it" in overheard and "MD5" not in overheard
+    assert bench.state("F6") == "open" and "start F1" in answer(colleague, elsewhere, "@scout help")
     bench.lead.call("DELETE", f"/channels/{bench.intake}/members/{colleague.id}")
     assert "may address me" in answer(colleague, colleague.direct(scout), "status")
 
@@ -122,6 +126,20 @@ def test_a_reply_under_the_question_is_a_constraint_and_small_talk_is_not(bench)
     reply = bench.author.say(room, "Old digests must stay readable.", thread=question["id"])
     assert "Noted as **C1**" in answer_to(bench, reply)["message"]
     assert thread_of(bench, lunch) == []
+
+
+def test_a_mention_made_as_its_room_is_archived_is_answered_in_intake(standin, tmp_path):
+    with served(tmp_path, Team(standin.url, standin.admin_token)) as bench:
+        bench.add_repo("service", hashing_service("a"), gate=False)
+        bench.up()
+        bench.ask(bench.lead, bench.intake, "@scout scan", "Scanned")
+        room, _ = start(bench, "F1")
+        # No answer can land while the server's lock is held, so both posts are there before any.
+        with standin.world.lock:
+            standin.post_as(bench.lead.id, room, "@shipper dismiss F1: only a cache key")
+            standin.post_as(bench.lead.id, room, "@migrator help")
+        late = bench.lead.wait_for(bench.intake, "The room of F1 was archived", seconds=60)
+        assert "waive" in late["message"]
 
 
 def test_a_room_opens_though_an_archived_channel_has_its_name(bench):
