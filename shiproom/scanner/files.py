@@ -11,6 +11,7 @@ from shiproom.scanner.algorithms import rule_file
 from shiproom.scanner.model import Gap, Options
 from shiproom.scanner.parsers import SUFFIXES
 from shiproom.scanner.runtimes.pin_files import is_pin_file
+from shiproom.scanner.settings.formats import format_of, may_hold_settings
 from shiproom.scanner.tracked import repository_top, submodules, tracked_paths
 from shiproom.scanner.tree import Tree
 
@@ -49,15 +50,11 @@ SIDE_FILES = re.compile(
 )
 KINDS = {
     **SUFFIXES,
-    **dict.fromkeys((".conf", ".cfg", ".nginx", ".vhost", ".htaccess", ".inc"), "server"),
     **dict.fromkeys((".pem", ".crt", ".cer", ".cert", ".key", ".pub", ".csr", ".der", ".p8"), "key"),
-    **dict.fromkeys((".yaml", ".yml", ".json", ".toml", ".env", ".properties", ".xml", ".ini"), "data"),
     **dict.fromkeys((".md", ".rst", ".txt", ".adoc"), "prose"),
 }
-TEMPLATE_SUFFIX = re.compile(r"\.(j2|jinja2?|tmpl|tpl|template|erb|in|example|sample|default)$")
-SERVER_PATH = re.compile(
-    r"(^|/)(sshd?_config|\.?ssh/config|(sites-(available|enabled)|conf\.d|nginx)/[^/]+)$"
-)
+# A file in a format of settings; one in no known format; and such a one that was asked for by name.
+SETTINGS_KINDS = ("settings", "other", "asked")
 KEY_NAME = re.compile(r"^(id_[a-z0-9_]+|.*_key|authorized_keys)$")
 UNKNOWN = {
     f".{suffix}": f"{name} is not a language that we read"
@@ -186,6 +183,10 @@ class Listing:
             self.pin_files.append(path)
         if name.endswith((".d.ts", ".d.mts", ".d.cts")):
             return
+        if kind == "other" and path != printable(path):
+            kind = None
+        if kind == "other" and asked:
+            kind = "asked"
         if kind and path == printable(path):
             self.entries.append(ScanFile(path, kind, self.tree.size(path), package))
         elif kind or asked or suffix in UNKNOWN:
@@ -197,18 +198,20 @@ class Listing:
             self.gaps.append(Gap(printable(path), f"larger than {HUGE_BYTES // 1_000_000} MB"))
 
     def _kind_without_suffix(self, path: str, name: str) -> str | None:
-        plain = TEMPLATE_SUFFIX.sub("", path)
-        if SERVER_PATH.search(plain) or plain.endswith((".conf", ".cfg")):
-            return "server"
-        if "." in name:
+        if name[name.rfind(".") :].lower() in UNKNOWN and not name.lower().startswith("dockerfile."):
             return None
+        if format_of(path):
+            return "settings"
+        other = "other" if may_hold_settings(name) else None
+        if "." in name:
+            return other
         if KEY_NAME.match(name):
             return "key"
         try:
             shebang = re.match(rb"#!.*\b(python|node)", self.tree.head(path, 100))
         except OSError:
-            return "data"
-        return {b"python": "python", b"node": "javascript"}[shebang[1]] if shebang else None
+            return "settings"
+        return {b"python": "python", b"node": "javascript"}[shebang[1]] if shebang else other
 
 
 def printable(path: str) -> str:

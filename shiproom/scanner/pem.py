@@ -15,6 +15,8 @@ BLOCK = re.compile(
     rb"-----BEGIN ([A-Z0-9 ]{0,20}(?:KEY|CERTIFICATE|REQUEST|PARAMETERS))-----"
     rb"((?:[^-]|-(?!----)){40,40000}+)-----END \1-----"
 )
+ENCODED_BEGIN = b"LS0tLS1CRUdJTi"
+ENCODED = re.compile(ENCODED_BEGIN + rb"[A-Za-z0-9+/]{60,}+=*")
 NOT_BASE64 = re.compile(rb"\\+[rn]|[\w-]+: [^\n\\]*|[^A-Za-z0-9+/=]")
 # Prose, code, a comment or an abridged example between the two lines.
 NOT_A_KEY = re.compile(rb"[a-z]{2} [a-z]+ [a-z]|[({]|\n\s*(\*|#|// )|\.\.\.")
@@ -30,6 +32,16 @@ def blocks(source: Source) -> Iterator[Sighting]:
         if len(body) >= 40 and not NOT_A_KEY.search(match[2]):
             for algorithm in contents(label, body):
                 yield Sighting(*match.span(), label, algorithm, "load", snippet=f"BEGIN {label}")
+
+
+def encoded_blocks(source: Source) -> Iterator[Sighting]:
+    """PEM in Base64 once more, as a Kubernetes Secret or a kubeconfig holds it."""
+    for match in ENCODED.finditer(source.data) if ENCODED_BEGIN in source.data else ():
+        text = match[0].rstrip(b"=")
+        text = text[:-1] if len(text) % 4 == 1 else text
+        inner = Source(source.path, binascii.a2b_base64(text + b"=="))
+        for each in {(each.api, each.algorithm): each for each in blocks(inner)}.values():
+            yield each._replace(start=match.start(), end=match.end())
 
 
 def ssh_keys(source: Source) -> Iterator[Sighting]:

@@ -5,16 +5,18 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 from shiproom.errors import ShiproomError
-from shiproom.scanner import pem, servers
+from shiproom.scanner import pem
 from shiproom.scanner.detect.prefilter import words_to_look_at
 from shiproom.scanner.detect.sites import SiteSearch
-from shiproom.scanner.files import ScanFile
+from shiproom.scanner.files import HUGE_BYTES, SETTINGS_KINDS, ScanFile
 from shiproom.scanner.generated import is_generated
 from shiproom.scanner.inputs import Dependency, Inputs
 from shiproom.scanner.model import Location, Use
 from shiproom.scanner.resolve.project import Project
 from shiproom.scanner.rulebook import rulebook
 from shiproom.scanner.runtimes.sites import Site, protocol_sites
+from shiproom.scanner.settings.formats import PROGRAMS, format_of
+from shiproom.scanner.settings.signs import has_code_settings, is_worth_parsing
 from shiproom.scanner.sighting import Sighting
 from shiproom.scanner.source import Source, Unreadable
 from shiproom.scanner.syntax import SYNTAXES
@@ -27,6 +29,8 @@ class FileResult(NamedTuple):
     claimed: frozenset[Location] = frozenset()
     in_part: str = ""
     unread: str = ""
+    # It was only looked through, and holds no setting or key. It does not count as read.
+    is_idle: bool = False
     is_generated: bool = False
     sites: tuple[Site, ...] = ()
     # The cause may be this run's, such as a lack of memory, so the result is not cached.
@@ -79,7 +83,10 @@ class Reader:
         try:
             source = self.inputs.source(entry.path)
         except Unreadable as reason:
-            return FileResult(entry.path, unread=str(reason))
+            is_idle = entry.kind == "other" and entry.size <= HUGE_BYTES
+            return FileResult(entry.path, unread="" if is_idle else str(reason), is_idle=is_idle)
+        if entry.kind in SETTINGS_KINDS:
+            return read_settings_file(source, entry.kind, self.options)
         uses = list(setting_uses(source, list(outside_code(source, entry.kind)), self.options))
         if entry.kind not in SYNTAXES:
             return FileResult(entry.path, uses)
@@ -116,10 +123,27 @@ class Reader:
         return self._project
 
 
+def read_settings_file(source: Source, kind: str, options: Options) -> FileResult:
+    sightings, gap, is_understood = list(outside_code(source, kind)), "", False
+    if is_worth_parsing(source):
+        # Imported here, so that a scan of code alone does without the parsers.
+        from shiproom.scanner.settings.files import read_settings
+
+        found = read_settings(source)
+        sightings, gap, is_understood = sightings + found.sightings, found.gap, bool(found.understood)
+    uses = list(setting_uses(source, sightings, options))
+    is_idle = not (uses or gap or is_understood or format_of(source.path) in PROGRAMS)
+    if is_idle and kind == "asked":
+        return FileResult(source.path, unread="not a kind of file that we read")
+    return FileResult(source.path, uses, in_part=gap, is_idle=is_idle)
+
+
 def outside_code(source: Source, kind: str) -> Iterator[tuple[str, Sighting]]:
-    yield from (("pem", each) for each in pem.blocks(source))
-    if kind == "server":
-        yield from servers.settings(source)
+    yield from (("pem", each) for each in (*pem.blocks(source), *pem.encoded_blocks(source)))
+    if kind in SYNTAXES and has_code_settings(source.data):
+        from shiproom.scanner.settings.in_code import read_code_settings
+
+        yield from read_code_settings(source, kind).sightings
     elif kind == "key":
         is_der = source.data[:1] == b"0" and not source.data[:4].isascii()
         yield from (("pem", each) for each in (pem.binary(source) if is_der else pem.ssh_keys(source)))

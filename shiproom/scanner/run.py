@@ -82,7 +82,7 @@ def scan(
     uses, sites = distinct_uses(outcomes), {each.path: each.sites for each in outcomes if each.sites}
     pinned = take_inventory(inputs, listing.pin_files, sites, uses)
     report = build_report(
-        uses + pinned.uses, coverage(listing, entries, outcomes), listing.options, lifetimes.of
+        uses + pinned.uses, coverage(listing, outcomes), listing.options, lifetimes.of
     )
     if store and cached.has_news and not tree.has_changed:
         store.save(cached.to_json())
@@ -120,10 +120,8 @@ def distinct_uses(outcomes: list[FileResult]) -> list[Use]:
     return calls + [use for use in names if use.via or use.literal not in counted[use.api]]
 
 
-def coverage(listing: Listing, entries: list[ScanFile], outcomes: list[FileResult]) -> Coverage:
-    """Data files are only searched for keys, so they count only when they hold one or cannot be read."""
-    data = {each.path for each in entries if each.kind == "data"}
-    counted = [each for each in outcomes if each.uses or each.unread or each.path not in data]
+def coverage(listing: Listing, outcomes: list[FileResult]) -> Coverage:
+    counted = [each for each in outcomes if not each.is_idle]
     unread = [*listing.gaps, *(Gap(each.path, each.unread) for each in counted if each.unread)]
     in_part = [Gap(each.path, each.in_part) for each in counted if each.in_part]
     return Coverage(

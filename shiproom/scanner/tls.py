@@ -9,6 +9,8 @@ VERSION = re.compile(r"(?i)(ssl|tls)_?v?(\d)[._]?(\d)?")
 SEPARATORS = re.compile(r"[\s:,/]+")
 VERSIONS = ("SSL 2", "SSL 3", "TLS 1.0", "TLS 1.1", "TLS 1.2", "TLS 1.3")
 TLS_1_0, TLS_1_2, TLS_1_3 = 2, 4, 5
+# OpenSSL has been built without SSL 3 since 1.1.0.
+ALL = frozenset(range(TLS_1_0, TLS_1_3 + 1))
 ON_THE_WIRE = {0x300: "SSLv3", 0x301: "TLSv1", 0x302: "TLSv1.1", 0x303: "TLSv1.2", 0x304: "TLSv1.3"}
 NO_CIPHER = re.compile(r"(?i)(^|[-_])(e?NULL|aNULL|EXP(ORT)?\d*|anon|ADH|AECDH)([-_]|$)")
 
@@ -20,7 +22,8 @@ def assess(kind: str, values: Sequence[str]) -> list[Algorithm]:
 
 def version_of(word: str) -> int | None:
     """An index into VERSIONS. "SSLv23" means any version."""
-    match = VERSION.search(word)
+    # Java's "SSLv2Hello" is a form of greeting, and no version.
+    match = VERSION.search(word.removesuffix("SSLv2Hello"))
     name = match and f"{match[1].upper()} {match[2]}" + (
         f".{match[3] or 0}" if match[2] == "1" else match[3] or ""
     )
@@ -56,11 +59,11 @@ def _floor(version: int) -> list[Algorithm]:
 
 
 def protocols(words: Sequence[str]) -> list[Algorithm]:
-    """A list of versions. Apache's may say `all`, and add or remove with a sign."""
-    enabled: set[int] = set()
+    """A list of versions. Apache's may say `all`, and add or remove with a sign. Some only remove."""
+    enabled = set(ALL) if all(word[0] in "!-" for word in words) else set()
     for word in words:
-        named = {TLS_1_2, TLS_1_3} if word.lower().lstrip("+-") == "all" else set(versions([word]))
-        enabled = enabled - named if word.startswith("-") else enabled | named
+        named = ALL if word.lower().lstrip("+-") == "all" else set(versions([word]))
+        enabled = enabled - named if word[0] in "!-" else enabled | named
     return _ceiling(max(enabled)) + _floor(min(enabled)) if enabled else []
 
 
@@ -71,7 +74,15 @@ def switched_off(words: Sequence[str]) -> list[Algorithm]:
 def groups(words: Sequence[str]) -> list[Algorithm]:
     """With a hybrid group first, the classical ones serve only peers that know no better."""
     offered = [word.lstrip("*?") for word in words if not word.startswith("-")]
-    if not offered or offered[0].lower() in ("auto", "default"):
+    drafts = [word for word in offered if "kyber" in word.lower()]
+    offered = [word for word in offered if word not in drafts]
+    if offered and offered[0].lower() in ("auto", "default"):
+        is_removed = "-x25519mlkem768" in map(str.lower, words)
+        return [Algorithm("TLS", "hybrid group switched off", "tls", "vulnerable")] if is_removed else []
+    if drafts and not any(each.family in POST_QUANTUM for each in identify("".join(offered[:1]))):
+        # Today's clients no longer offer Kyber as it was before the standard.
+        return [Algorithm("TLS", f"draft group ({drafts[0]})", "tls", "vulnerable")]
+    if not offered:
         return []
     preferred = [each for each in identify(offered[0]) if each.family in POST_QUANTUM]
     if preferred:
@@ -82,8 +93,9 @@ def groups(words: Sequence[str]) -> list[Algorithm]:
 def ciphers(words: Sequence[str]) -> list[Algorithm]:
     """Suites touch TLS 1.2 and below, so only what is broken there counts."""
     found: list[Algorithm] = []
+    banned = {each.name for word in words if re.fullmatch(r"!\w+", word) for each in identify(word[1:])}
     for word in words:
-        if word[0] in "!-+@":
+        if word[0] in "!-+@" or any(each.name in banned for each in identify(word)):
             continue
         found += [each for each in identify(word) if each.status == "broken" and each.family != "SHA-1"]
         if NO_CIPHER.search(word):

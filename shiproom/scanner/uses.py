@@ -83,13 +83,15 @@ def setting_uses(source: Source, found: list[tuple[str, Sighting]], options: Opt
 
     def in_comment(offset: int) -> bool:
         before = source.data[source.line_starts[source.line(offset) - 1] : offset]
-        return b"#" in before or b"//" in before
+        return any(sign in before for sign in (b"#", b"//", b"/*", b"<!--")) or before.lstrip()[:1] == b";"
 
     markers = find_markers(source, in_comment) if found else {}
+    signs_twice = any(each.algorithm.family in ("ML-DSA", "SLH-DSA") for _, each in found)
     for language, sighting in found:
         use = plain_use(source, language, sighting, options)
-        own = (markers.get(use.line) or markers.get(use.end_line, [])) if use.status != "ok" else []
-        yield with_markers(use, own, partial(objection_to_setting, use), options)
+        lines = (use.line, source.line(use.start_byte), use.end_line) if use.status != "ok" else ()
+        own = [marker for line in lines for marker in markers.get(line, ())]
+        yield with_markers(use, own, partial(objection_to_setting, use, signs_twice), options)
 
 
 def code_uses(search: SiteSearch, options: Options) -> Iterator[Use]:

@@ -30,12 +30,22 @@ OLD_KEYS = (
 )
 
 
-def objection_to_setting(use: Use, marker: Marker) -> str:
+def objection_to_setting(use: Use, signs_twice: bool, marker: Marker) -> str:
     """For settings and keys, where no code shows which way the data goes."""
     if use.language == "pem" and marker.status in ("legacy-read", "not-security"):
         return ""
+    is_offered = (
+        use.purpose in ("tls", "key-exchange") or use.language == "openssh" or "ssh" in use.api.lower()
+    )
     if marker.status == "fallback" and use.language != "pem":
-        return "put a hybrid group first, and the classical ones need no marker"
+        return "put a hybrid group first, and the classical ones need no marker" if is_offered else ALONE
+    holds = {
+        "legacy-read": use.side == "read",
+        "not-security": use.purpose == "key" or (use.family not in PUBLIC_KEY and not is_offered),
+        "dual-sign": signs_twice and use.purpose in ("signature", "key"),
+    }
+    if holds.get(marker.word):
+        return ""
     return "this serves new traffic too"
 
 

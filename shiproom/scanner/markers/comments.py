@@ -16,7 +16,7 @@ from shiproom.scanner.syntax.base import ancestors, covers, kind
 
 SPACE = rb"(?:[ \t]|\xc2\xa0)"
 MARKER = re.compile(rb"(?i)shiproom:%b*([a-z][a-z_-]*)(?:%b+until:?%b+([\w/.-]*\w))?" % (SPACE, SPACE, SPACE))
-COMMENT_LINE = re.compile(rb"\s*(#|//|/\*|\*)")
+COMMENT_LINE = re.compile(rb"\s*(#|//|/\*|\*|<!--|;\s*shiproom)")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 MAX_COMMENT_LINES = 40
 

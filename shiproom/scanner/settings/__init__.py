@@ -1,0 +1,1 @@
+"""Deployment settings: each format is parsed into entries, and `rules/settings.toml` says what they mean."""

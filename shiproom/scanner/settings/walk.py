@@ -1,0 +1,196 @@
+"""Goes through a file's entries, and into the scripts, options and whole files that their values hold."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from importlib import import_module
+
+from shiproom.scanner.algorithms import rule_file
+from shiproom.scanner.settings import commands, keys, servers, values
+from shiproom.scanner.settings.entries import COMMAND, Entry, Malformed, Word
+from shiproom.scanner.settings.formats import SHEBANG, format_of
+from shiproom.scanner.settings.found import Found
+from shiproom.scanner.settings.keys import pattern, spelled
+from shiproom.scanner.settings.lines import line_entries
+from shiproom.scanner.settings.signs import has_signs
+from shiproom.scanner.settings.templates import with_default
+
+# A format's module and function. Each is imported when a file first needs it.
+PARSERS = {
+    "yaml": ("yaml_files", "yaml_entries"),
+    "json": ("yaml_files", "json_entries"),
+    "terraform": ("hcl", "hcl_entries"),
+    "xml": ("xml_files", "xml_entries"),
+    "shell": ("shell", "shell_entries"),
+    "dockerfile": ("shell", "dockerfile_entries"),
+    "make": ("shell", "makefile_entries"),
+}
+MAX_NESTED_TEXTS = 5
+NAME_KEYS, VALUE_KEYS = ("name", "key", "parameter-key", "option-name"), ("value", "parameter-value")
+# Their value is that of the key above: a variable's default, or a list in a wrapper.
+TRANSPARENT = ("", "default", "value", "items", "item")
+RUNS = re.compile(r"(^|-)(command|cmd|args|argv|arguments|entrypoint|flags|opts|options)$")
+SCRIPTS = re.compile(r"(^|-)(command|cmd|args|run|script|shell|runcmd|user-data|inline|exec-start(-pre)?)s?$")
+OPTION = re.compile(
+    r"""(?<![^\s"'=])(?:-D|--?)?(?P<key>[A-Za-z][\w.-]*+)=(?P<value>"[^"]*"|'[^']*'|[^\s"']+)"""
+)
+REPLACEMENT = re.compile(
+    r"s([/|#@,])(?:\\.|(?!\1).)*\1(?P<new>(?:\\.|(?!\1).)*)\1|(?:^|[$/\d])[aic][\\ ](?P<line>.*)"
+)
+
+
+class Walk:
+    def __init__(self, found: Found, language: str) -> None:
+        self.found, self.language, self.depth = found, language, 0
+
+    def text(self, text: Word, form: str, above: str = "") -> None:
+        """Raises Malformed where the text is not in that format."""
+        if form in PARSERS:
+            module, function = PARSERS[form]
+            entries = getattr(import_module(f"shiproom.scanner.settings.{module}"), function)(text)
+            if form in ("yaml", "json"):
+                entries = [each for each in entries if not is_report(each)]
+        else:
+            taken = servers.read_directives(text, self.found, form)
+            line = self.found.source.line
+            entries = [
+                section._replace(
+                    children=[each for each in section.children if line(each.start) not in taken]
+                )
+                for section in line_entries(text)
+            ]
+        self.entries(entries, above)
+
+    def entries(self, entries: Sequence[Entry], above: str) -> None:
+        # Only the neighbours in a small table belong together, as an algorithm and its length do.
+        beside = entries if len(entries) < 30 else ()
+        for entry in entries:
+            name = spelled(entry.key)
+            if pattern("passed_over").search(name):
+                continue
+            if entry.words:
+                self._value(entry, above, beside)
+            if entry.children:
+                self._table(entry, f"{above}-{name}".strip("-")[-300:])
+
+    def _table(self, entry: Entry, path: str) -> None:
+        kind = next((each for each in entry.children if each.key in ("kind", "Type") and each.words), None)
+        if kind:
+            resource = spelled(kind.words[0].text)
+            keys.judge_defaults(entry._replace(start=kind.start), resource, self.language, self.found)
+            path = f"{path}-{resource}".strip("-")
+        elif entry.key.startswith("resource."):
+            keys.judge_defaults(entry, spelled(entry.key), self.language, self.found)
+        children = [
+            each._replace(key=entry.key.removeprefix("variable."))
+            if each.words and spelled(each.key) in TRANSPARENT and entry.key
+            else each
+            for each in named_values(entry.children)
+        ]
+        self.entries(children, path)
+
+    def _value(self, entry: Entry, above: str, beside: Sequence[Entry]) -> None:
+        if keys.judge(entry, above, beside, self.language, self.found):
+            return
+        if entry.key == COMMAND or (len(entry.words) > 1 and RUNS.search(spelled(entry.key))):
+            self._command(entry.words, above)
+        else:
+            for word in entry.words:
+                self._word(entry, word, above)
+
+    def _command(self, words: Sequence[Word], above: str) -> None:
+        if commands.runs_nothing(words):
+            return
+        commands.read_command(words, self.language, self.found)
+        is_sed = any(word.text == "sed" for word in words[:2])
+        for word, following in zip(words, [*words[1:], None], strict=True):
+            if is_sed:
+                for each in REPLACEMENT.finditer(word.text[:2000]):
+                    self._nested(word.part(*each.span(each.lastgroup or 0)).unescaped(), "conf", above)
+            elif following and re.fullmatch(r"--[\w.-]+", word.text) and not following.text.startswith("-"):
+                keys.judge(Entry(word.text, word.start, [following]), "", (), self.language, self.found)
+            else:
+                self._word(Entry("", word.start), word, commands.program_of(words[0])[:40])
+
+    def _word(self, entry: Entry, word: Word, above: str) -> None:
+        """A value that no rule knows by its key may speak for itself."""
+        word = with_default(word)
+        if word.text.startswith(tuple(rule_file("policies")["prefixes"])):
+            if (algorithms := values.policy(word.text)) is not None:
+                name = Word(entry.key or "policy", entry.start)
+                self.found.add(self.language, name, word, algorithms, shown_at=word.start)
+        elif meaning := commands.command_rules()["node"]["means"].get(word.text):
+            self.found.add(
+                self.language, Word("node", word.start), word, values.READERS[meaning[0]](meaning[1]) or []
+            )
+        elif ("=" in word.text or " " in word.text or "\n" in word.text) and has_signs(word.text.encode()):
+            self._inner(entry.key, word, above)
+
+    def _inner(self, key: str, word: Word, above: str) -> None:
+        text = word.text.strip()
+        runs = not commands.programs().isdisjoint(re.findall(r"[\w-]+", text))
+        if "\n" in text and (form := format_of(key)):
+            self._nested(word, form, "", must_parse=True)
+        elif SHEBANG.match(text) or SCRIPTS.search(spelled(key)) or (runs and re.search(r" -\w", text)):
+            self._nested(word, "shell", "")
+        elif "\n" in text or text[:1] == "{":
+            is_yaml = re.match(r"""(?:\s*#.*\n)*+\s*(\{\s*"|---|(- )?["']?[\w./-]+["']?:\s)""", text)
+            if not (is_yaml and self._nested(word, "yaml", spelled(key))):
+                self._nested(word, "conf", spelled(key))
+        elif not servers.read_directives(word, self.found, "conf"):
+            self._options(word, above)
+
+    def _options(self, word: Word, above: str) -> None:
+        """`-Dname=value`, `--name=value` and `NAME=value`, as in JAVA_OPTS or a Compose file's list."""
+        if whole := re.match(r"([A-Z][A-Z0-9_]*)=(?!.* [A-Z_]+=)|(\w[\w.-]*) += *", word.text):
+            options = [Entry(whole[1] or whole[2], word.start, [word.part(whole.end()).unquoted()])]
+        else:
+            options = [
+                Entry(
+                    each["key"], word.start + each.start("key"), [word.part(*each.span("value")).unquoted()]
+                )
+                for each in OPTION.finditer(word.text)
+            ]
+        if self.depth < MAX_NESTED_TEXTS:
+            self.depth += 1
+            self.entries(options, above if above in ("ssh", "scp", "sftp") else "")
+            self.depth -= 1
+        for each in re.finditer(r"--tls-m\S+", word.text):
+            self._word(Entry("", word.start), word.part(*each.span()), "") if "=" not in each[0] else None
+
+    def _nested(self, word: Word, form: str, above: str, must_parse: bool = False) -> bool:
+        if self.depth >= MAX_NESTED_TEXTS:
+            self.found.gaps.append((word.start, "holds settings that are nested too deeply"))
+            return True
+        self.depth += 1
+        try:
+            self.text(word, form, above)
+        except Malformed as error:
+            if must_parse or form == "shell":
+                self.salvage(word, error)
+            return False
+        finally:
+            self.depth -= 1
+        return True
+
+    def salvage(self, text: Word, error: Malformed) -> None:
+        """What does not parse is read line by line. If it looks as if it set cryptography, it is named."""
+        before = len(self.found.sightings)
+        with suppress(Malformed):
+            self.text(text, "conf")
+        if len(self.found.sightings) > before or pattern("unread").search(text.text):
+            self.found.gaps.append((error.offset, f"has {error}, so settings may be missed"))
+
+
+def is_report(document: Entry) -> bool:
+    return any(each.key in rule_file("settings")["reports"] for each in document.children)
+
+
+def named_values(entries: Sequence[Entry]) -> Iterator[Entry]:
+    """`name: GODEBUG` beside `value: x` is the setting `GODEBUG: x`, at the value's line."""
+    name = next((each for each in entries if spelled(each.key) in NAME_KEYS and len(each.words) == 1), None)
+    for entry in entries:
+        if name and spelled(entry.key) in VALUE_KEYS:
+            yield entry._replace(key=name.words[0].text)
+        elif entry is not name:
+            yield entry
