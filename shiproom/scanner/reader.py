@@ -129,7 +129,11 @@ def read_settings_file(source: Source, kind: str, options: Options) -> FileResul
         # Imported here, so that a scan of code alone does without the parsers.
         from shiproom.scanner.settings.files import read_settings
 
-        found = read_settings(source)
+        try:
+            found = read_settings(source)
+        except (LookupError, ValueError, RecursionError) as error:
+            uses = list(setting_uses(source, sightings, options))
+            return FileResult(source.path, uses, unread=f"its analysis failed ({type(error).__name__})")
         sightings, gap, is_understood = sightings + found.sightings, found.gap, bool(found.understood)
     uses = list(setting_uses(source, sightings, options))
     is_idle = not (uses or gap or is_understood or format_of(source.path) in PROGRAMS)

@@ -81,9 +81,7 @@ def scan(
     lifetimes = Lifetimes(inputs, documents, cached.remember)
     uses, sites = distinct_uses(outcomes), {each.path: each.sites for each in outcomes if each.sites}
     pinned = take_inventory(inputs, listing.pin_files, sites, uses)
-    report = build_report(
-        uses + pinned.uses, coverage(listing, outcomes), listing.options, lifetimes.of
-    )
+    report = build_report(uses + pinned.uses, coverage(listing, outcomes), listing.options, lifetimes.of)
     if store and cached.has_news and not tree.has_changed:
         store.save(cached.to_json())
     return replace(report, protocols=pinned.protocols, libraries=pinned.libraries)
