@@ -11,7 +11,7 @@ from shiproom.scanner.detect.sites import SiteSearch
 from shiproom.scanner.files import HUGE_BYTES, SETTINGS_KINDS, ScanFile
 from shiproom.scanner.generated import is_generated
 from shiproom.scanner.inputs import Dependency, Inputs
-from shiproom.scanner.model import Location, Use
+from shiproom.scanner.model import Location, Options, Use
 from shiproom.scanner.resolve.project import Project
 from shiproom.scanner.rulebook import rulebook
 from shiproom.scanner.runtimes.sites import Site, protocol_sites
