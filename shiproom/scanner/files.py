@@ -45,6 +45,8 @@ SIDE_FOLDERS = frozenset(
 BUILD_FOLDERS = frozenset({"dist", "build", "target", ".next"})
 # A file of any kind is named from this size on, since nobody should take it for read.
 HUGE_BYTES = 100_000_000
+# A larger file of no known format is not looked through.
+OTHER_BYTES = 1_000_000
 SIDE_FILES = re.compile(
     r"^(tests?([_-].*)?|.*_test|conftest)\.py$|_test\.go$|(^tests?|\.(test|spec|min|bundle))\.[cm]?[jt]sx?$"
 )
@@ -183,7 +185,7 @@ class Listing:
             self.pin_files.append(path)
         if name.endswith((".d.ts", ".d.mts", ".d.cts")):
             return
-        if kind == "other" and path != printable(path):
+        if kind == "other" and (path != printable(path) or self.tree.size(path) > OTHER_BYTES):
             kind = None
         if kind == "other" and asked:
             kind = "asked"

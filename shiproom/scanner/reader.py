@@ -8,7 +8,7 @@ from shiproom.errors import ShiproomError
 from shiproom.scanner import pem
 from shiproom.scanner.detect.prefilter import words_to_look_at
 from shiproom.scanner.detect.sites import SiteSearch
-from shiproom.scanner.files import HUGE_BYTES, SETTINGS_KINDS, ScanFile
+from shiproom.scanner.files import SETTINGS_KINDS, ScanFile
 from shiproom.scanner.generated import is_generated
 from shiproom.scanner.inputs import Dependency, Inputs
 from shiproom.scanner.model import Location, Options, Use
@@ -83,7 +83,7 @@ class Reader:
         try:
             source = self.inputs.source(entry.path)
         except Unreadable as reason:
-            is_idle = entry.kind == "other" and entry.size <= HUGE_BYTES
+            is_idle = entry.kind == "other"
             return FileResult(entry.path, unread="" if is_idle else str(reason), is_idle=is_idle)
         if entry.kind in SETTINGS_KINDS:
             return read_settings_file(source, entry.kind, self.options)
