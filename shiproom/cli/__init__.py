@@ -1,1 +1,4 @@
 """Commands: parse, call, print."""
+
+# These start without Typer.
+SELF_PARSING = ("judge", "scan")

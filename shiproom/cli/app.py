@@ -1,4 +1,4 @@
-"""The Typer application: the options before any subcommand, and the way through to `judge`."""
+"""The Typer application: the options before any subcommand, and the way through to `judge` and `scan`."""
 
 from collections.abc import Callable, Mapping
 from importlib import import_module
@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from shiproom.cli import SELF_PARSING
 
 
 def show_version(wanted: bool) -> None:
@@ -51,7 +53,7 @@ def build_app(commands: Mapping[str, str]) -> typer.Typer:
         command = getattr(import_module(f"shiproom.cli.{module}"), attribute)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
-        elif name == "judge":
+        elif name in SELF_PARSING:
             add_self_parsing(app, name, command)
         else:
             app.command(name)(command)

@@ -1,8 +1,10 @@
 """The `shiproom` command. A subcommand's module is imported only when it is needed."""
 
 import sys
+from importlib import import_module
 from pathlib import Path
 
+from shiproom.cli import SELF_PARSING
 from shiproom.errors import ShiproomError
 
 # Command name: the module in this package, and its function or Typer group.
@@ -46,10 +48,9 @@ def main() -> None:
     folder, words = split_folder_option(sys.argv[1:])
     names = words[:1] if words and words[0] in COMMANDS else list(COMMANDS)
     try:
-        if names == ["judge"]:
-            from shiproom.cli.judge import judge
-
-            sys.exit(judge(Path(*folder[1:]), words[1:]))
+        if len(names) == 1 and names[0] in SELF_PARSING:
+            command = getattr(import_module(f"shiproom.cli.{names[0]}"), names[0])
+            sys.exit(command(Path(*folder[1:]), words[1:]))
         from shiproom.cli.app import build_app
 
         build_app({name: COMMANDS[name] for name in names})(folder + words, prog_name="shiproom")

@@ -1,4 +1,4 @@
-"""`shiproom scan`."""
+"""`shiproom scan`. It parses with argparse, since loading Typer would cost as much as a whole rescan."""
 
 from __future__ import annotations
 
@@ -7,74 +7,83 @@ import json
 import os
 import sys
 import time
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
-
-import typer
+from typing import TYPE_CHECKING
 
 from shiproom.errors import ShiproomError
 
 if TYPE_CHECKING:
     from shiproom.scanner import ScanReport, Use
 
-Format = Literal["table", "json", "cbom", "sarif"]
-Threshold = Literal["broken", "vulnerable", "below-policy", "review"]
 
-
-def scan(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Folders or files.")],
-    output: Annotated[Format, typer.Option("--format", help="How to print the report.")] = "table",
-    include_all: Annotated[
-        bool, typer.Option("--all", help="Read tests, vendored code and untracked builds too.")
-    ] = False,
-    profile: Annotated[Literal["nist", "cnsa2"], typer.Option(help="The policy to judge by.")] = "nist",
-    migration_years: Annotated[int, typer.Option(min=0, max=100, help="How long a migration takes.")] = 3,
-    quantum_year: Annotated[
-        int, typer.Option(min=2000, max=2200, help="When a quantum computer arrives.")
-    ] = 2035,
-    cbom_version: Annotated[Literal["1.7", "1.6"], typer.Option(help="The CycloneDX version.")] = "1.7",
-    baseline: Annotated[
-        Path | None, typer.Option(help="An earlier JSON report. Only what is new can fail.")
-    ] = None,
-    fail_on: Annotated[
-        Threshold | None, typer.Option(help="Exit with 1 on this status or a graver one.")
-    ] = None,
-    no_cache: Annotated[
-        bool, typer.Option("--no-cache", help="Neither use nor keep earlier results.")
-    ] = False,
-) -> None:
+def scan(_workspace: Path, words: list[str]) -> int:
     """List the cryptography in source code, server settings and key files. Needs no workspace.
 
     Example: shiproom scan . --baseline crypto-baseline.json --fail-on vulnerable
     """
+    # A scan makes millions of small objects and hardly any cycles.
+    gc.set_threshold(200_000)
+    asked = parse(words)
     from shiproom import scanner
     from shiproom.scanner.cache.store import user_cache
 
-    # A scan makes millions of small objects and hardly any cycles.
-    gc.set_threshold(200_000)
-    before = read_baseline(baseline) if baseline else None
-    root, only = common_root(paths)
-    options = scanner.Options(profile, migration_years, quantum_year, include_all=include_all)
-    cache = None if no_cache else user_cache()
+    before = read_baseline(asked.baseline) if asked.baseline else None
+    root, only = common_root(asked.paths)
+    options = scanner.Options(asked.profile, asked.migration_years, asked.quantum_year, include_all=asked.all)
+    cache = None if asked.no_cache else user_cache()
     report = scanner.scan(
         root, options, only=only, cache=cache, progress=progress_line(), seconds=float("inf")
     )
     gc.freeze()
     new = scanner.new_uses(within(before, root, only), report) if before else None
-    print(rendered(report, output, root, cbom_version, new))
+    print(rendered(report, asked.format, root, asked.cbom_version, new))
     if report.verdict == "not-assessed":
         raise ShiproomError(
             "Nothing was assessed. Check the path; --all reads tests, vendored code and untracked builds too."
         )
-    threshold = fail_on or ("below-policy" if baseline else None)
+    threshold = asked.fail_on or ("below-policy" if before else None)
     failing = scanner.OPEN[: scanner.OPEN.index(threshold) + 1] if threshold else ()
-    if failures := [
-        use for use in (report.uses if new is None else new) if use.finding and use.status in failing
-    ]:
+    failures = [use for use in (report.uses if new is None else new) if use.finding and use.status in failing]
+    if failures:
         print(f"Failed: {len(failures)} {'new ' if before else ''}at {threshold} or graver.", file=sys.stderr)
-        raise typer.Exit(1)
+    return 1 if failures else 0
+
+
+def parse(words: list[str]) -> Namespace:
+    description, _, example = (scan.__doc__ or "").partition("\n\n")
+    parser = ArgumentParser("shiproom scan", description=description, epilog=example, allow_abbrev=False)
+    add = parser.add_argument
+    add("paths", metavar="PATH", type=Path, nargs="+", help="Folders or files.")
+    add("--all", action="store_true", help="Read tests, vendored code and untracked builds too.")
+    for option, choices, meaning in (
+        ("--format", ("table", "json", "cbom", "sarif"), "How to print the report."),
+        ("--profile", ("nist", "cnsa2"), "The policy to judge by."),
+        ("--cbom-version", ("1.7", "1.6"), "The CycloneDX version."),
+    ):
+        add(option, choices=choices, default=choices[0], help=f"{meaning} Default: %(default)s.")
+    for option, check, default, meaning in (
+        ("--migration-years", between(0, 100), 3, "How long a migration takes."),
+        ("--quantum-year", between(2000, 2200), 2035, "When a quantum computer arrives."),
+    ):
+        add(option, metavar="N", type=check, default=default, help=f"{meaning} Default: %(default)s.")
+    add("--baseline", metavar="FILE", type=Path, help="An earlier JSON report. Only what is new can fail.")
+    thresholds = "broken", "vulnerable", "below-policy", "review"
+    add("--fail-on", choices=thresholds, help="Exit with 1 on this status or a graver one.")
+    add("--no-cache", action="store_true", help="Neither use nor keep earlier results.")
+    # Mixing paths and options would lose the meaning of `--`.
+    return parser.parse_args(words) if "--" in words else parser.parse_intermixed_args(words)
+
+
+def between(lowest: int, highest: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not lowest <= int(text) <= highest:
+            raise ArgumentTypeError(f"{text} is not from {lowest} to {highest}")
+        return int(text)
+
+    return number
 
 
 def common_root(paths: list[Path]) -> tuple[Path, list[str]]:
@@ -112,14 +121,15 @@ def within(baseline: ScanReport, root: Path, only: list[str]) -> ScanReport:
 
 
 def rendered(
-    report: ScanReport, output: Format, root: Path, cbom_version: str, new: tuple[Use, ...] | None
+    report: ScanReport, output: str, root: Path, cbom_version: str, new: tuple[Use, ...] | None
 ) -> str:
     from shiproom.scanner import to_cbom, to_sarif
     from shiproom.scanner.output.sarif import overflow
-    from shiproom.scanner.output.table import to_table
     from shiproom.scanner.tracked import repository_top
 
     if output == "table":
+        from shiproom.scanner.output.table import to_table
+
         return to_table(report, new)
     if output == "cbom":
         document = to_cbom(report, root.name or "root", cbom_version)

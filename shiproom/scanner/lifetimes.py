@@ -56,6 +56,7 @@ LENGTH_OF_TIME = re.compile(rf"[\s-](?:{'|'.join(UNITS)}|forever|indefinitely|pe
 COMMENT = re.compile(
     r'(?:^|\s)(?:#|//)(.*(?:\n[ \t]*(?:#|//).*)*)|"""((?s:.{0,4000}?))"""|/\*((?s:.{0,4000}?))\*/'
 )
+WHOLE = re.compile(r"(?s).+")
 VAGUE_NAMES = frozenset(
     [
         "init",
@@ -138,7 +139,7 @@ class Lifetimes:
         return [Lifetime(**each) for each in stated]
 
     def _read_comments(self, path: str) -> list[dict[str, Any]]:
-        text, found = self._text(path), []
+        text, found = self._text(path, COMMENT), []
         for comment in COMMENT.finditer(text):
             body = comment.lastindex or 0
             if RETENTION.search(comment[body].lower()):
@@ -161,7 +162,7 @@ class Lifetimes:
         return found
 
     def _read_document(self, path: str) -> list[list[Any]]:
-        return [[vars(each), heading] for each, heading in self._statements(path, self._text(path), 0)]
+        return [[vars(each), heading] for each, heading in self._statements(path, self._text(path, WHOLE), 0)]
 
     def _statements(self, path: str, text: str, lines_before: int) -> Iterator[tuple[Lifetime, str]]:
         """Each with the heading above it. A table's header speaks for its rows."""
@@ -176,13 +177,18 @@ class Lifetimes:
                 line, position = line + text.count("\n", position, start), start
                 yield Lifetime(years, f"{path}:{line}", quote[:300]), heading
 
-    def _text(self, path: str) -> str:
+    def _text(self, path: str, parts: re.Pattern[str]) -> str:
+        """Masked, which is slow. So it is empty unless one of these parts may state a lifetime."""
         try:
             data = self.inputs.source(path).data
         except Unreadable:
             return ""
         text = plain_spelling(data.decode("utf-8-sig", errors="replace"))
-        return Secrets.found_in(text).mask(text) if LENGTH_OF_TIME.search(text.lower()) else ""
+        lower = text.lower()
+        if not LENGTH_OF_TIME.search(lower):
+            return ""
+        timed = (each[0] for each in parts.finditer(lower) if LENGTH_OF_TIME.search(each[0]))
+        return Secrets.found_in(text).mask(text) if any(map(RETENTION.search, timed)) else ""
 
 
 def plain_spelling(text: str) -> str:

@@ -1,7 +1,7 @@
 """One file's bytes, and the way from byte offsets to lines and words."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from functools import cached_property
 from itertools import accumulate
 
@@ -31,6 +31,7 @@ class Source:
         self.path, self.stored = path, data
         # The swap keeps every offset, and the grammars know no bare carriage return.
         self.data = LONE_RETURN.sub(b"\n", data) if b"\r" in data else data
+        self._offsets: dict[bytes, list[int]] = {}
 
     @classmethod
     def read(cls, tree: Tree, path: str) -> "Source":
@@ -56,11 +57,19 @@ class Source:
         return frozenset(self.identifiers.split())
 
     def offsets(self, identifier: bytes, start: int = 0, end: int = MAX_BYTES) -> list[int]:
-        found, needle, text = [], b" " + identifier + b" ", self.identifiers
-        at = text.find(needle, start, end + 2)
+        if identifier not in self._offsets:
+            self._offsets[identifier] = self._all_offsets(identifier)
+        found = self._offsets[identifier]
+        return found[bisect_left(found, start) : bisect_right(found, end - len(identifier))]
+
+    def _all_offsets(self, identifier: bytes) -> list[int]:
+        # The text is mostly spaces, so a needle that ended in one would stop the search everywhere.
+        found, needle, text = [], b" " + identifier, self.identifiers
+        at = text.find(needle)
         while at >= 0:
-            found.append(at)
-            at = text.find(needle, at + 1, end + 2)
+            if text[at + len(needle) : at + len(needle) + 1] == b" ":
+                found.append(at)
+            at = text.find(needle, at + 1)
         return found
 
     @cached_property

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 MAX_BYTES = 4_000_000
+CHUNK_BYTES = 65_536
 EntryType = Literal["folder", "file", "link", "other"]
 
 
@@ -70,8 +71,15 @@ class FolderTree(Tree):
         return data
 
     def head(self, path: str, count: int) -> bytes:
-        with open(self._top + path, "rb", buffering=0) as file:  # noqa: PTH123 (pathlib costs more than the read)
-            return file.readall() if os.fstat(file.fileno()).st_size < count else file.read(count)
+        # A file object would double the system calls, and a rescan is mostly those.
+        handle = os.open(self._top + path, os.O_RDONLY)
+        try:
+            data = os.read(handle, min(count, CHUNK_BYTES))
+            while len(data) < count and (more := os.read(handle, min(count - len(data), len(data) + 1))):
+                data += more
+            return data
+        finally:
+            os.close(handle)
 
     def content_id(self, path: str) -> str:
         """Always from the bytes: a time stamp can stay the same when they change."""

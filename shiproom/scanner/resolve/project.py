@@ -79,7 +79,8 @@ class Project:
         word = name.removesuffix("()")
         needle, found, passed_over = word.encode(), [], set()
         for path in paths:
-            if needle in self._source(path).vocabulary:
+            source = self._source(path)
+            if needle in source.data and needle in source.vocabulary:
                 found.append(self.module(path))
             else:
                 passed_over.add(path.rpartition("/")[0])
