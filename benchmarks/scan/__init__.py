@@ -15,8 +15,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.scan.corpus import CACHE, copy_sources, peer
+from shiproom.scanner.parsers import SUFFIXES
 
 GROWTH = 10
+EDITS = 7
 
 
 class Cost(NamedTuple):
@@ -27,7 +29,7 @@ class Cost(NamedTuple):
 
 def run(command: list[str | Path], output: Path | None = None, one_core: bool = False) -> Cost:
     """Time and memory include every child process."""
-    # As after an installation, compiled modules are there. No tool keeps results between runs.
+    # As after an installation, compiled modules are there.
     environment = {
         **os.environ,
         "PYTHONPYCACHEPREFIX": str(CACHE / "bytecode"),
@@ -101,7 +103,8 @@ def measure(quick: bool) -> dict[str, object]:
             for _ in range(1 if quick else 3)
         ]
         cpu = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
-        run(ours(tree), report)
+        cache = Path(scratch, "cache")
+        run(ours(tree, cache), report)
         found = json.loads(report.read_text())
         return {
             "files": found["files"]["read"],
@@ -115,7 +118,29 @@ def measure(quick: bool) -> dict[str, object]:
             },
             **{f"vs_{name}": round(cpu["shiproom"] / cpu[name], 2) for name in ("floor", "parse_everything")},
             **growth(tree, Path(scratch, "large"), cpu["shiproom"]),
+            **rescans(tree, cache, report, cpu["shiproom"]),
         }
+
+
+def rescans(tree: Path, cache: Path, report: Path, cold_cpu: float) -> dict[str, float]:
+    """Files at even steps through the tree each get a new first line, which moves all that they hold."""
+    samples = {
+        "rescan_share": {file for file in tree.rglob("*") if file.suffix in SUFFIXES and file.is_file()},
+        "rescan_share_crypto": {tree / use["path"] for use in json.loads(report.read_text())["uses"]},
+    }
+    shares = {}
+    for name, files in samples.items():
+        costs = []
+        for step in range(EDITS):
+            file = sorted(files)[(2 * step + 1) * len(files) // (2 * EDITS)]
+            file.write_bytes(b"\n" + file.read_bytes())
+            costs.append(run(ours(tree, cache), report, one_core=True).cpu)
+        shares[name] = round(statistics.median(costs) / cold_cpu, 3)
+    cached = report.read_bytes()
+    run(ours(tree), report, one_core=True)
+    if report.read_bytes() != cached:
+        raise RuntimeError("A cached scan differs from a cold one.")
+    return shares
 
 
 def growth(tree: Path, large: Path, small_cpu: float) -> dict[str, float]:

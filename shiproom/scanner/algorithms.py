@@ -10,8 +10,9 @@ from shiproom.scanner.model import Purpose, Status
 
 BOUNDARY = re.compile(
     r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z](?!(?:and|with)[A-Z])[a-z]|[0-9])|(?<=[0-9])(?=[A-Za-z])"
-    r"|(?<=[A-Z]{2})(?=(?:and|with)[A-Z])|[^A-Za-z0-9?]+"
+    r"|(?<=[A-Z]{2})(?=(?:and|with)[A-Z])"
 )
+SEPARATORS = re.compile(r"[^A-Za-z0-9?]+")
 GLUED = re.compile(
     r"(with|hmac|(?:ecdsa|rsa|dsa)(?=sha|md-|nsec|p-\d|pkcs|oaep)|(?<=\d-)and(?=[a-z])|pkcs(?=v-))"
 )
@@ -59,7 +60,13 @@ def vocabulary(name: str) -> frozenset[str]:
 
 
 def words_of(name: str) -> list[str]:
-    return [word for word in GLUED.sub(r"-\1-", BOUNDARY.sub("-", name).lower()).split("-") if word]
+    cut = "-".join(map(_cut, SEPARATORS.split(name)))
+    return [word for word in "-".join(GLUED.split(cut)).split("-") if word]
+
+
+@lru_cache(maxsize=50_000)
+def _cut(part: str) -> str:
+    return BOUNDARY.sub("-", part).lower()
 
 
 @lru_cache(maxsize=50_000)

@@ -13,6 +13,7 @@ from shiproom.scanner.generated import is_generated
 from shiproom.scanner.inputs import Dependency, Inputs
 from shiproom.scanner.model import Location, Options, Use
 from shiproom.scanner.resolve.project import Project
+from shiproom.scanner.rows import from_row, to_row
 from shiproom.scanner.rulebook import rulebook
 from shiproom.scanner.runtimes.sites import Site, protocol_sites
 from shiproom.scanner.settings.formats import PROGRAMS, format_of
@@ -38,12 +39,12 @@ class FileResult(NamedTuple):
 
     def to_json(self) -> dict[str, Any]:
         claimed = [vars(each) for each in self.claimed]
-        return {**self._asdict(), "uses": [use.to_json() for use in self.uses], "claimed": claimed}
+        return {**self._asdict(), "uses": list(map(to_row, self.uses)), "claimed": claimed}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
         claimed = frozenset(Location(**each) for each in data["claimed"])
-        uses, sites = tuple(map(Use.from_json, data["uses"])), tuple(map(Site._make, data["sites"]))
+        uses, sites = tuple(map(from_row, data["uses"])), tuple(map(Site._make, data["sites"]))
         return cls(**{**data, "uses": uses, "sites": sites, "claimed": claimed})
 
 
