@@ -19,7 +19,6 @@ from shiproom.errors import ShiproomError, Unavailable
 from shiproom.signing.folder import AgentAccount, Setup
 from shiproom.signing.protocol import OrderRef
 from shiproom.signing.remote import client
-from shiproom.signing.remote import client as child
 from shiproom.signing.remote.server import SignerServer
 from shiproom.verify import codec
 from shiproom.verify.records import Account
@@ -95,7 +94,7 @@ def test_a_mattermost_workspace_spawns_a_signer_that_reads_the_server(tmp_path, 
     service, started = Service(tmp_path, *make_repository(tmp_path)), []
     popen = subprocess.Popen
     monkeypatch.setattr(
-        child.subprocess, "Popen", lambda *a, **k: started.append(popen(*a, **k)) or started[-1]
+        client.subprocess, "Popen", lambda *a, **k: started.append(popen(*a, **k)) or started[-1]
     )
     with any_team() as team:
         lead, reviewer, shipper = team.person("lead"), team.bot("reviewer"), team.bot("shipper")
@@ -136,8 +135,9 @@ AS_THE_BOT = """
 import json, os, sqlite3, sys
 from pathlib import Path
 from shiproom.errors import Refused
-from shiproom.signing import client, codec
 from shiproom.signing.protocol import OrderRef
+from shiproom.signing.remote import client
+from shiproom.verify import codec
 from shiproom.verify.records import Tested
 
 job = json.load(sys.stdin)

@@ -78,11 +78,11 @@ def test_all_six_findings_ship_and_a_fresh_clone_passes_judge(tmp_path):
             room = rig.room(finding)
             rig.lead.wait_for(room, "is approved at", seconds=400)
             rig.ask(rig.lead, room, f"@shipper ship {finding}", f"Shipped {finding}", seconds=200)
-        eventually(lambda: rig.status()["counts"]["migrated"] == 3, 120, "the last rescan")
+        eventually(lambda: not rig.status()["counts"]["unconfirmed"], 120, "the last rescan")
         status = rig.status()
 
     assert {found["state"] for found in status["findings"]} == {"shipped"}
-    assert status["counts"]["fixed"] == 3
+    assert (status["counts"]["fixed"], status["counts"]["migrated"]) == (3, 3)
     assert {spent["agent"] for spent in status["spent"]} == {"migrator", "reviewer"}
     assert {request.wire for request in server.requests} == {"gemini"}
     assert [verdict["approved"] for verdict in rig.events("review.verdict", ids["receipts"])] == [False, True]
