@@ -15,6 +15,7 @@ from shiproom.scanner.syntax.base import ancestors, text
 MANIFESTS = (
     "pyproject.toml",
     "setup.py",
+    "setup.cfg",
     "package.json",
     "go.mod",
     "pom.xml",
