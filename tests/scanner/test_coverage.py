@@ -212,6 +212,15 @@ def test_unrelated_files_do_not_displace_a_caller(tmp_path):
     assert [use.family for use in scanned(tmp_path, files).uses if use.path == "link/frames.py"] == ["MD5"]
 
 
+def test_a_function_with_too_many_callers_is_named_and_its_odd_caller_is_followed(tmp_path):
+    code = "import os\nfrom Crypto.Cipher import AES\ndef seal(key):\n    return AES.new(key, AES.MODE_GCM)\n"
+    code += "seal(os.urandom(32))\n" * 70
+    assert scanned(tmp_path, {"a.py": code}).verdict == "incomplete"
+    report = scanned(tmp_path, {"a.py": code + "seal(os.urandom(16))\n"})
+    assert [finding.algorithm for finding in report.findings] == ["AES-128"]
+    assert report.files.read_in_part == (Gap("a.py", "seal has too many callers to follow them all"),)
+
+
 def test_flow_annotations_are_no_syntax_error(tmp_path):
     code = "// @flow\ntype Sum = string;\nfunction f(text: string): Sum {\n  crypto.createHash('md5');\n}\n"
     report = scanned(tmp_path, {"a.js": code})

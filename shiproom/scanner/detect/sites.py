@@ -48,6 +48,8 @@ class SiteSearch:
         """Why the file was understood only in part, if it was."""
         if len(self.seen) > MAX_PLACES:
             return f"more than {MAX_PLACES} places name an algorithm"
+        if crowded := self.evaluator.near.crowded:
+            return f"{min(crowded) or 'a function'} has too many callers to follow them all"
         line = self.module.first_error_line()
         return f"syntax error at line {line}" if line else ""
 

@@ -8,7 +8,7 @@ from itertools import islice
 from tree_sitter import Node
 
 from shiproom.scanner.algorithms import POST_QUANTUM, PUBLIC_KEY, Algorithm, identify, words_of
-from shiproom.scanner.detect.usage_context import callee_name, collection, is_mention
+from shiproom.scanner.detect.usage_context import callee_name, collection, holders, is_mention
 from shiproom.scanner.markers.branches import FORKS, Alternative, alternatives, test_of
 from shiproom.scanner.markers.lists import addition, additions_to
 from shiproom.scanner.markers.post_quantum import PostQuantumSearch, receiver_type, serves, term_at
@@ -25,6 +25,7 @@ OLD_WORDS = frozenset(
 NEW_WORDS = frozenset({"hybrid", "pq", "pqc", "quantum"})
 MAKES = re.compile(r"(?i)_?(new|create|make|build)|.*factory")
 ASKS = re.compile(r"(?i)_?(is|has|can|supports)(?-i:[A-Z_])")
+EXPORTS = re.compile(r"module\.exports\b|export\s*\{")
 MAX_REFERENCES = 100
 MAX_DEFINITIONS = 300
 
@@ -38,6 +39,10 @@ class Rank(Enum):
 def names_old(name: str) -> bool:
     found = {each.family for each in identify(name)}
     return bool(found & PUBLIC_KEY or OLD_WORDS.intersection(words_of(name))) and not names_new(name)
+
+
+def says_old(names: list[str]) -> bool:
+    return any(OLD_WORDS.intersection(words_of(name)) for name in names)
 
 
 def names_new(name: str) -> bool:
@@ -68,6 +73,19 @@ class Choices:
         return any(
             is_call and self.rank(home, node, True) is not Rank.BEHIND
             for home, node, is_call in self._references(module, name_of(function), function)
+        )
+
+    def is_opt_in(self, module: Module, node: Node) -> bool:
+        """In a list that says it is of old methods, and that no code takes without being asked to."""
+        if not says_old(holders(module, node)[:2]):
+            return False
+        own = addition(module, node)
+        return own is None or all(
+            enclosing(leaf, FORKS)
+            or EXPORTS.match(text(home.statement_around(leaf)))
+            or says_old([*holders(home, leaf), *(name for name, _ in holders_of(home, leaf, True))])
+            or self.rank(home, leaf, False) is Rank.BEHIND
+            for home, leaf, _ in self._references(module, own.name, own.statement)
         )
 
     def _of_definition(self, module: Module, name: str, definition: Node) -> Rank | None:

@@ -7,9 +7,9 @@ from tree_sitter import Node
 from shiproom.scanner.algorithms import POST_QUANTUM, PUBLIC_KEY, words_of
 from shiproom.scanner.compare import RELATIVES
 from shiproom.scanner.detect.flow import Flow
-from shiproom.scanner.detect.usage_context import callee_name, holders
+from shiproom.scanner.detect.usage_context import callee_name
 from shiproom.scanner.markers.branches import FORKS
-from shiproom.scanner.markers.choices import OLD_WORDS, Choices, Rank, is_value, names_old
+from shiproom.scanner.markers.choices import Choices, Rank, is_value, names_old
 from shiproom.scanner.markers.comments import Marker
 from shiproom.scanner.markers.post_quantum import PostQuantumSearch
 from shiproom.scanner.model import Use
@@ -160,7 +160,7 @@ class Claims:
         if rank is not Rank.ALONE:
             return AHEAD if rank is Rank.AHEAD else ""
         # Keys and settings go with the code that they serve. So does a list that says it is of old methods.
-        is_old = any(OLD_WORDS.intersection(words_of(name)) for name in holders(self.module, node)[:2])
+        is_old = sighting.api == OFFERED and self._choices_for(sighting).is_opt_in(self.module, node)
         is_setting = sighting.api in NAMES and (sighting.api != OFFERED or is_value(node) or is_old)
         is_key = sighting.operation in ("generate", "load") or purpose == "key" or is_setting
         others = (each for each in self.sightings if kin(each) == kin(sighting) and each.node != node)

@@ -28,6 +28,7 @@ def callers(evaluator: Evaluator, function: Node, home: Module) -> Iterator[Invo
     word = "" if is_default else name_of(target)
     paths, complete = ([], True) if is_private(target, home) else evaluator.project.dependents(home, word)
     if not complete:
+        evaluator.crowded.add(name_of(target))
         yield None
     constants = map(home.view, children(field(target, "body")) if target.type == "enum_declaration" else [])
     yield from (

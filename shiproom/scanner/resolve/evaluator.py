@@ -35,6 +35,8 @@ class Evaluator:
         self._cheaper = Evaluator(project, Effort(effort - 1), evaluations, member) if effort else None
         self._effort = effort
         self.callers: dict[Node, list[Invocation | None]] = {}
+        # The functions that have more callers than were followed. Only `near` keeps these.
+        self.crowded: set[str] = set()
         self.tables: dict[Node, dict[str | int | None, Term]] = {}
         self._known: dict[Node, Values] = {}
         self._open: set[Node] = set()

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from itertools import islice
 
 from tree_sitter import Node
 
 from shiproom.scanner.resolve import names
-from shiproom.scanner.resolve.callers import callers
+from shiproom.scanner.resolve.callers import callers, name_of
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.resolve.values import CallContext, Definition, Invocation, Values, merged
-from shiproom.scanner.syntax.base import enclosing
+from shiproom.scanner.syntax.base import enclosing, text
 from shiproom.scanner.syntax.terms import Call, Loop, Member, Name, Parameter, Super, Term, This, Typed
 
 MAX_CALLERS = 60
+MAX_CALLERS_LISTED = 1000
 ITERATIONS = ("forEach", "map", "filter", "some", "every", "flatMap", "find")
 
 
@@ -56,7 +59,7 @@ def from_callers(evaluator: Evaluator, parameter: Parameter, context: CallContex
     if (collection := iterated_by(function, module)) and parameter.position == 0:
         return evaluator.values(Loop(collection), context)
     if function not in evaluator.callers:
-        evaluator.callers[function] = list(islice(callers(evaluator.near, function, module), MAX_CALLERS + 1))
+        evaluator.callers[function] = callers_to_follow(evaluator.near, function, module)
     found = evaluator.callers[function]
     if context.receiver:
         found = [
@@ -64,14 +67,30 @@ def from_callers(evaluator: Evaluator, parameter: Parameter, context: CallContex
             for each in found
             for one in (for_receiver(evaluator, each, context.receiver) if each else [None])
         ]
-    if not found or len(found) > MAX_CALLERS:
-        found = [*found, None]
+    found = found or [None]
     return merged(
         argument(evaluator, parameter, each, context)
         if each
         else [*evaluator.values(parameter.default, context), None]
         for each in found
     )
+
+
+def callers_to_follow(evaluator: Evaluator, function: Node, module: Module) -> list[Invocation | None]:
+    """Of too many, those whose arguments differ most from the others'. None stands for the rest."""
+    found = list(islice(callers(evaluator, function, module), MAX_CALLERS_LISTED))
+    calls = [each for each in found if each]
+    if len(calls) > MAX_CALLERS or len(found) == MAX_CALLERS_LISTED:
+        evaluator.crowded.add(name_of(function))
+        counts = Counter(word for each in calls for word in words_in(each))
+        calls = sorted(calls, key=lambda each: min(map(counts.__getitem__, words_in(each)), default=0))[
+            :MAX_CALLERS
+        ]
+    return [*calls, None] if len(calls) < len(found) else [*calls]
+
+
+def words_in(invocation: Invocation) -> set[str]:
+    return set(re.findall(r"\w+", text(invocation.call.node)[:200]))
 
 
 def for_receiver(evaluator: Evaluator, invocation: Invocation, receiver: Definition) -> list[Invocation]:
