@@ -19,6 +19,7 @@ from shiproom.scanner.mosca import urgency, with_lifetime
 from shiproom.scanner.output.cbom import to_cbom
 from shiproom.scanner.output.sarif import to_sarif
 from shiproom.scanner.run import scan
+from shiproom.scanner.wrapper_calls import with_every_caller
 
 __all__ = [
     "KEPT",
@@ -39,5 +40,6 @@ __all__ = [
     "to_cbom",
     "to_sarif",
     "urgency",
+    "with_every_caller",
     "with_lifetime",
 ]

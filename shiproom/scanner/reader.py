@@ -75,7 +75,7 @@ class Reader:
         """For a question about a package. `changed` are those of its files that differ since."""
         package = dependency.package, dependency.language
         if changed:
-            return self._project_of(package).still_holds(dependency, changed)
+            return self.project_of(package).still_holds(dependency, changed)
         if dependency.kind == "mentions":
             self.mentions.setdefault(package, {})[dependency.subject] = dependency.answer
         return True
@@ -92,7 +92,7 @@ class Reader:
         if entry.kind not in SYNTAXES:
             return FileResult(entry.path, uses)
         try:
-            outcome = self._read_code(source, self._project_of(package_of(entry)))
+            outcome = self._read_code(source, self.project_of(package_of(entry)))
         except ShiproomError:
             raise
         except Exception as error:
@@ -117,7 +117,7 @@ class Reader:
         uses = list(code_uses(search, self.options))
         return FileResult(source.path, uses, frozenset(search.transport.claimed), search.shortfall())
 
-    def _project_of(self, package: tuple[str, str]) -> Project:
+    def project_of(self, package: tuple[str, str]) -> Project:
         if self._project is None or self._project.name != package:
             files, mentions = self._packages[package], self.mentions.setdefault(package, {})
             self._project = Project(self.inputs, package, files, rulebook(package[1]), mentions)

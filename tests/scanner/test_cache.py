@@ -299,6 +299,8 @@ WAYS_AROUND = {
     *("now", "Tree.read", "Source.read", "unnoted_source", "_inputs", "_tree", "_sources", "_modules"),
 }
 OWN_WAYS = {
+    # A pass over a finished report, none of which is cached.
+    "wrapper_calls": {"Path"},
     "inputs": {"Source.read", "unnoted_source", "_inputs", "_tree"},
     "resolve/project": {"unnoted_source", "_inputs", "_sources", "_modules"},
     "cache/results": {"_inputs"},

@@ -197,6 +197,8 @@ def test_a_dismissal_covers_the_uses_that_the_lead_saw(either_database, local):
     assert rig.finding("F1")["outcome"] == "to do"
     rig.say("lead", "@shipper dismiss F1: both are fine")
     assert "open again" not in rig.say("lead", "@scout scan")
+    push(bare, {"login.py": "from lib.key import key\n\nkey(input())\n"})
+    assert "the new use at login.py:3" in rig.say("lead", "@scout scan")
 
 
 def test_a_use_that_an_earlier_release_let_into_a_dismissal_comes_open(local, monkeypatch):

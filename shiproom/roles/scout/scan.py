@@ -48,10 +48,14 @@ def main_head(attempt: JobAttempt, repo: str) -> str:
     return head
 
 
-def scan_commit(attempt: JobAttempt, repo: str, commit: str) -> scanner.ScanReport:
+def scan_commit(
+    attempt: JobAttempt, repo: str, commit: str, *, decided: bool, options: scanner.Options | None = None
+) -> scanner.ScanReport:
+    """Where the lead has `decided` on a finding, it matters who calls its code."""
     attempt.stage(f"scanning {repo}")
     with attempt.context.mirror(repo).checkout(commit) as folder:
-        return attempt.scan(folder)
+        report = attempt.scan(folder, options)
+        return scanner.with_every_caller(folder, report) if decided else report
 
 
 def scan(attempt: JobAttempt) -> None:
@@ -107,10 +111,11 @@ def _attempt(attempt: JobAttempt, repo: str, asked: bool) -> News | None:
         _reserve_numbers(tx, highest)
         reconcile.catch_up(tx, repo, history)
         unsettled = list(decisions.unsettled(tx.db, repo, history))
+        decided = any(f.dismissed_by_lead or f.risk for f in findings.ranked(tx.db, repo=repo))
         unseen = [
             f for f in findings.ranked(tx.db, "shipped", repo=repo) if f.origin != "scan" and not f.is_change
         ]
-    report = scan_commit(attempt, repo, commit)
+    report = scan_commit(attempt, repo, commit, decided=decided)
     _settle_decisions(attempt, repo, unsettled, commit, report)
     touched = shipped.touched_by_bypass(mirror, history, (last and last.recovery) or "", unseen)
     scanned = Scanned(repo, commit, report, history, turn, frozenset(touched))
@@ -137,8 +142,7 @@ def _settle_decisions(
             return report
         if not mirror.has(commit):
             return None
-        with mirror.checkout(commit) as folder:
-            return attempt.scan(folder, replace(report.options, today=day))
+        return scan_commit(attempt, repo, commit, decided=True, options=replace(report.options, today=day))
 
     for decision, seen, uses in decisions.look_up(unsettled, scan_as_of):
         with attempt.transaction() as tx:

@@ -20,15 +20,18 @@ CACHE = "from util import md5_hex\n\n\ndef key(url):\n    return md5_hex(url)\n"
     ("change", "places"),
     [
         ({"util.py": "\n" + HELPER.replace("(data).", "( data )."), "cache.py": None, "web.py": CACHE}, ()),
+        ({"other.py": "def md5_hex(data): ...\n\n\nmd5_hex(1)\n"}, ()),
         ({"login.py": CACHE.replace("url", "password")}, ("login.py:5",)),
         ({"util.py": HELPER.replace("md5(data)", "md5(data + SECRET)")}, ("util.py:5",)),
     ],
 )
-def test_moved_uses_stay_covered_but_edits_and_new_callers_do_not(tmp_path, change, places):
+@pytest.mark.parametrize("name", ["md5_hex", "short_id"])
+def test_moved_uses_stay_covered_but_edits_and_new_callers_do_not(tmp_path, change, places, name):
     reports = []
     for files in ({"util.py": HELPER, "cache.py": CACHE}, change):
-        write_files(tmp_path / "code", files)
-        reports.append(scanner.scan(tmp_path / "code", scanner.Options()))
+        code = tmp_path / "code"
+        write_files(code, {path: text and text.replace("md5_hex", name) for path, text in files.items()})
+        reports.append(scanner.with_every_caller(code, scanner.scan(code)))
     (before,), (now,) = (report.findings for report in reports)
     finding = Finding(1, "shop", "scan", "")
     decision = decisions.Decision(finding, "risk", before, "f" * 40, date(2030, 1, 1))
