@@ -41,17 +41,14 @@ class Arrival:
     owners: Owners
     subject: str
     room_key: str | None
+    # Someone outside the workspace could read an answer.
+    is_overheard: bool
 
     @property
     def place(self) -> Place:
         # A kickoff is routed as the lead's post, but is no thread of theirs.
         root = "" if self.post.id.startswith("kickoff:") else self.post.thread_id or self.post.id
         return Place(self.post.room_id, root)
-
-    @property
-    def is_overheard(self) -> bool:
-        """Made in a channel that is not ours, whose readers nobody admitted to the workspace."""
-        return not (self.subject or self.post.direct_to)
 
 
 class Router:
@@ -80,26 +77,36 @@ class Router:
         author = self._person(post.author_id, int(time.monotonic() / PERSON_SECONDS))
         if post.thread_id and "@" not in post.text:
             self._context.outbox_sender.await_receipts(post.room_id)
-        outsider = self._is_outsider(post)
+        audience = self._audience(post)
         with open_transaction(self._context, post.id) as tx:
             if not inbox.seen(tx.db, post.id):
-                inbox.add(tx.db, post, made_work=self._route(tx, self._arrival(tx, post, author, outsider)))
+                inbox.add(tx.db, post, made_work=self._route(tx, self._arrival(tx, post, author, *audience)))
 
-    def _is_outsider(self, post: Post) -> bool:
-        """The chat is asked afresh, and only about a post that addresses an agent from outside our rooms."""
-        if post.author_id == self._context.config.lead_id:
-            return False
+    def _audience(self, post: Post) -> tuple[bool, bool]:
+        """Whether the author is an outsider, and whether an outsider could read an answer.
+
+        The chat is asked afresh, and only about a post that addresses an agent from outside our rooms.
+        """
+        chat, lead_id = self._context.chat, self._context.config.lead_id
         if not (post.direct_to or address(post.text, self._policy.names(None))):
-            return False
+            return False, False
         with self._context.database.reading() as db:
             if rooms.by_id(db, post.room_id):
-                return False
+                return False, False
             opened = rooms.every(db)
             ours = [opened[key].room_id for key in self._context.template.rooms if key in opened]
             ours += [finding.room_id for finding in findings.ranked(db) if finding.room_id]
-        return not any(self._context.chat.is_member(room_id, post.author_id) for room_id in ours)
+        room = None if post.direct_to else chat.room(post.room_id)
+        readers = chat.members(post.room_id) if room and room.private else set()
+        outsiders = {post.author_id, *readers} - self._ours - {lead_id}
+        for room_id in ours:
+            if outsiders:
+                outsiders -= chat.members(room_id)
+        return post.author_id in outsiders, not post.direct_to and bool(outsiders or not readers)
 
-    def _arrival(self, tx: Transaction, post: Post, author: Person | None, outsider: bool) -> Arrival:
+    def _arrival(
+        self, tx: Transaction, post: Post, author: Person | None, outsider: bool, overheard: bool
+    ) -> Arrival:
         room = rooms.by_id(tx.db, post.room_id)
         subject = room.subject if room else ""
         standing_in = deputy(tx.db, tx.now_ms)
@@ -110,6 +117,7 @@ class Router:
             Owners(self._context.config.lead_id, standing_in.id if standing_in else ""),
             subject,
             subject if subject in self._context.template.rooms else None,
+            overheard,
         )
 
     def _route(self, tx: Transaction, arrival: Arrival) -> bool:

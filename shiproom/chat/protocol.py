@@ -3,7 +3,7 @@
 A call raises `Unavailable` when it may work later, and `Refused` when it never will.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from threading import Event
 from typing import Protocol
 
@@ -60,7 +60,8 @@ class Chat(ChatReader, Protocol):
         it, a new room with a new id takes its place.
         """
 
-    def is_member(self, room_id: str, user_id: str) -> bool: ...
+    def members(self, room_id: str) -> Set[str]:
+        """User ids. Empty for a room that no agent can see."""
 
     def archive_room(self, agent: str, room_id: str) -> None: ...
 

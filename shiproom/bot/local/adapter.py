@@ -92,9 +92,10 @@ class LocalChat:
     def copies_posts(self) -> bool:
         return False
 
-    def is_member(self, room_id: str, user_id: str) -> bool:
-        """Whoever runs the command can write in any room."""
-        return True
+    def members(self, room_id: str) -> set[str]:
+        """Whoever runs the command can write in any room, so that is everyone who has written."""
+        with self._database.reading() as db:
+            return set(db.scalars(select(local_posts.c.author_id).distinct()))
 
     def archive_room(self, agent: str, room_id: str) -> None:
         with self._database.writing() as db:

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from shiproom.bot.mattermost.rest import BadToken, RestClient, client_settings, if_visible
 from shiproom.bot.mattermost.wire import is_id, to_person, to_post, to_room
 from shiproom.chat.model import Person, Post, Room
+
+MEMBERS_A_PAGE = 200
 
 
 class Lookups:
@@ -45,8 +48,8 @@ class Lookups:
         settings = self._first(client_settings)
         return settings is None or settings.get("FeatureFlagMoveThreadsEnabled") == "true"
 
-    def is_member(self, room_id: str, user_id: str) -> bool:
-        return bool(self._first(lambda api: api.channels.get_channel_member(room_id, user_id)))
+    def members(self, room_id: str) -> set[str]:
+        return self._first(lambda api: _members(api, room_id)) or set()
 
     def close(self) -> None:
         for api in self._apis:
@@ -63,6 +66,16 @@ class Lookups:
         if len(disabled) == len(self._apis):
             raise disabled[0]
         return None
+
+
+def _members(api: Any, room_id: str) -> set[str]:
+    found: set[str] = set()
+    for number in count():
+        page = api.channels.get_channel_members(room_id, params={"page": number, "per_page": MEMBERS_A_PAGE})
+        found.update(member["user_id"] for member in page)
+        if len(page) < MEMBERS_A_PAGE:
+            break
+    return found
 
 
 class MattermostReader(Lookups):

@@ -12,7 +12,7 @@ unreachable: |
   {% else %}
   {{ name | code }} is not in this room. Mention it in the first room.
   {% endif %}
-not-here: This channel is not one of the workspace's rooms, and others may read it, so nothing was done. Write that in {{ link }}, or to me directly.
+not-here: People outside this workspace can read this channel, so nothing was done. Write that in {{ link }}, or to me directly.
 late-answer: "The room of {{ finding.id }} was archived before I could give this answer there."
 near-miss: |
   {{ miss.why }} Nothing was done. The words are: {{ words(to, miss.form) }}

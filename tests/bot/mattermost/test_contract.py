@@ -163,14 +163,16 @@ def test_a_post_that_a_machine_wrote_under_the_leads_id_is_marked(rig):
     assert not reader.copies_posts()
 
 
-def test_membership_of_a_room_is_looked_up_afresh(rig):
+def test_membership_of_a_room_is_looked_up_afresh(rig, monkeypatch):
     room, engineer = rig.room(), rig.team.person("engineer")
-    assert not rig.chat.is_member(room, rig.team.person("outsider", in_team=False).id)
-    assert not rig.chat.is_member(room, engineer.id)
+    monkeypatch.setattr("shiproom.bot.mattermost.reader.MEMBERS_A_PAGE", 2)
+    assert rig.chat.members(room) == rig.lead.members(room)
+    assert rig.chat.members(rig.lead.create_room("unseen")) == set()
+    assert engineer.id not in rig.chat.members(room)
     rig.lead.invite(room, engineer.id)
-    assert rig.chat.is_member(room, engineer.id)
+    assert engineer.id in rig.chat.members(room)
     rig.lead.call("DELETE", f"/channels/{room}/members/{engineer.id}")
-    assert not rig.chat.is_member(room, engineer.id)
+    assert engineer.id not in rig.chat.members(room)
 
 
 def test_what_does_not_exist_or_is_hidden_is_none(rig):

@@ -98,9 +98,11 @@ def test_anyone_means_anyone_in_this_workspaces_rooms(bench):
     assert bench.state("F6") == "open"
     bench.lead.invite(bench.intake, colleague.id)
     assert "6 findings" in answer(colleague, colleague.direct(scout), "status")
-    for text in ("@scout status", "@scout why F6", "@scout start F6"):
-        overheard = answer(colleague, elsewhere, text)
-        assert "others may read it" in overheard and "MD5" not in overheard
+    assert "6 findings" in answer(colleague, elsewhere, "@scout status")
+    colleague.invite(elsewhere, bench.team.person("visitor").id)
+    for room in (elsewhere, colleague.create_room("public", scout, private=False)):
+        for text in ("@scout status", "@scout start F6"):
+            assert "outside this workspace can read" in answer(colleague, room, text)
     assert bench.state("F6") == "open" and "start F1" in answer(colleague, elsewhere, "@scout help")
     bench.lead.call("DELETE", f"/channels/{bench.intake}/members/{colleague.id}")
     assert "may address me" in answer(colleague, colleague.direct(scout), "status")

@@ -207,7 +207,9 @@ def remove_member(world, me, body, channel_id, user_id):
 @route("GET", "/channels/*/members")
 def list_members(world, me, query, channel_id):
     world.readable(me, channel_id)
-    return [{"user_id": user_id} for user_id in world.members[channel_id]]
+    size = int(query.get("per_page", 60))
+    start = int(query.get("page", 0)) * size
+    return [{"user_id": user_id} for user_id in sorted(world.members[channel_id])[start : start + size]]
 
 
 @route("GET", "/channels/*/members/*")
