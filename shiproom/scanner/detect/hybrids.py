@@ -103,9 +103,15 @@ class Hybrids:
         is_key = sighting.operation in ("generate", "load")
         # A hybrid that is only named, as in a list of SSH key exchanges, is made of no key of ours.
         used = (each.algorithm.name for each in self.modern if each.api not in NAMES)
-        if is_key and any(sighting.algorithm.name in name for name in used):
+        if is_key and any(sighting.algorithm.name in name for name in used) and not self._may_be_alone(node):
             return True
         return self._is_combined(node, is_key, set())
+
+    def _may_be_alone(self, key: Node) -> bool:
+        """Whether the file also has a plain classical exchange, and no hybrid beside this key."""
+        home = self.module.function_around(key)
+        beside = any(each.node and self.module.function_around(each.node) == home for each in self.modern)
+        return not beside and any(False in verdicts for verdicts in self._exchanges.values())
 
     def _is_combined(self, start: Node, is_key: bool, visited: set[Node]) -> bool:
         """In its own function, or else at every call of that function, or where an attribute hands it on."""
