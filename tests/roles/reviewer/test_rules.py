@@ -123,3 +123,15 @@ def test_an_assertion_under_a_new_condition_can_be_passed_by():
         return outline("test_a.py", f"def test_a():\n    {body}\n".encode())["test_a"].exits
 
     assert exits("if False: assert f(1)") > exits("assert f(1)")
+
+
+def test_a_ginkgo_spec_is_a_test_by_its_title():
+    source = b"""package keys
+var _ = Describe("keys", func() {
+    It("signs twice", func() { Expect(Sign()).To(HaveLen(2)) })
+    XIt("is pending", func() {})
+})
+"""
+    units = outline("keys_test.go", source)
+    assert [name for name in units if name] == ["signs twice"]
+    assert units["signs twice"].assertions

@@ -38,9 +38,9 @@ def _doubts(change: ChangeUnderReview, claim: str, run: TestRun) -> Iterator[Obj
         return
     outcomes |= {case.outcome for case in run.cases if case.id == name.partition("/")[0] or case.id == name}
     knows_files = any("::" in case.id for case in run.cases)
-    if "passed" not in outcomes and (
-        outcomes or knows_files or (run.cases and path.endswith(".go") and name)
-    ):
+    # Go lists its test functions, but not the specs that one of them runs.
+    would_be_listed = knows_files or (run.cases and path.endswith(".go") and name.startswith("Test"))
+    if "passed" not in outcomes and (outcomes or would_be_listed):
         yield Objection(f"{claim} exists, but the test command skips it or does not run it")
 
 

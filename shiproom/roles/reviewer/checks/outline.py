@@ -12,7 +12,8 @@ from shiproom.scanner.syntax.base import Syntax, text
 
 # Each can take a run past an assertion.
 _EXITS = ("return_statement", "try_statement", "continue_statement", "break_statement", "if_statement")
-_JS_TEST = re.compile(r"(t\.)?x?(test|it)(\.\w+)*")
+# Calls that define a test by its title, as in JavaScript and in Go's Ginkgo.
+_TITLED_TEST = re.compile(r"(t\.)?x?(test|it)(\.\w+)*|(ginkgo\.)?(It|Specify)")
 _ASSERTS = re.compile(
     r"assert|^expect|\braises$|^require\.|\.should\b|^t\.(is|not|true|\w*[eE]qual|throws|ok)", re.I
 )
@@ -56,7 +57,7 @@ def _unit_name(node: Node, syntax: Syntax) -> str:
     if node.type in syntax.functions and node.type.endswith(("function_definition", "_declaration")):
         return text(node.child_by_field_name("name"))
     arguments = node.child_by_field_name("arguments")
-    if node.type == "call_expression" and arguments and _JS_TEST.fullmatch(_callee(node)):
+    if node.type == "call_expression" and arguments and _TITLED_TEST.fullmatch(_callee(node)):
         title = arguments.named_children[:1]
         if title and "string" in title[0].type:
             return text(title[0])[1:-1]

@@ -29,7 +29,7 @@ def check_rescan(change: ChangeUnderReview, rescan: Rescan) -> CheckResult:
     found = [item for item in found if not (item.waiver and change.waivers.cover_file(item.waiver))]
     if not rescan.finding:
         return verdict("rescan", found, "Nothing weak is added. A scan cannot confirm this kind of fix.")
-    marks = " and ".join(phrases(use.status for use in rescan.added if use.status in KEPT))
+    marks = " or ".join(phrases(use.status for use in rescan.added if use.status in KEPT))
     state = f"gone or marked {marks}" if marks else "gone"
     return verdict("rescan", found, f"The finding is {state}, and nothing weak is added.")
 
