@@ -20,7 +20,8 @@ ENCODED = re.compile(ENCODED_BEGIN + rb"[A-Za-z0-9+/]{60,}+=*")
 NOT_BASE64 = re.compile(rb"\\+[rn]|[\w-]+: [^\n\\]*|[^A-Za-z0-9+/=]")
 # Prose, code, a comment or an abridged example between the two lines.
 NOT_A_KEY = re.compile(rb"[a-z]{2} [a-z]+ [a-z]|[({]|\n\s*(\*|#|// )|\.\.\.")
-SSH_KEY = re.compile(rb"(?<!\S)((?:ssh|ecdsa|sk)-[\w@.-]{1,60}) AAAA")
+SSH_KEY = re.compile(rb"(?<![^\s\"'=:])((?:ssh|ecdsa|sk)-[\w@.-]{1,60}) AAAA")
+WHOLE_SSH_KEY = re.compile(rb" [A-Za-z0-9+/]{68}")
 UNREAD = Algorithm("unknown", "key that we cannot read", "key", "review")
 
 
@@ -49,6 +50,16 @@ def ssh_keys(source: Source) -> Iterator[Sighting]:
         name = match[1].decode()
         for algorithm in identify(name)[:1]:
             yield Sighting(*match.span(1), "SSH PUBLIC KEY", algorithm, "load", snippet=name)
+
+
+def pasted_ssh_keys(source: Source) -> Iterator[Sighting]:
+    """In settings, where a key in a comment or an abridged one is an example."""
+    for each in ssh_keys(source):
+        before = source.data[
+            max(source.line_starts[source.line(each.start) - 1], each.start - 500) : each.start
+        ]
+        if b"#" not in before and WHOLE_SSH_KEY.match(source.data, each.end):
+            yield each
 
 
 def binary(source: Source) -> Iterator[Sighting]:
