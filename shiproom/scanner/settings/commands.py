@@ -12,6 +12,9 @@ from shiproom.scanner.settings.entries import Word
 from shiproom.scanner.settings.found import Found
 from shiproom.scanner.settings.templates import is_unknown
 
+TEMPLATE_CALL = re.compile(r'\{\{(?!-? */\*)[^{}\n]{0,200}?\b(?P<name>gen[A-Z]\w+)(?: +"(?P<argument>\w+)")?')
+MAX_ARGUMENTS = 200
+
 
 @cache
 def command_rules() -> dict[str, dict[str, Any]]:
@@ -41,7 +44,7 @@ def read_command(words: Sequence[Word], language: str, found: Found) -> None:
     for at, word in enumerate(words):
         if (program := program_of(word)) not in programs():
             continue
-        rest = words[at + 1 :]
+        rest = words[at + 1 : at + MAX_ARGUMENTS]
         modes = [each.text for each in (rest if program == "keytool" else rest[:1])]
         for name in (*(f"{program} {mode}" for mode in modes), program):
             if name in command_rules():
@@ -53,6 +56,7 @@ class Command:
     def __init__(self, name: str, program: Word, rest: Sequence[Word], language: str, found: Found) -> None:
         self.rule, self.name, self.rest = command_rules()[name], name, rest
         self.program, self.language, self.found = program, language, found
+        self.given, self.end = {word.text for word in rest}, max(word.end for word in (program, *rest))
 
     def read(self) -> None:
         self.found.understood.add(self.found.source.line(self.program.start))
@@ -113,12 +117,16 @@ class Command:
 
     def _values(self, options: str) -> Iterator[Word]:
         wanted = options.split()
-        for word, following in zip(self.rest, self.rest[1:], strict=False):
-            if word.text in wanted or (self.name == "ssh-keygen" and f"-{word.text[2:]}" in wanted):
-                yield following
+        for at, word in enumerate(self.rest):
+            # As with getopt: `-qt rsa` and `-trsa`.
+            is_short = self.rule.get("short_options") and word.text.startswith("-")
+            if word.text in wanted or (is_short and f"-{word.text[2:]}" in wanted):
+                yield from self.rest[at + 1 : at + 2]
+            elif is_short and word.text[:2] in wanted:
+                yield word.part(2)
 
     def _has(self, options: str) -> bool:
-        return not set(options.split()).isdisjoint(word.text for word in self.rest)
+        return not self.given.isdisjoint(options.split())
 
     def _add(self, word: Word, algorithms: list[Algorithm]) -> None:
         operation = "verify" if self._has(self.rule.get("reads", "")) else self.rule.get("does", "")
@@ -132,5 +140,18 @@ class Command:
                 shown=algorithm.name,
                 operation=operation,
                 shown_at=word.start,
-                end=max(each.end for each in (self.program, *self.rest)),
+                end=self.end,
             )
+
+
+def template_functions(text: Word, found: Found) -> None:
+    """Keys that a Helm chart makes as it is rendered."""
+    rules = expanded(rule_file("commands")["template"])
+    for call in TEMPLATE_CALL.finditer(text.text) if "gen" in text.text else ():
+        if rule := rules.get(call["name"]):
+            named = values.algorithms(rule.get("default") or call["argument"] or "") or []
+            algorithms = [
+                each._replace(purpose=rule["purpose"]) if each.purpose == "key" else each for each in named
+            ]
+            name = text.part(*call.span("name"))
+            found.add("helm", name, name, algorithms, shown=" ".join(each.name for each in named))

@@ -9,7 +9,7 @@ from shiproom.scanner.source import BOM
 MAX_DEPTH = 100
 # The key of an entry whose words are a program and its arguments.
 COMMAND = "$"
-PRINTABLE = bytes(c if 32 <= c < 127 or c in b"\t\n" else 32 if c == 13 else 95 for c in range(256))
+PRINTABLE = bytes(c if 32 <= c < 127 or c in b"\t\n" else 32 if c == 13 else ord("z") for c in range(256))
 ESCAPE = re.compile(r"\\[\\\"'nrt\n]")
 UNESCAPED = {"\\n": " \n", "\\\\": "\\\\", '\\"': ' "', "\\'": " '"}
 
@@ -36,6 +36,9 @@ class Word(NamedTuple):
     def stripped(self, characters: str = " \t\n") -> "Word":
         skipped = len(self.text) - len(self.text.lstrip(characters))
         return Word(self.text.strip(characters), self.start + skipped)
+
+    def split(self) -> list["Word"]:
+        return [self.part(*each.span()).unquoted() for each in re.finditer(r"\S+", self.text)]
 
     def unquoted(self) -> "Word":
         word = self.stripped()

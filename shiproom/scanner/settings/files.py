@@ -1,7 +1,9 @@
 """Reads the settings of one file. The result depends on nothing but the file's path and content."""
 
 import re
+from contextlib import suppress
 
+from shiproom.scanner.settings.commands import template_functions
 from shiproom.scanner.settings.entries import Entry, Malformed, Word, blank, plain_text
 from shiproom.scanner.settings.formats import SHEBANG, format_of
 from shiproom.scanner.settings.found import Found
@@ -11,6 +13,7 @@ from shiproom.scanner.settings.templates import without_actions
 from shiproom.scanner.settings.walk import Walk
 from shiproom.scanner.source import Source
 
+RUNS_PROGRAM = re.compile(r"(?m)^[ \t]*(openssl|ssh-keygen|keytool|sed) ")
 GO_SWITCHES = re.compile(r"(?m)^[ \t]*godebug[ \t]*(?:\(([^()]*)\)|(\S+))")
 
 
@@ -25,7 +28,12 @@ def read_settings(source: Source) -> Found:
         walk.text(plain, form)
     except Malformed as error:
         walk.salvage(plain, error)
+    template_functions(text, found)
     if not form:
+        # A script need not say that it is one.
+        if not text.text.startswith("#!") and RUNS_PROGRAM.search(plain.text):
+            with suppress(Malformed):
+                Walk(found, "shell").text(plain, "shell")
         name_the_rest(plain, found)
     return found
 

@@ -9,7 +9,7 @@ SUFFIXES = {
     **dict.fromkeys((".yaml", ".yml", ".sls"), "yaml"),
     **dict.fromkeys((".json", ".jsonc"), "json"),
     **dict.fromkeys((".tf", ".tfvars", ".hcl", ".tofu", ".nomad"), "terraform"),
-    **dict.fromkeys((".sh", ".bash", ".zsh", ".ksh", ".envrc"), "shell"),
+    **dict.fromkeys((".sh", ".bash", ".zsh", ".ksh", ".envrc", ".bashrc", ".zshrc", ".profile"), "shell"),
     **dict.fromkeys(
         (".conf", ".cfg", ".nginx", ".vhost", ".htaccess", ".inc", ".cnf", ".cf", ".ovpn"), "conf"
     ),
@@ -35,7 +35,7 @@ NAMES = (
 NO_SETTINGS = re.compile(
     r"""(?x)(?i:\.(png|jpe?g|gif|svg|ico|icns|webp|bmp|tiff?|psd|mp[34]|wav|ogg|webm|mov|woff2?|[ot]tf|eot|pdf|docx?|xlsx?
     |zip|gz|tgz|bz2|xz|zst|7z|tar|[jw]ar|whl|deb|rpm|so|a|o|dll|dylib|exe|bin|dat|db|sqlite3?|class|py[cio]|wasm|mo|pot?
-    |map|s?css|less|x?html?|mdx|markdown|rdoc|pod|tex|textile|org|asciidoc|man|[1-9]|log|out|lock|sum|patch|diff|snap|golden
+    |twig|map|s?css|less|x?html?|mdx|markdown|rdoc|pod|tex|textile|org|asciidoc|man|[1-9]|log|out|lock|sum|patch|diff|snap|golden
     |[ct]sv|jsonl|ndjson|sarif|scan|proto|graphql|rego|sql|xsd|drawio|feature|bats|asc|sig|gpg|flow))$
     |^(?i:readme|change(s|log)|news|history|licen[cs]e|copy(ing|right)|notice|authors|todo|metadata|record|pkg-info)\b
     |^\.(git|docker|helm|npm)(ignore|attributes|modules|keep)$|^known_hosts$"""

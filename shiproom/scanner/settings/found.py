@@ -9,6 +9,7 @@ from shiproom.scanner.sighting import Sighting
 from shiproom.scanner.source import Source
 
 MAX_NAME = 80
+MAX_LINES = 100
 
 
 @dataclass
@@ -46,7 +47,8 @@ class Found:
         """The snippet is the name and the value that was understood, so no password beside them gets in."""
         at = max(name.start, shown_at or 0)
         end = max(end, value.end, name.end, at)
-        self.understood.update(range(self.source.line(name.start), self.source.line(end) + 1))
+        first = self.source.line(name.start)
+        self.understood.update(range(first, min(self.source.line(end), first + MAX_LINES) + 1))
         api = name.text[-MAX_NAME:]
         snippet = " ".join(f"{api} {shown or value.text}".split())
         literal = self.source.locate(value.start, value.end)

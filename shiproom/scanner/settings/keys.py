@@ -10,8 +10,12 @@ from shiproom.scanner.settings import values
 from shiproom.scanner.settings.entries import Entry, Word
 from shiproom.scanner.settings.found import Found
 from shiproom.scanner.settings.templates import is_unknown, with_default
+from shiproom.scanner.sighting import OFFERED
 
 BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|[^A-Za-z0-9]+")
+PLAIN_WORD = re.compile(
+    r"(?i)(version)?((tls|ssl)[_-]?v?)?\d([._]?\d|Hello)?|tls|all|auto|default|high|medium|low|[ae]?null|exp(ort)?|a(ec)?dh"
+)
 MAX_VALUE = 10_000
 
 SettingRule = dict[str, Any]
@@ -27,9 +31,18 @@ def pattern(name: str) -> re.Pattern[str]:
     return re.compile(rule_file("settings")[name])
 
 
+@lru_cache(maxsize=20_000)
+def is_passed_over(key: str) -> bool:
+    return bool(pattern("passed_over").search(spelled(key)))
+
+
 @cache
 def _rules() -> list[tuple[re.Pattern[str], SettingRule]]:
-    return [(re.compile(f"(?:^|-)(?:{rule['name']})$"), rule) for rule in rule_file("settings")["setting"]]
+    qualifiers = rule_file("settings")["qualifiers"]
+    return [
+        (re.compile(f"(?:^|-)(?:{rule['name']})(?:-(?:{qualifiers}))*$"), rule)
+        for rule in rule_file("settings")["setting"]
+    ]
 
 
 @lru_cache(maxsize=20_000)
@@ -88,10 +101,22 @@ def apply(rule: SettingRule, entry: Entry, beside: Sequence[Entry], language: st
                 found.source.text(whole.start, words[-1].end) if words[1:] else whole.text, whole.start
             )
             span = Word(span.text.ljust(words[-1].end - whole.start), whole.start)
-            shown = " ".join(each.name for each in algorithms) if reader == "godebug" else whole.text
+            shown = (
+                " ".join(each.name for each in algorithms) if reader == "godebug" else names_only(whole.text)
+            )
             found.add(language, name, span, algorithms, shown=shown)
         return True
     return False
+
+
+def names_only(value: str) -> str:
+    """What is not the name of an algorithm, a version or a policy is not shown."""
+
+    def shown(word: re.Match[str]) -> str:
+        is_name = PLAIN_WORD.fullmatch(word[0]) or identify(word[0]) or values.policy(word[0]) is not None
+        return word[0] if is_name else "…"
+
+    return re.sub(r"\w[\w.@-]*", shown, value)
 
 
 def add_items(reader: str, entry: Entry, algorithms: list[Algorithm], language: str, found: Found) -> None:
@@ -102,7 +127,9 @@ def add_items(reader: str, entry: Entry, algorithms: list[Algorithm], language: 
         for line in re.finditer(r"\S+(?: \S+)*", word.text):
             item = word.part(*line.span())
             own = [each for each in values.READERS[reader](item.text) or () if each in algorithms]
-            found.add(language, name, item, own, shown_at=item.start)
+            found.add(
+                language, name, item, own, shown=names_only(item.text), operation=OFFERED, shown_at=item.start
+            )
 
 
 def add_algorithms(

@@ -12,7 +12,9 @@ LINE = re.compile(
         (?P<value>\[[^\[\]]*+\]|\"{3}(?s:.{0,20000}?)\"{3}|(?:\\\n|[^\n])*+)
     )"""
 )
-COMMENT = re.compile(r"(?m)(?:^|(?<=\s))(?:#|//\s).*|^[ \t]*+[;!].*|/\*\s(?s:.{0,5000}?)\*/")
+COMMENT = re.compile(r"(?m)(?:^|(?<=\s))(?:#|//\s).*|^[ \t]*+[;!].*|/\*\s(?:[^*/]|\*(?!/)|/(?!\*))*+\*/")
+# `protocols[0]` and `versions.1` are items of one list.
+INDEX = re.compile(r"\[\d+\]$|\.\d+$")
 ITEM = re.compile(r""""[^"\n]*"|'[^'\n]*'|[^\s,"']+""")
 
 
@@ -20,13 +22,19 @@ def line_entries(text: Word) -> list[Entry]:
     """One entry for each section."""
     text = Word(COMMENT.sub(blank, text.text), text.start)
     current: list[Entry] = []
+    lists: dict[str, list[Word]] = {}
     sections = [Entry("", text.start, (), current)]
     for line in LINE.finditer(text.text):
         if line["key"]:
             value = text.part(*line.span("value")).stripped(" \t;,")
-            current.append(Entry(line["key"], text.start + line.start("key"), words_in(value)))
+            key, words = INDEX.sub("", line["key"]), words_in(value)
+            if key != line["key"] and key in lists:
+                lists[key] += words
+            else:
+                lists[key] = words
+                current.append(Entry(key, text.start + line.start("key"), words))
         else:
-            current = []
+            current, lists = [], {}
             sections.append(Entry(line["section"].strip(), text.start + line.start("section"), (), current))
     return sections
 

@@ -10,6 +10,7 @@ from shiproom.scanner.settings import values
 from shiproom.scanner.settings.entries import Word, blank
 from shiproom.scanner.settings.found import Found
 from shiproom.scanner.settings.templates import is_unknown, with_default
+from shiproom.scanner.sighting import OFFERED
 
 COMMENT = re.compile(r"(?:^|(?<=[\s;{}]))#[^\n]*")
 FORMS = {
@@ -46,7 +47,15 @@ def read_directives(text: Word, found: Found, form: str) -> set[int]:
             algorithms = judged(readers[name.lower()], value)
             end = text.start + match.end()
             shown = found.source.text(text.start + match.end("name"), end) or " "
-            found.add(server, Word(name, text.start + start), value, algorithms, shown=shown, end=end)
+            found.add(
+                server,
+                Word(name, text.start + start),
+                value,
+                algorithms,
+                shown=shown,
+                operation=OFFERED,
+                end=end,
+            )
             lines.add(found.source.line(text.start + start))
     return lines
 

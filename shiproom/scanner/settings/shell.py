@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from shiproom.scanner.parsers import parse
+from shiproom.scanner.settings.commands import program_of, programs
 from shiproom.scanner.settings.entries import COMMAND, Entry, Malformed, Word, blank
 from shiproom.scanner.settings.templates import with_default
 
@@ -13,6 +14,9 @@ VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 # Stands for a space that must not end a word. `plain_text` leaves no such character in a file.
 SPACE = "\x7f"
 SUBSTITUTION = re.compile(r"(?s)[$<]\((?:.*\)|.*)|`.*`")
+# The grammar's time grows with the square of a pipeline's length.
+MAX_PIPES = 500
+STATEMENT = re.compile(r"(?:[\\|]\s*+|[^\n])++")
 PRINTERS = ("echo", "printf")
 INSTRUCTION = re.compile(r"(?im)^[ \t]*+(?:ONBUILD[ \t]+)?([A-Z]+)[ \t]((?:\\[ \t]*\n|[^\n])*+)")
 DOCKER_COMMENT = re.compile(r"(?m)^[ \t]*#.*\n")
@@ -63,6 +67,11 @@ class ShellReader:
         self.text, self.variables = text, variables or {}
 
     def entries(self) -> Iterator[Entry]:
+        for statement in STATEMENT.finditer(self.text.text):
+            if len(statement[0]) > MAX_PIPES and sum(map(statement[0].count, "|<>")) > MAX_PIPES:
+                raise Malformed(
+                    f"more than {MAX_PIPES} pipes and redirections", self.text.start + statement.start()
+                )
         pending = [parse("bash", self.text.text.encode()).root_node]
         while pending:
             node = pending.pop()
@@ -117,7 +126,9 @@ class ShellReader:
         word = Word(SUBSTITUTION.sub(lambda each: "$".ljust(len(each[0]), "_"), word.text), word.start)
         word = with_default(word.unquoted())
         if whole := VARIABLE.fullmatch(word.text):
-            return self.variables.get(whole[1] or whole[2], word)
+            value = self.variables.get(whole[1] or whole[2], word)
+            # A program is run here, wherever its name was written.
+            return Word(program, word.start) if (program := program_of(value)) in programs() else value
         if (tail := re.fullmatch(r"(\w+:)\$\{?(\w+)\}?", word.text)) and tail[2] in self.variables:
             joined = tail[1] + self.variables[tail[2]].text
             return Word(joined.ljust(len(word.text)), word.start) if len(joined) <= len(word.text) else word

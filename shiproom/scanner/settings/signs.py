@@ -30,6 +30,11 @@ def signs() -> tuple[bytes, ...]:
     return tuple(sign.encode() for sign in rule_file("settings")["signs"])
 
 
+@cache
+def any_sign() -> re.Pattern[bytes]:
+    return re.compile(b"|".join(signs()))
+
+
 def is_worth_parsing(source: Source) -> bool:
     """A file of no known format needs a surer sign."""
     if LOCK_FILE.search(source.path) or not has_signs(source.data):
@@ -41,4 +46,5 @@ def is_worth_parsing(source: Source) -> bool:
 
 def has_signs(data: bytes) -> bool:
     words = b" " + data.translate(WORDS) + b" "
-    return any(sign in words for sign in signs())
+    # One pattern is quicker on a short value, and many searches are on a whole file.
+    return bool(any_sign().search(words)) if len(words) < 200 else any(sign in words for sign in signs())

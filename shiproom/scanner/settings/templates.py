@@ -29,15 +29,19 @@ def without_actions(text: Word) -> Word:
         before, after = source[max(start - 200, 0) : start], source[end : end + 200]
         # Alone on its line, it prints whole lines.
         line = re.sub(r"\{\{.*?\}\}", "", before.rpartition("\n")[2] + after.partition("\n")[0])
-        parts += [source[done:start], stand_in(source[start:end], is_alone=not line.strip())]
+        action = source[start:end]
+        # Line feeds, since spaces would count as the indentation of a YAML block.
+        filler = stand_in(action, before[-1:], after[:1]) if line.strip() else "\n" * len(action)
+        parts += [source[done:start], filler]
         done = end
     return Word("".join(parts) + source[done:], text.start)
 
 
-def stand_in(action: str, is_alone: bool) -> str:
-    if is_alone or PRINTS_NOTHING.match(action):
+def stand_in(action: str, before: str, after: str) -> str:
+    if PRINTS_NOTHING.match(action):
         return re.sub(r".+", blank, action)
-    if "\n" not in action and (default := DEFAULT.search(action)):
+    is_whole_value = before in " \t\"'" and after in " \t\n\"';"
+    if is_whole_value and "\n" not in action and (default := DEFAULT.search(action)):
         return (" " * default.start(1) + default[1]).ljust(len(action))
     return "$".ljust(len(action), "_")
 

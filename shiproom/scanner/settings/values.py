@@ -112,6 +112,8 @@ def policy(text: str) -> Reading:
             if rule.get("hybrid") is False and "ceiling" not in rule:
                 return [Algorithm("TLS", f"classical policy ({text})", "tls", "vulnerable"), *found]
             return found
+    if text.startswith(tuple(rule_file("policies")["prefixes"])) and re.fullmatch(r"[\w-]{1,80}\d", text):
+        return [Algorithm("TLS", f"policy that we do not know ({text})", "tls", "review")]
     return None
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
+from itertools import pairwise
 
 from shiproom.scanner.algorithms import rule_file
 from shiproom.scanner.settings import commands, keys, servers, values
@@ -29,6 +30,8 @@ MAX_NESTED_TEXTS = 5
 NAME_KEYS, VALUE_KEYS = ("name", "key", "parameter-key", "option-name"), ("value", "parameter-value")
 # Their value is that of the key above: a variable's default, or a list in a wrapper.
 TRANSPARENT = ("", "default", "value", "items", "item")
+# A key whose list a template prints on the lines below.
+FILLED_IN = re.compile(rb"""["']?:\s*(\{[{%]|<%)""")
 RUNS = re.compile(r"(^|-)(command|cmd|args|argv|arguments|entrypoint|flags|opts|options)$")
 SCRIPTS = re.compile(r"(^|-)(command|cmd|args|run|script|shell|runcmd|user-data|inline|exec-start(-pre)?)s?$")
 OPTION = re.compile(
@@ -65,13 +68,14 @@ class Walk:
         # Only the neighbours in a small table belong together, as an algorithm and its length do.
         beside = entries if len(entries) < 30 else ()
         for entry in entries:
-            name = spelled(entry.key)
-            if pattern("passed_over").search(name):
+            if keys.is_passed_over(entry.key):
                 continue
+            if not (entry.words or entry.children) and FILLED_IN.match(self.found.source.data, entry.end):
+                entry = entry._replace(words=[Word("$", entry.end)])
             if entry.words:
                 self._value(entry, above, beside)
             if entry.children:
-                self._table(entry, f"{above}-{name}".strip("-")[-300:])
+                self._table(entry, f"{above}-{spelled(entry.key)}".strip("-")[-300:])
 
     def _table(self, entry: Entry, path: str) -> None:
         kind = next((each for each in entry.children if each.key in ("kind", "Type") and each.words), None)
@@ -86,6 +90,8 @@ class Walk:
             if each.words and spelled(each.key) in TRANSPARENT and entry.key
             else each
             for each in named_values(entry.children)
+            # A Terraform variable's type is no value.
+            if not (each.key == "type" and entry.key.startswith("variable."))
         ]
         self.entries(children, path)
 
@@ -102,13 +108,12 @@ class Walk:
         if commands.runs_nothing(words):
             return
         commands.read_command(words, self.language, self.found)
+        self._spaced_options(words)
         is_sed = any(word.text == "sed" for word in words[:2])
-        for word, following in zip(words, [*words[1:], None], strict=True):
+        for word in words:
             if is_sed:
                 for each in REPLACEMENT.finditer(word.text[:2000]):
                     self._nested(word.part(*each.span(each.lastgroup or 0)).unescaped(), "conf", above)
-            elif following and re.fullmatch(r"--[\w.-]+", word.text) and not following.text.startswith("-"):
-                keys.judge(Entry(word.text, word.start, [following]), "", (), self.language, self.found)
             else:
                 self._word(Entry("", word.start), word, commands.program_of(words[0])[:40])
 
@@ -119,10 +124,9 @@ class Walk:
             if (algorithms := values.policy(word.text)) is not None:
                 name = Word(entry.key or "policy", entry.start)
                 self.found.add(self.language, name, word, algorithms, shown_at=word.start)
-        elif meaning := commands.command_rules()["node"]["means"].get(word.text):
-            self.found.add(
-                self.language, Word("node", word.start), word, values.READERS[meaning[0]](meaning[1]) or []
-            )
+        elif word.text.startswith("--tls-m") and "=" not in word.text:
+            # NODE_OPTIONS holds options without the program's name.
+            commands.read_command([Word("node", word.start), *word.split()], self.language, self.found)
         elif ("=" in word.text or " " in word.text or "\n" in word.text) and has_signs(word.text.encode()):
             self._inner(entry.key, word, above)
 
@@ -134,7 +138,7 @@ class Walk:
         elif SHEBANG.match(text) or SCRIPTS.search(spelled(key)) or (runs and re.search(r" -\w", text)):
             self._nested(word, "shell", "")
         elif "\n" in text or text[:1] == "{":
-            is_yaml = re.match(r"""(?:\s*#.*\n)*+\s*(\{\s*"|---|(- )?["']?[\w./-]+["']?:\s)""", text)
+            is_yaml = re.match(r"""(?:\s*#.*\n)*+\s*(\{\s*"|---\s|(- )?["']?[\w./-]+["']?:\s)""", text)
             if not (is_yaml and self._nested(word, "yaml", spelled(key))):
                 self._nested(word, "conf", spelled(key))
         elif not servers.read_directives(word, self.found, "conf"):
@@ -155,8 +159,16 @@ class Walk:
             self.depth += 1
             self.entries(options, above if above in ("ssh", "scp", "sftp") else "")
             self.depth -= 1
-        for each in re.finditer(r"--tls-m\S+", word.text):
-            self._word(Entry("", word.start), word.part(*each.span()), "") if "=" not in each[0] else None
+        # Options whose value follows a space, as in a unit's `ExecStart`.
+        if not whole and " --" in f" {word.text}":
+            parts = word.split()
+            commands.read_command([Word("node", word.start), *parts], self.language, self.found)
+            self._spaced_options(parts)
+
+    def _spaced_options(self, words: Sequence[Word]) -> None:
+        for word, following in pairwise(words):
+            if re.fullmatch(r"--[\w.-]+", word.text) and not keys.is_passed_over(word.text):
+                keys.judge(Entry(word.text, word.start, [following]), "", (), self.language, self.found)
 
     def _nested(self, word: Word, form: str, above: str, must_parse: bool = False) -> bool:
         if self.depth >= MAX_NESTED_TEXTS:

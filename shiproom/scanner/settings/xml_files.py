@@ -46,6 +46,9 @@ class XmlReader:
         start, content, children = self.open.pop()
         end = self.parser.CurrentByteIndex
         words = self._words(content, end) if self.text.text.find("<", content, end) < 0 else []
+        if len(children) > 1 and all(each.key == children[0].key and not each.children for each in children):
+            # The items of a list.
+            words, children = [word for each in children for word in each.words], []
         self.open[-1][2].append(Entry(name, self.text.start + start, words, children))
 
     def _words(self, start: int, end: int) -> list[Word]:
