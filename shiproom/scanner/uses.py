@@ -91,7 +91,9 @@ def setting_uses(source: Source, found: list[tuple[str, Sighting]], options: Opt
         use = plain_use(source, language, sighting, options)
         lines = (use.line, source.line(use.start_byte), use.end_line) if use.status != "ok" else ()
         own = [marker for line in lines for marker in markers.get(line, ())]
-        yield with_markers(use, own, partial(objection_to_setting, use, signs_twice), options)
+        yield with_markers(
+            use, own, partial(objection_to_setting, use, sighting.operation, signs_twice), options
+        )
 
 
 def code_uses(search: SiteSearch, options: Options) -> Iterator[Use]:

@@ -24,29 +24,30 @@ ALONE = (
     "in the same table, or in another arm of the same `if` or `switch`"
 )
 AHEAD = "fallback does not hold, since this is preferred to the post-quantum choice"
+NOT_HARMLESS = "not-security does not hold on signatures, public-key encryption, key exchange or TLS"
+NO_SECOND_KEY = "dual-sign holds only on a signing key, in a file that has a post-quantum one too"
 OLD_KEYS = (
     "fallback holds on making a key only in an arm beside a post-quantum one, "
     "or in a function that nothing calls and whose name says that it is the old way"
 )
 
 
-def objection_to_setting(use: Use, signs_twice: bool, marker: Marker) -> str:
-    """For settings and keys, where no code shows which way the data goes."""
+def objection_to_setting(use: Use, operation: str, signs_twice: bool, marker: Marker) -> str:
+    """For settings and keys. Only a script's command shows which way the data goes."""
     if use.language == "pem" and marker.status in ("legacy-read", "not-security"):
         return ""
-    is_offered = (
-        use.purpose in ("tls", "key-exchange") or use.language == "openssh" or "ssh" in use.api.lower()
-    )
-    if marker.status == "fallback" and use.language != "pem":
-        return "put a hybrid group first, and the classical ones need no marker" if is_offered else ALONE
-    holds = {
-        "legacy-read": use.side == "read",
-        "not-security": use.purpose == "key" or (use.family not in PUBLIC_KEY and not is_offered),
-        "dual-sign": signs_twice and use.purpose in ("signature", "key"),
-    }
-    if holds.get(marker.word):
-        return ""
-    return "this serves new traffic too"
+    if use.purpose == "tls" or operation == OFFERED:
+        if marker.status == "fallback":
+            return "put a hybrid group first, and the classical ones need no marker"
+        return "this serves new traffic too"
+    is_key = use.purpose == "key" or operation in ("generate", "load")
+    holds, objection = {
+        "legacy-read": (use.side == "read", "legacy-read holds only where nothing new is written"),
+        "not-security": (is_key or use.family not in PUBLIC_KEY, NOT_HARMLESS),
+        "dual-sign": (signs_twice and use.purpose in ("signature", "key"), NO_SECOND_KEY),
+        "fallback": (False, ALONE),
+    }[marker.word]
+    return "" if holds else objection
 
 
 class Claims:
@@ -193,7 +194,7 @@ class Claims:
             sighting.api == OFFERED or sighting.operation not in ("", "generate", "load")
         )
         if protects or purpose == "tls":
-            return "not-security does not hold on signatures, public-key encryption, key exchange or TLS"
+            return NOT_HARMLESS
         return ""
 
     @cached_property
