@@ -42,6 +42,8 @@ def _endpoint(text: str) -> str:
 
 
 CONFIG_NAME = "shiproom.toml"
+# The test command of a repository that has no tests.
+NO_TESTS = "true"
 Text = Annotated[str, StringConstraints(min_length=1)]
 REPO_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 RepoName = Annotated[str, StringConstraints(pattern=f"^{REPO_NAME}$")]

@@ -12,7 +12,7 @@ from typing import Literal, TypeVar, cast
 
 from pathspec import GitIgnoreSpec
 
-from shiproom.config import Repository
+from shiproom.config import NO_TESTS, Repository
 from shiproom.errors import Refused, Unavailable
 from shiproom.guard.repository import secrets_of
 from shiproom.repo import Edits, Mirror, scratch_folder
@@ -119,6 +119,10 @@ class TestRunner:
                 )
                 cases = self._cases(tree, outcome, prepared.places)
                 result = _judge(tree, self._masked(tree, outcome), cases, prepared.sandbox.limits)
+                if result.passed and self.config.test == NO_TESTS:
+                    result = replace(
+                        result, detail=f"No test ran: the test command is `{NO_TESTS}`.", executed=0
+                    )
                 caveat += "" if result.passed else absent_content(self.mirror, tree, outcome.output)
                 result = replace(result, detail=result.detail + caveat)
         except Refused as refusal:

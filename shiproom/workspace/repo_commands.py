@@ -3,7 +3,7 @@
 import re
 import sys
 
-from shiproom.config import Repository, Workspace
+from shiproom.config import NO_TESTS, Repository, Workspace
 from shiproom.errors import ShiproomError
 from shiproom.repo import Mirror
 from shiproom.testrun import TestRunner
@@ -11,6 +11,10 @@ from shiproom.testrun.manifests import direct_dependencies, manifests_of
 from shiproom.testrun.proposal import propose
 
 _SHOWN_LINES = 20
+_WITHOUT_TESTS = (
+    "If it has no tests, give a command that checks its files, such as `go vet ./...`, "
+    f"or say so with --test {NO_TESTS}."
+)
 # A test command that needs packages which nothing but a set-up command can bring, by what set-up runs.
 _NEEDS_SETUP = {
     r"^(npm|yarn|pnpm) ": r"^(npm|npx|yarn|pnpm) ",
@@ -35,7 +39,7 @@ def choose_commands(mirror: Mirror, branch: str, settings: dict[str, str | list[
             return ""
         raise ShiproomError(
             "Its files do not say how to run its tests. Give the command with --test COMMAND, "
-            "and the one that fetches its dependencies with --setup COMMAND."
+            "and the one that fetches its dependencies with --setup COMMAND. " + _WITHOUT_TESTS
         )
     wanted = {"setup": proposal.setup, "test": proposal.test, "junit": proposal.junit}
     if test:
@@ -67,6 +71,7 @@ def try_commands(workspace: Workspace, name: str, settings: Repository) -> bool:
         *(f"  | {line[:300]}" for line in run.output.splitlines()[-_SHOWN_LINES:]),
         f"shiproom: {name} is in the workspace, but no fix can ship until its tests pass. {run.detail}",
         f"  To change the commands: shiproom repo add {name} --setup COMMAND --test COMMAND --try",
+        *([f"  {_WITHOUT_TESTS}"] if run.executed == 0 else []),
     ]
     print("\n".join(lines), file=sys.stderr, flush=True)
     return False

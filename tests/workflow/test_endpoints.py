@@ -152,7 +152,7 @@ def test_a_classical_nginx_is_probed_fixed_shipped_restarted_and_seen_in_product
         rig.start(unattended=True)
         eventually(lambda: status() == "classical", 60, "the first probe")
         rig.say("lead", "@scout scan")
-        rig.ship("F1")
+        assert "No test ran" in rig.ship("F1")
         later(0)
         assert (rig.finding("F1")["outcome"], status()) == ("fixed", "classical")
     with nginx(tmp_path, port, git(bare, "show", "main:site.conf")):

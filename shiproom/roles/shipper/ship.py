@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from shiproom import guard
+from shiproom.config import NO_TESTS
 from shiproom.contracts import authorize
 from shiproom.errors import Refused, ShiproomError, Unavailable
 from shiproom.repo import LeaseBroken, Mirror
@@ -177,6 +178,7 @@ def _record_ship(tx: Transaction, attempt: JobAttempt, shipped: Shipped, branch_
     values: dict[str, Any] = {
         "branch": tx.context.repository(finding.repo).branch,
         "branch_stays": branch_stays,
+        "tested": shipped.record.tested.command != NO_TESTS,
     }
     places = {place.room_id: place for place in (tx.intake, tx.room_of(finding), attempt.origin.place)}
     for place in places.values():

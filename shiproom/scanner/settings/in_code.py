@@ -10,7 +10,9 @@ from shiproom.scanner.settings.entries import Word
 from shiproom.scanner.settings.found import Found
 from shiproom.scanner.source import Source
 
-GO_SWITCH = re.compile(rb'(?m)^//(go:debug)[ \t]+(\S+)|\bSetenv\(\s*"(GODEBUG)"\s*,\s*"([^"\n]*)"')
+GO_SWITCH = re.compile(
+    rb'(?m)^(?:\xef\xbb\xbf)?//(go:debug)[ \t]+(\S+)|\bSetenv\(\s*"(GODEBUG)"\s*,\s*"([^"\n]*)"'
+)
 CONSTANT = re.compile(rb"\b(\w*Policy(?:Protocol)?)[._]([A-Z][A-Z0-9_]+)\b")
 POLICY_NAME = re.compile(
     rb"""["'`]((?:ELBSecurityPolicy-|SecurityPolicy_TLS|Policy-Min-TLS-|AppGwSslPolicy)[\w-]+)["'`]"""

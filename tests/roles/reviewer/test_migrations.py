@@ -50,6 +50,15 @@ def test_a_negotiated_protocol_keeps_its_old_methods_behind_the_new_one(bench):
     assert "preferred to the post-quantum choice" in last.results[3].detail and not last.passed
 
 
+def test_the_card_of_an_ssh_setting_names_what_stays_in_its_list(bench):
+    line = "KexAlgorithms %scurve25519-sha256,diffie-hellman-group14-sha1\n"
+    server = bench({"sshd_config": line % ""}, "sshd_config", "key-exchange")
+    review = server.review({"sshd_config": line % "mlkem768x25519-sha256,"})
+    assert review.passed and "stores no data" in review.results[4].detail
+    assert (sorted(review.before), review.after) == (["DH", "X25519"], ("X25519MLKEM768",))
+    assert "SHA-1" in review.classical[0] and "other key exchanges" in review.classical[1]
+
+
 BOX = """from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from shiproom.repo import Edits
-from shiproom.roles.migrator.recipes import advice, hashes, not_security, tls
+from shiproom.roles.migrator.recipes import advice, hashes, not_security, openssh, tls
 from shiproom.roles.migrator.recipes.source import NotMechanical, RecipeChange, SourceTree
 from shiproom.roles.migrator.recipes.update_test_digests import refresh_digests
 from shiproom.scanner.model import Profile, ScanFinding
@@ -27,6 +27,7 @@ RECIPES = [
     Recipe(hashes.applies, hashes.replace_hash, after=refresh_digests),
     Recipe(not_security.applies, not_security.mark),
     Recipe(tls.applies, tls.offer_hybrid_group),
+    Recipe(openssh.applies, openssh.offer_hybrid_exchange),
 ]
 
 

@@ -99,6 +99,28 @@ questions:
     text: Does production run {runtime}? An older one does not know the hybrid group, and may refuse to start.
     stops_on: "no"
     because: production's runtime does not know the hybrid group
+  tls_old_peers:
+    text: Must any peer still connect that knows only TLS 1.1 or older, or only broken suites?
+    stops_on: "yes"
+    because: the change would shut out peers that must still connect
+  ssh_runtime:
+    text: >-
+      Does every machine that reads this file run {runtime}? With an older one, sshd does not start,
+      which can lock you out, and ssh connects nowhere. Debian 12 and Ubuntu 24.04 have older ones.
+    stops_on: "no"
+    because: an older OpenSSH refuses a file that names ML-KEM
+  load_balancer:
+    text: Is this an Application or a Network Load Balancer, whose policy may change?
+    stops_on: "no"
+    because: only those load balancers have a hybrid policy
+  go_builders:
+    text: Does everyone who builds or imports this module have Go 1.24 or later?
+    stops_on: "no"
+    because: an older Go cannot build the module after the change
+  go_switch:
+    text: Does the switch still serve a firewall or a peer that fails on the hybrid's larger handshake?
+    stops_on: "yes"
+    because: a firewall or a peer still needs the switch
 
 # A function that matches one of these speaks something whose hash is not ours to choose.
 protocols:

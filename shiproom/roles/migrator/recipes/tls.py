@@ -5,21 +5,31 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from shiproom.roles.migrator.recipes import godebug, nginx, syntax
-from shiproom.roles.migrator.recipes.nginx import GROUP, KEEPS_CLASSICAL, RAISES_CEILING, RAISES_FLOOR
+from shiproom.roles.migrator.recipes import (
+    directives,
+    envoy,
+    go_module,
+    godebug,
+    load_balancers,
+    products,
+    syntax,
+)
 from shiproom.roles.migrator.recipes.questions import Question
 from shiproom.roles.migrator.recipes.source import Edit, EditableFile, NotMechanical, RecipeChange, SourceTree
+from shiproom.roles.migrator.recipes.steps import (
+    GROUP,
+    KEEPS_CLASSICAL,
+    RAISES_CEILING,
+    RAISES_FLOOR,
+    SHUTS_OUT,
+    Step,
+    not_covered,
+    rule_out_choice,
+)
 from shiproom.scanner.model import OPEN, ScanFinding, Use
-from shiproom.scanner.runtime_pins import FIRST_HYBRID, pins_for
 from shiproom.scanner.syntax.base import ancestors, field, text
 
 VERSION = re.compile(r"(TLSv|VersionTLS)1([._]?)[0-2]?")
-RUNTIMES = {
-    "nginx": "nginx with OpenSSL 3.5 or later",
-    "python": "a Python linked to OpenSSL 3.5 or later",
-    "go": "a build from Go 1.24 or later",
-    "java": "Java 27 or later",
-}
 
 
 def applies(finding: ScanFinding) -> bool:
@@ -27,29 +37,55 @@ def applies(finding: ScanFinding) -> bool:
 
 
 def offer_hybrid_group(finding: ScanFinding, repository: SourceTree) -> RecipeChange:
+    """One file may hold the settings of several programs."""
     uses = [use for use in finding.uses if use.status in OPEN]
-    language = uses[0].language
-    if language == "nginx":
-        steps = [step for use in uses for step in nginx.rewrite(repository.source(use.path), use)]
-    else:
-        steps = [rewrite(repository.parsed(use.path), use) for use in uses]
-    questions = [Question.named("tls_ends_here")]
-    if any(words != RAISES_FLOOR for _, words in steps):
-        check_pins(finding.path, language, repository)
-        questions.append(Question.named("tls_runtime", runtime=RUNTIMES.get(language, "Node 24.7 or later")))
-        if language == "go":
-            switches = godebug.remove_switches(finding.path, repository)
-            steps += [(edit, f"remove `tlsmlkem=0` from {edit.path}") for edit in switches]
-    plan = f"In {finding.path}: {'; '.join(dict.fromkeys(words for _, words in steps))}."
-    summary = f"Offer hybrid TLS in {finding.path}"
-    return RecipeChange([edit for edit, _ in steps], plan, tuple(questions), summary)
+    rewritten = [steps_for(use, repository) for use in uses]
+    for use, (_, own) in zip(uses, rewritten, strict=True):
+        if any(step.words in SHUTS_OUT for step in own):
+            rule_out_choice(repository.source(use.path), use)
+    steps = [step for _, own in rewritten for step in own]
+    hybrid = dict.fromkeys(name for name, own in rewritten for step in own if step.words not in SHUTS_OUT)
+    for product in hybrid:
+        products.check_pins(product, finding.path, repository)
+    if "go" in hybrid:
+        switches = godebug.remove_switches(finding.path, repository)
+        steps += [Step(edit, f"remove `tlsmlkem=0` from {edit.path}") for edit in switches]
+    questions = [question for product in hybrid for question in products.questions_for(product)]
+    if any(step.words in SHUTS_OUT for step in steps):
+        questions.append(Question.named("tls_old_peers"))
+    plan = f"In {finding.path}: {'; '.join(dict.fromkeys(step.words for step in steps))}."
+    summary = f"{'Offer hybrid TLS' if hybrid else 'Drop outdated TLS settings'} in {finding.path}"
+    return RecipeChange([step.edit for step in steps], plan, tuple(questions), summary)
 
 
-def rewrite(source: EditableFile, use: Use) -> tuple[Edit, str]:
+def steps_for(use: Use, repository: SourceTree) -> tuple[str, list[Step]]:
+    """With the name in products.yaml of what must run them."""
+    source = repository.source(use.path)
+    if load_balancers.is_policy(use):
+        product = "cdk" if load_balancers.is_constant(use) else "load-balancer"
+        return product, load_balancers.rewrite(repository, use)
+    if go_module.is_go_line(use):
+        return "go-module", go_module.rewrite(repository, use)
+    match use.language:
+        case "godebug":
+            product = "go-module" if godebug.sets_defaults(use, source) else "godebug"
+            return product, godebug.rewrite(source, use)
+        case "envoy":
+            return "envoy", envoy.rewrite(source, use)
+        case "pin":
+            raise NotMechanical(f"{use.path}:{use.line} must name a newer {use.api}, and that is an upgrade")
+        case product if product in directives.SETTINGS:
+            return product, directives.rewrite(source, use)
+        case language if language == source.language:
+            return language, [rewrite(repository.parsed(use.path), use)]
+    raise not_covered(use)
+
+
+def rewrite(source: EditableFile, use: Use) -> Step:
     node = source.node_at(use)
     for name, change, words in SETTINGS:
         if re.search(name, f"{use.api} {text(node)}") and (edit := change(source, node)):
-            return edit, words
+            return Step(edit, words)
     raise NotMechanical(f"no recipe covers the TLS setting at {source.where(node)}")
 
 
@@ -113,13 +149,3 @@ SETTINGS = (
     (r"(?i)min(imum)?_?version", set_version(2), RAISES_FLOOR),
     (r"set(Enabled)?Protocols", add_protocol, RAISES_CEILING),
 )
-
-
-def check_pins(path: str, language: str, repository: SourceTree) -> None:
-    for pin in pins_for(path, language, repository.read, repository.paths):
-        if not pin.offers_hybrid:
-            needed = ".".join(map(str, FIRST_HYBRID[pin.runtime]))
-            raise NotMechanical(
-                f"{pin.path}:{pin.line} pins {pin.runtime} to {pin.written[:60]}, "
-                f"and the hybrid group needs {pin.runtime} {needed} or later"
-            )

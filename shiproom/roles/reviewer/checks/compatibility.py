@@ -68,6 +68,8 @@ def check_compatibility(change: ChangeUnderReview, rescan: Rescan) -> CheckResul
     result = _with_files(change, files, rescan)
     if result.status == "not-run" and {use.purpose for use in rescan.removed} == {"tls"}:
         return CheckResult(NAME, "not-run", "A TLS setting stores no data to read back.")
+    if result.status == "not-run" and {use.language for use in rescan.removed} == {"openssh"}:
+        return CheckResult(NAME, "not-run", "An SSH setting stores no data to read back.")
     rewritten = [path for path in offered | files if offered.get(path) != files.get(path)]
     if result.status == "failed" and rewritten and _with_files(change, offered, rescan).status == "passed":
         objections = [Objection(f"Old data is read only with the changed {path}", path) for path in rewritten]

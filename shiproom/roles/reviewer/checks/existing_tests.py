@@ -43,7 +43,7 @@ def check_existing_tests(change: ChangeUnderReview) -> CheckResult:
     summary = f"The base's {count(base.executed, 'test')}" if base.executed else "The base's tests"
     summary += " ran on the new code; none fails, is removed or is skipped"
     waived = f", but for the waived {some(change.waivers.texts)}." if change.waivers.texts else "."
-    summary = "The base commit has no tests." if base.executed == 0 else summary + waived
+    summary = "No test runs on the base commit." if base.executed == 0 else summary + waived
     return verdict(NAME, _fewest_waivers(open_ones), summary, "" if overlay.passed else overlay.output)
 
 

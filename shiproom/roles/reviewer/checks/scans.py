@@ -7,6 +7,7 @@ from pathlib import Path
 
 from shiproom.roles.reviewer.checks.change import ChangeUnderReview
 from shiproom.scanner import KEPT, WEAK, ScanFinding, ScanReport, Use
+from shiproom.scanner.algorithms import POST_QUANTUM
 from shiproom.scanner.compare import essence, without
 
 Scan = Callable[[Path], ScanReport]
@@ -61,16 +62,24 @@ class Rescan:
 
     def cryptography(self) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
         """Before, after, and what stays classical in the files that were changed."""
-        before = phrases(use.algorithm for use in self.removed)
-        after = phrases(use.algorithm for use in self.added if use.status == "ok")
+        # A list of SSH methods is one snippet, so all that stays in it looks replaced as well.
+        listed = _ssh_names(self.before) & _ssh_names(self.after)
+        removed, added = (
+            [use for use in uses if (use.path, use.line, use.algorithm) not in listed]
+            for uses in (self.removed, self.added)
+        )
+        before = phrases(use.algorithm for use in removed)
+        after = phrases(use.algorithm for use in added if use.status == "ok")
+        is_tls = {use.purpose for use in removed} == {"tls"}
         if before and not after:
             marked = any(use.status in KEPT for use in self.added)
-            after = ("no new algorithm" if marked else "nothing that the scanner recognises",)
+            unnamed = "TLS without that setting" if is_tls else "nothing that the scanner recognises"
+            after = ("no new algorithm" if marked else unnamed,)
         classical = [use for use in self._near(self.after) if use.status in (*WEAK, *KEPT)]
         # The card has room for a few, and what this change keeps matters most.
         classical.sort(key=lambda use: use.status not in KEPT)
         stale = (f"{use.family} in {use.path} (generated, and not rebuilt)" for use in self.stale)
-        return before, after, phrases([*stale, *map(_stays, classical), *_beside_hybrid_tls(self.added)])
+        return before, after, phrases([*stale, *map(_stays, classical), *_beside_hybrid(added, is_tls)])
 
     def _near(self, report: ScanReport) -> list[Use]:
         paths = self.paths - self.generated | ({self.finding.path} if self.finding else set())
@@ -107,10 +116,18 @@ def _stays(use: Use) -> str:
     return f"{use.algorithm} in {use.path} ({how}{f' until {use.sunset}' if use.sunset else ''})"
 
 
-def _beside_hybrid_tls(uses: Iterable[Use]) -> Iterator[str]:
-    """The scanner is content once a hybrid group comes first. The lead should know what that leaves."""
+def _ssh_names(report: ScanReport) -> set[tuple[str, int, str]]:
+    return {(use.path, use.line, use.algorithm) for use in report.uses if use.language == "openssh"}
+
+
+def _beside_hybrid(uses: Iterable[Use], is_tls: bool) -> Iterator[str]:
+    """The scanner is content once a hybrid comes first. The lead should know what that leaves."""
     for use in uses:
         if use.purpose == "tls" and use.status == "ok":
+            is_tls = True
             if groups := _CLASSICAL_GROUP.findall(use.snippet):
                 yield f"{', '.join(groups)} in {use.path} (fallback for older peers)"
-            yield "any TLS 1.2 connection, and the certificates"
+        elif use.language == "openssh" and use.family in POST_QUANTUM:
+            yield f"the other key exchanges in {use.path} (fallback for older peers), and the SSH keys"
+    if is_tls:
+        yield "any TLS 1.2 connection, and the certificates"

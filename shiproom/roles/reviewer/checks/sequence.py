@@ -17,6 +17,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
+from shiproom.config import NO_TESTS
 from shiproom.errors import Interrupted, Refused, ShiproomError, Unavailable
 from shiproom.guard.repository import secrets_of
 from shiproom.roles.reviewer.checks.change import ChangeUnderReview
@@ -107,6 +108,8 @@ def _check_tests(change: ChangeUnderReview) -> CheckResult:
         inherited = base.status == "failed" and base.detail == run.detail
         if inherited:
             detail += " The base commit fails the same way: see to the test and set-up commands first."
+            if run.executed == 0:
+                detail += f" For a repository without tests, the test command is `{NO_TESTS}`."
         elif not change.by_model:
             detail += (
                 " A waiver does not let a failing test ship. If it is meant to change, update it on a branch"
