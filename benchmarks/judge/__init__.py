@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.judge.histories import MAIN, Ships, repack, ssh_signed
+from benchmarks.scan.corpus import copy_sources
 from shiproom.githooks.install import install_hook
+from shiproom.scanner import scan
 
 SHIPS = 1000
 PUSHES = 5
@@ -87,6 +89,29 @@ def push_seconds(ships: Ships, git_dir: Path) -> float:
     return statistics.median(seconds[1:])
 
 
+def crypto_pushes(folder: Path, quick: bool) -> dict[str, float]:
+    """Each push moves every line of a file that holds cryptography. The tree is the scan benchmark's."""
+    tree, git_dir, gated = folder / "tree", folder / "work.git", folder / "crypto.git"
+    copy_sources(tree, quick)
+    files = {bytes(each.relative_to(tree)): each.read_bytes() for each in tree.rglob("*") if each.is_file()}
+    holders = sorted({use.path.encode() for use in scan(tree).uses})
+    ships = Ships("crypto", files)
+    ships.send(git_dir)
+    shutil.copytree(git_dir, gated)
+    install_hook(gated, ships.pin, "main")
+    seconds = []
+    for step in range(1 + PUSHES):
+        path = holders[step * len(holders) // (1 + PUSHES)]
+        ships.commit({path: b"\n" + files[path]})
+        ships.send(git_dir)
+        seconds.append(run("git", f"--git-dir={git_dir}", "push", "--quiet", gated, MAIN).seconds)
+    return {
+        "crypto_lines": sum(content.count(b"\n") for content in files.values()),
+        "crypto_first_push_s": seconds[0],
+        "crypto_push_s": statistics.median(seconds[1:]),
+    }
+
+
 def measure(quick: bool) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as name:
         folder, ships = Path(name), Ships()
@@ -103,6 +128,7 @@ def measure(quick: bool) -> dict[str, float]:
         grow(ships, git_dir, longest)
         long_replay = judge_cost(ships, git_dir)
         late_push = push_seconds(ships, git_dir)
+        crypto = crypto_pushes(folder, quick)
     figures = {
         "ships": SHIPS,
         "vs_git": baseline / ours,
@@ -118,5 +144,6 @@ def measure(quick: bool) -> dict[str, float]:
         "longest_judge_mb": long_replay.megabytes,
         "push_seconds_at_100": early_push,
         "push_seconds_at_longest": late_push,
+        **crypto,
     }
     return {name: round(value, 3) for name, value in figures.items()}

@@ -61,6 +61,12 @@ class Source:
         self.tree = edit_tree(self, self.tree, dict([self._file(FILES + self.changes * 7)]))
         return compose(self.tree, (self.tip,), f"Fix F{self.changes}", self.changes * 1000)
 
+    def commit(self, files: dict[bytes, bytes]) -> None:
+        """A commit without a record."""
+        entries = {path: RawEntry(b"100644", self.write("blob", content)) for path, content in files.items()}
+        self.tree = edit_tree(self, self.tree, entries)
+        self.tip = self.write("commit", compose(self.tree, (self.tip,), "Ordinary work", 0))
+
     def send(self, git_dir: Path) -> None:
         """Move the repository's main to the tip, without a push."""
         git = Git(git_dir)
@@ -78,11 +84,15 @@ class Source:
 
 
 class Ships(Source):
-    def __init__(self) -> None:
+    def __init__(self, mode: r.Mode = "strict", files: dict[bytes, bytes] | None = None) -> None:
         super().__init__()
+        if files:
+            self.tree = ""
+            self.commit(files)
         self.keys = {role: KeyPair.generate(role, role, "ML-DSA-65") for role in ("root", "ship", "reviewer")}
         self.envelopes: list[tuple[KeyPair, Envelope]] = []
-        policy = r.Policy(CHAT, LEAD, tuple(key.identity for key in self.keys.values()))
+        identities = tuple(key.identity for key in self.keys.values())
+        policy = r.Policy(CHAT, LEAD, identities, mode, scan=None if mode == "strict" else "nist")
         genesis = r.Genesis(MAIN, 0, self.tip, Trees(self).content_digest(self.tree), policy)
         self._land(Draft(genesis, self.tree, (self.tip,), "Start"), "root")
         self.pin = self.previous

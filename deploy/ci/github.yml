@@ -29,4 +29,4 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
       # The tip before this push must still be in the history, which exposes a force push.
-      - run: python -I -m shiproom judge . --trust "$PIN" --expect-head "$BEFORE"
+      - run: python -I -m shiproom judge . --trust "$PIN" --expect-head "$BEFORE" --rescan

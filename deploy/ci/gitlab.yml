@@ -22,4 +22,4 @@ shiproom-judge:
       esac
     - git update-ref "refs/heads/$CI_COMMIT_BRANCH" "$CI_COMMIT_SHA"
     # The tip before this push must still be in the history, which exposes a force push.
-    - python -I -m shiproom judge . --trust "$pin" --expect-head "$CI_COMMIT_BEFORE_SHA"
+    - python -I -m shiproom judge . --trust "$pin" --expect-head "$CI_COMMIT_BEFORE_SHA" --rescan

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -31,12 +32,15 @@ def install(
         bool, typer.Option("--dry-run", help="Show what recent commits would have met.")
     ] = False,
     mode: Annotated[
-        Literal["strict", "scoped"] | None,
-        typer.Option(help="strict, the default, lets only ships in. scoped also lets unprotected edits in."),
+        Literal["strict", "scoped", "crypto"] | None,
+        typer.Option(
+            help="strict, the default, lets only ships in. crypto also lets in what leaves the cryptography "
+            "alone. scoped does too, except in CI files and shipped files."
+        ),
     ] = None,
     protect: Annotated[
         list[str] | None,
-        typer.Option(metavar="PATTERN", help="In scoped mode, protect these too, in .gitignore syntax."),
+        typer.Option(metavar="PATTERN", help="Unless strict, protect these too, in .gitignore syntax."),
     ] = None,
     print_hook: Annotated[
         bool, typer.Option("--print-hook", help="Print the hook, for your own server.")
@@ -69,7 +73,9 @@ def install(
 
     def install_one(target: "Target") -> None:
         if dry_run:
-            return show_dry_run(find_signer_folder(context.obj, signer_dir), target, options)
+            profile = None if signer_dir else Workspace.find(context.obj).load().scanning.profile
+            signer_folder = find_signer_folder(context.obj, signer_dir)
+            return show_dry_run(signer_folder, target, replace(options, profile=profile))
         if signer_dir:
             signer_folder = find_signer_folder(context.obj, signer_dir)
             gate = installer.install(signer_folder, target, options, root_keys(signer_folder, root_key or ()))
@@ -161,12 +167,16 @@ def show_gate(name: str, gate: "Gate", python: str) -> None:
 
 def show_dry_run(signer_folder: "SignerFolder", target: "Target", options: "GateOptions") -> None:
     from shiproom.signing.admin.gate import recent_commits
-    from shiproom.verify.changes import show_paths
 
     commits = recent_commits(signer_folder, target, options)
     print(f"Nothing was changed. Pushed straight to {target.branch}, recent commits would have met:")
-    print(f"{'commit':12}  {'strict':7}  {'scoped':7}")
+    print(f"{'commit':12}  strict   scoped   crypto")
     for item in commits:
-        scoped, why = ("refused", f" ({show_paths(item.protected)})") if item.protected else ("passed", "")
-        print(f"{item.commit[:12]}  refused  {scoped:7}  {item.subject[:60]}{why}")
+        scoped, crypto = ("refused" if reason else "passed" for reason in (item.scoped, item.crypto))
+        why = "; ".join(dict.fromkeys(filter(None, (item.scoped, item.crypto))))
+        print(
+            f"{item.commit[:12]}  refused  {scoped:7}  {crypto:7}  {item.subject[:60]}{why and f' ({why})'}"
+        )
+    passed = sum(not item.scoped for item in commits), sum(not item.crypto for item in commits)
+    print(f"Of {len(commits)}, scoped would have let {passed[0]} through, and crypto {passed[1]}.")
     print("A refused commit goes to another branch, and then through `@migrator submit BRANCH`.")

@@ -34,6 +34,7 @@ def judge(folder: Path, words: list[str]) -> int:
                 branch=asked.ref or "",
                 expect_head=asked.expect_head or "",
                 server_refs=unmirrored_refs(path, known),
+                rescan=asked.rescan,
             )
             verdict = verdict.about(asked.finding.upper()) if asked.finding else verdict
             if asked.rerun_tests and verdict.status == "passed":
@@ -62,6 +63,9 @@ def parse(words: list[str]) -> Namespace:
     ):
         parser.add_argument(option, metavar=value, type=filled, help=meaning)
     parser.add_argument("--rerun-tests", action="store_true", help="Run each ship's tests again, sandboxed.")
+    parser.add_argument(
+        "--rescan", action="store_true", help="Fail if unsigned commits changed the cryptography."
+    )
     parser.add_argument("--json", action="store_true", help="Print one JSON object.")
     return parser.parse_args(words)
 

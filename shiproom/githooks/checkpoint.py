@@ -3,6 +3,7 @@
 It is only a cache: whoever can write it can also replace the hook.
 """
 
+import os
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from shiproom.verify.state import ChainIndex, ChainState
 from shiproom.verify.verifier import Verifier
 
 FILE_NAME = "shiproom-checkpoint-v1.db"
+SCAN_CACHE = "shiproom-scans-"
 STATE_KEY = "position"
 WAIT_SECONDS = 20
 
@@ -50,6 +52,11 @@ class Checkpoint(closing[sqlite3.Connection]):
     def save(self, state: ChainState) -> None:
         self.index.update({STATE_KEY: codec.dump(state).decode()})
         self._database.execute("COMMIT")
+
+
+def scan_cache(git_dir: Path) -> Path:
+    """A cache is private, and the hook may run as each pusher's own account."""
+    return git_dir / f"{SCAN_CACHE}{os.geteuid()}"
 
 
 def discard(git_dir: Path) -> None:

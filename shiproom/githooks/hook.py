@@ -1,5 +1,6 @@
 """The pre-receive hook: `python -I -m shiproom.githooks.hook PIN REF [EARLIER_HOOK]`."""
 
+import gc
 import os
 import re
 import sqlite3
@@ -12,10 +13,11 @@ from shiproom.errors import Refused
 from shiproom.githooks import checkpoint
 from shiproom.githooks.lookalikes import commit_id_in, may_stand_in, stands_in
 from shiproom.verify.changes import Trees
+from shiproom.verify.history import UnsignedRun
 from shiproom.verify.objects import Git, Objects
 from shiproom.verify.patterns import fold
-from shiproom.verify.records import PROBE_REF, READS_PATTERNS, probe_answer
-from shiproom.verify.replay import BadCommit, line_since, resume, start, verify_line
+from shiproom.verify.records import PROBE_REF, READS_PATTERNS, SCANS, probe_answer
+from shiproom.verify.replay import BadCommit, line_since, resume, start, unsigned_runs, verify_line
 from shiproom.verify.state import require
 
 PIN = re.compile("[0-9a-f]{64}")
@@ -25,6 +27,8 @@ WAYS_FORWARD = {
     "history-broken": RECOVER,
     "branch-deleted": "To stop guarding it, run: shiproom gate uninstall",
     "reserved-ref": "Choose another name.",
+    "second-parent": "Put your commits after the branch's own, then push again: git pull --rebase",
+    "cannot-scan": "Nothing was changed. Push again, or to another branch and say: @migrator submit BRANCH",
     "probe": "Nothing to do: this ref exists to be refused.",
     "missing-pin": "Run `shiproom gate install` again.",
     "internal-error": "Nothing was changed. Run `shiproom doctor`.",
@@ -36,7 +40,7 @@ def is_absent(oid: str) -> bool:
 
 
 def check_other_ref(git: Git, pin: str, protected: str, ref: str, new: str) -> None:
-    require(ref != PROBE_REF, "probe", f"{probe_answer(pin, protected)} {READS_PATTERNS}")
+    require(ref != PROBE_REF, "probe", f"{probe_answer(pin, protected)} {READS_PATTERNS} {SCANS}")
     require(git.symbolic_target(ref) != protected, "alias", f"This ref is an alias of {protected}.")
     if is_absent(new):
         # Where the server folds case, deleting `Main` would delete `main`.
@@ -70,13 +74,29 @@ def check_protected_ref(git: Git, pin: str, protected: str, old: str, new: str) 
             raise Refused("not-fast-forward", "The push would rewrite the branch's history.")
         git_dir = Path(git.run("rev-parse", "--absolute-git-dir"))
         try:
-            verify_push(git_dir / checkpoint.FILE_NAME, Trees(objects), pin, protected, pushed)
+            runs = verify_push(git_dir / checkpoint.FILE_NAME, Trees(objects), pin, protected, pushed)
         except (sqlite3.Error, ValueError):
             checkpoint.discard(git_dir)
-            verify_push(":memory:", Trees(objects), pin, protected, pushed)
+            runs = verify_push(":memory:", Trees(objects), pin, protected, pushed)
+    if runs:
+        check_cryptography(git, git_dir, runs)
 
 
-def verify_push(location: Path | str, trees: Trees, pin: str, protected: str, pushed: list[str]) -> None:
+def check_cryptography(git: Git, git_dir: Path, runs: list[UnsignedRun]) -> None:
+    """Only a push with an unsigned commit loads the scanner, and the checkpoint is free again by then."""
+    # A scan makes millions of small objects and hardly any cycles.
+    gc.set_threshold(200_000)
+    from shiproom.githooks.crypto_check import CryptoCheck
+
+    check = CryptoCheck(git, checkpoint.scan_cache(git_dir))
+    for run in runs:
+        if not run.is_recovered and (problem := check.problem(run)):
+            raise BadCommit(problem.commit, Refused(problem.code, problem.message))
+
+
+def verify_push(
+    location: Path | str, trees: Trees, pin: str, protected: str, pushed: list[str]
+) -> list[UnsignedRun]:
     """`pushed` starts with the current tip. The checkpoint stops there, since the push may yet fail."""
     tip, saved = pushed[0], checkpoint.Checkpoint(location)
     with saved:
@@ -91,7 +111,7 @@ def verify_push(location: Path | str, trees: Trees, pin: str, protected: str, pu
             list(verify_line(trees, verifier, line))
         unverified = line[line.index(verifier.state.head) + 1 :] if verifier.state.head in line else line
         try:
-            list(verify_line(trees, verifier.fork(), unverified + pushed[1:]))
+            return unsigned_runs(list(verify_line(trees, verifier.fork(), unverified + pushed[1:])))
         except BadCommit as bad:
             if unverified:
                 raise BadCommit(bad.problem.commit, Refused("history-broken", f"{bad.code}: {bad}")) from None
@@ -112,7 +132,8 @@ def check_update(git: Git, arguments: list[str], old: str, new: str, ref: str) -
 def explain(ref: str, new: str, error: Exception) -> str:
     code, reason = (error.code, str(error)) if isinstance(error, Refused) else ("internal-error", repr(error))
     commit = error.problem.commit if isinstance(error, BadCommit) else new
-    lines = [f"refused {ref} [{code}]", f"commit {commit}", reason, WAYS_FORWARD.get(code, USE_THE_GATE)]
+    lines = [f"refused {ref} [{code}]", f"commit {commit}", *reason.split("\n")]
+    lines.append(WAYS_FORWARD.get(code, USE_THE_GATE))
     return "\n".join(f"shiproom: {line}" for line in lines)
 
 

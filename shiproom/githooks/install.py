@@ -76,6 +76,8 @@ def remove_hook(git_dir: Path) -> None:
             git.run("config", "--unset", "core.hooksPath")
         shutil.rmtree(git_dir / OWN_FOLDER, ignore_errors=True)
     checkpoint.discard(git_dir)
+    for cache in git_dir.glob(f"{checkpoint.SCAN_CACHE}*"):
+        shutil.rmtree(cache, ignore_errors=True)
 
 
 def _leave_shared_folder(git: Git, own: Path, shared: Path) -> Path:

@@ -26,12 +26,13 @@ def judge(
     branch: str = "",
     expect_head: str = "",
     server_refs: Mapping[str, str] | None = None,
+    rescan: bool = False,
 ) -> Verdict:
     """`expect_head` is a record's digest, or its commit, that the branch must still hold."""
     try:
         with opened(source) as git_dir:
             return judge_repository(
-                git_dir, pin, branch=branch, expect_head=expect_head, server_refs=server_refs
+                git_dir, pin, branch=branch, expect_head=expect_head, server_refs=server_refs, rescan=rescan
             )
     except (ShiproomError, OSError) as error:
         return Verdict.unreadable(error)
@@ -44,6 +45,7 @@ def judge_repository(
     branch: str = "",
     expect_head: str = "",
     server_refs: Mapping[str, str] | None = None,
+    rescan: bool = False,
 ) -> Verdict:
     """`server_refs` is for a copy that holds only the server's branches."""
     pin = _hex_digits(pin, 64, "A pin is the 64 hex digits that `shiproom gate install` printed.")
@@ -64,17 +66,23 @@ def judge_repository(
     refs = {**(server_refs or {}), **git.refs()}
     if not problems:
         problems += _disguises(git, refs, history, replay)
+    notes: list[str] = []
+    if rescan and not problems and (runs := replay.unsigned_runs):
+        # Without this, a verdict rests on no library but cryptography.
+        from shiproom.githooks.rescan import rescan_runs
+
+        problems, notes = rescan_runs(git, runs)
     if not pin:
         problems.append(Problem("unanchored", "", UNANCHORED))
     fetched = ref.replace("refs/heads/", "refs/remotes/origin/")
     moved = tips.get(fetched, tip) != tip
-    notes = [f"{fetched} differs from {ref}. To judge it, give --ref {fetched}."] if moved else []
+    notes += [f"{fetched} differs from {ref}. To judge it, give --ref {fetched}."] if moved else []
     notes += [
         f"In a clone with a remote of that name, Git would take {name} for the branch."
         for name, commit in refs.items()
         if not problems and commit != tip and may_stand_in(name, history.ref)
     ]
-    return Verdict(history, tuple(problems), ref, tuple(notes))
+    return Verdict(history, tuple(problems), ref, tuple(notes), rescan)
 
 
 def _disguises(git: Git, refs: Mapping[str, str], history: History, replay: Replay) -> Iterator[Problem]:

@@ -1,5 +1,6 @@
 """The judge's answer."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
@@ -9,7 +10,7 @@ from shiproom.verify.history import History, Problem, Shipped
 from shiproom.verify.records import LOCAL_CHAT, Order, one_line, ordered_by
 
 # With these the judge could not decide, which is not the same as finding a violation.
-UNDECIDED = {"unanchored", "incomplete-history", "unreadable", "tests-not-run"}
+UNDECIDED = {"unanchored", "incomplete-history", "unreadable", "tests-not-run", "cannot-scan"}
 
 LAST_DAY_MS = 253_402_300_799_000
 
@@ -21,6 +22,8 @@ class Verdict:
     # The ref that was read.
     ref: str = ""
     notes: tuple[str, ...] = ()
+    # Whether a rescan was asked for.
+    rescan: bool = False
 
     @classmethod
     def unreadable(cls, error: Exception) -> "Verdict":
@@ -60,6 +63,7 @@ class Verdict:
             "chat": policy.chat if policy else None,
             "ships": len(history.ships),
             "unsigned_commits": history.unsigned,
+            "rescan": self.rescan,
             "shipped": [_ship_json(ship) for ship in history.ships],
             "reverts": [asdict(revert) for revert in history.reverts],
             "risks": [asdict(risk) for risk in history.risks],
@@ -155,14 +159,18 @@ def _other_records(history: History) -> Iterator[str]:
 
 def _conclusion(verdict: Verdict) -> Iterator[str]:
     history = verdict.history
-    if history.policy and (history.unsigned or history.policy.mode == "scoped"):
-        yield f"Scoped mode let {_count(history.unsigned, 'commit')} in without review or signature."
+    if history.policy and (history.unsigned or history.policy.mode != "strict"):
+        yield f"The gate's mode let {_count(history.unsigned, 'commit')} in without review or signature."
+    if history.unsigned and not verdict.rescan:
+        yield "Whether they changed the cryptography was not checked. --rescan does that."
     yield from verdict.notes
     if history.head:
         yield f"pin {history.pin}"
         yield f"head {history.head_digest} ({verdict.ref} verifies up to {history.head[:12]})"
     for problem in verdict.problems:
-        yield f"[{problem.code}] {f'commit {problem.commit}: ' if problem.commit else ''}{problem.message}"
+        where = f"commit {problem.commit}: " if problem.commit else ""
+        # A further line is indented, so no text can pass for the verdict.
+        yield from re.split(r"\n(?=  )", f"[{problem.code}] {where}{problem.message}")
     counts = f": {_count(len(history.ships), 'ship')}, {_count(len(history.risks), 'accepted risk')}"
     yield verdict.status.upper() + (counts if verdict.status == "passed" else "")
 

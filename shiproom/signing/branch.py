@@ -13,7 +13,7 @@ from shiproom.signing.signed_commit import Draft
 from shiproom.verify.commits import read_commit
 from shiproom.verify.history import History, Problem
 from shiproom.verify.objects import Git, Objects
-from shiproom.verify.records import Link, Policy
+from shiproom.verify.records import UPGRADE_HOOK, Link, Policy
 from shiproom.verify.replay import Replay
 
 LANDING_ATTEMPTS = 4
@@ -97,6 +97,8 @@ class Branch:
             self.refresh()
             if self.tip != before:
                 return self.replay.on_line(commit)
+            if isinstance(error, Refused) and "unknown-version" in str(error):
+                raise Refused("push-refused", UPGRADE_HOOK) from None
             if isinstance(error, Refused):
                 raise Refused("push-refused", str(error)) from None
             raise

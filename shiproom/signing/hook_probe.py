@@ -8,7 +8,7 @@ from shiproom.repo.remote import contact, unreachable
 from shiproom.signing.folder import Enrolment
 from shiproom.signing.protocol import Gate
 from shiproom.verify.objects import Git
-from shiproom.verify.records import PROBE_REF, READS_PATTERNS, probe_answer
+from shiproom.verify.records import PROBE_REF, READS_PATTERNS, SCANS, UPGRADE_HOOK, Policy, probe_answer
 
 PROBE_SECONDS = 60
 
@@ -22,7 +22,7 @@ def server_refs(url: str) -> dict[str, str]:
     return {ref.removesuffix("^{}"): oid for oid, ref in rows}
 
 
-def probe_gate(enrolment: Enrolment, needs_patterns: bool = False) -> Gate:
+def probe_gate(enrolment: Enrolment, policy: Policy | None = None) -> Gate:
     """Pushes the deletion of a ref that never exists: the hook runs, and nothing can change."""
     with scratch_folder() as folder:
         git_dir = Path(folder, "probe.git")
@@ -31,9 +31,9 @@ def probe_gate(enrolment: Enrolment, needs_patterns: bool = False) -> Gate:
         reply = contact(enrolment.url, words, PROBE_SECONDS)
     pin, branch = enrolment.pin, enrolment.branch
     if reply.status and probe_answer(pin, f"refs/heads/{branch}") in reply.stderr:
-        if needs_patterns and READS_PATTERNS not in reply.stderr:
-            outdated = "The server's hook cannot read the protected patterns. Upgrade shiproom there."
-            return Gate(pin, branch, "audited", outdated)
+        needs = [READS_PATTERNS, *[SCANS] * bool(policy.scan)] if policy and policy.mode != "strict" else []
+        if not all(each in reply.stderr for each in needs):
+            return Gate(pin, branch, "audited", UPGRADE_HOOK)
         return Gate(pin, branch, "enforced", "The hook refused a probe push, and named this pin.")
     if reply.status == 0:
         return Gate(

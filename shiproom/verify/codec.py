@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, fields, is_dataclass
+from dataclasses import fields, is_dataclass
 from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -12,7 +12,7 @@ Reader = Callable[[Any], Any]
 
 
 def dump(value: object) -> bytes:
-    return json.dumps(value, default=asdict, separators=(",", ":"), sort_keys=True).encode()
+    return json.dumps(value, default=_members, separators=(",", ":"), sort_keys=True).encode()
 
 
 def parse(text: bytes) -> Any:
@@ -31,6 +31,12 @@ def build(shape: type[T], data: object) -> T:
 
 def load(shape: type[T], text: bytes) -> T:
     return build(shape, parse(text))
+
+
+def _members(value: Any) -> dict[str, Any]:
+    """A field marked `optional` is left out while it is None, so values without it keep their old bytes."""
+    members = ((each, getattr(value, each.name)) for each in fields(value))
+    return {each.name: held for each, held in members if held is not None or "optional" not in each.metadata}
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -73,8 +79,13 @@ def _dataclass_reader(shape: Any, arguments: tuple[Any, ...]) -> Reader:
     hints = get_type_hints(shape)
     shapes = {f.name: bound.get(hints[f.name], hints[f.name]) for f in fields(shape)}
     plan = [(name, inner, _reader(inner)) for name, inner in shapes.items()]
+    absent = dict.fromkeys(f.name for f in fields(shape) if "optional" in f.metadata)
 
     def read(data: Any) -> Any:
+        if absent and type(data) is dict:
+            if any(data.get(name, "") is None for name in absent):
+                raise ValueError("an optional field is left out, and never null")
+            data = absent | data
         if type(data) is not dict or data.keys() != shapes.keys():
             raise ValueError(f"expected exactly the fields {', '.join(shapes)}")
         return shape(*[v if type(v := data[name]) is inner else reader(v) for name, inner, reader in plan])

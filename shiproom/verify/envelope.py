@@ -8,15 +8,20 @@ from typing import Literal
 
 from shiproom.errors import Refused
 from shiproom.verify import codec
-from shiproom.verify.records import KINDS, Record
+from shiproom.verify.records import KINDS, Record, version_of
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 MAX_ENVELOPE_BYTES = 256 * 1024
 ENVELOPE_FORM = b'{"payload":"%s","payloadType":"%s","signatures":[%s]}'
 SIGNATURE_FORM = b'{"keyid":"%s","sig":"%s"}'
-PREDICATE_TYPES = {shape: f"urn:shiproom:{kind}:v1" for shape, kind in KINDS.items()}
-SHAPES = {name: shape for shape, name in PREDICATE_TYPES.items()}
+PREDICATE_TYPE = "urn:shiproom:{kind}:v{version}"
+NEWEST_VERSIONS = {"genesis": 2, "policy": 2}
+SHAPES = {
+    PREDICATE_TYPE.format(kind=kind, version=version): shape
+    for shape, kind in KINDS.items()
+    for version in range(1, NEWEST_VERSIONS.get(kind, 1) + 1)
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,12 +88,16 @@ class _Subject:
     digest: _Digest
 
 
+def predicate_type(record: Record) -> str:
+    return PREDICATE_TYPE.format(kind=KINDS[type(record)], version=version_of(record))
+
+
 def write_statement(record: Record, commit_sha256: str) -> bytes:
     return codec.dump(
         {
             "_type": STATEMENT_TYPE,
             "subject": [_Subject("commit", _Digest(commit_sha256))],
-            "predicateType": PREDICATE_TYPES[type(record)],
+            "predicateType": predicate_type(record),
             "predicate": record,
         }
     )
@@ -104,6 +113,9 @@ def read_statement(payload: bytes) -> tuple[Record, str]:
         if data["_type"] != STATEMENT_TYPE or shape is None:
             raise Refused("unknown-version", "This shiproom does not know the record's kind or version.")
         (subject,) = codec.build(tuple[_Subject, ...], data["subject"])
-        return codec.build(shape, data["predicate"]), subject.digest.sha256
+        record = codec.build(shape, data["predicate"])
+        if predicate_type(record) != data["predicateType"]:
+            raise ValueError("its fields are those of another version")
+        return record, subject.digest.sha256
     except ValueError as error:
         raise Refused("malformed-record", f"The record's payload is malformed: {error}.") from None

@@ -3,7 +3,17 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from shiproom.verify.records import Approval, Delegation, Policy, PolicyChange, Recovery, Revert, Risk, Ship
+from shiproom.verify.records import (
+    Approval,
+    Delegation,
+    Policy,
+    PolicyChange,
+    Profile,
+    Recovery,
+    Revert,
+    Risk,
+    Ship,
+)
 
 R = TypeVar("R", covariant=True)
 
@@ -35,6 +45,18 @@ class Problem:
 
 
 @dataclass(frozen=True)
+class UnsignedRun:
+    """Commits without a record that follow one another, oldest first. `base` is the commit before them."""
+
+    base: str
+    commits: tuple[str, ...]
+    # None under a policy that asks for no scan.
+    profile: Profile | None
+    # A recovery came later, with which the root key vouched for every file.
+    is_recovered: bool = False
+
+
+@dataclass(frozen=True)
 class History:
     """Oldest first. With a `problem`, the rest describes the valid part before it."""
 
@@ -51,7 +73,7 @@ class History:
     delegations: tuple[Landed[Delegation], ...] = ()
     policy_changes: tuple[Landed[PolicyChange], ...] = ()
     recoveries: tuple[Landed[Recovery], ...] = ()
-    # Commits without a record that scoped mode let through.
+    # Commits without a record that the mode let through.
     unsigned: int = 0
     problem: Problem | None = None
 

@@ -69,6 +69,8 @@ def load_policy(policy: Policy) -> PublicKeys:
         raise Refused("bad-policy", "A policy needs one root key, a ship key and a reviewer key.")
     if not policy.lead.id or not policy.chat:
         raise Refused("bad-policy", "A policy needs a lead and a chat.")
+    if policy.mode == "crypto" and not policy.scan:
+        raise Refused("bad-policy", "A policy in crypto mode needs a profile to scan by.")
     try:
         return PublicKeys(policy.identities)
     except ValueError as error:

@@ -1,6 +1,6 @@
 """What each kind of record says. docs/auditing/records.md gives the same fields for other verifiers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 RISK_FILE = "ACCEPTED-RISKS.md"
@@ -8,10 +8,17 @@ LOCAL_CHAT = "local"
 PROBE_REF = "refs/shiproom/probe"
 # Follows the answer to a probe. A hook that does not say this takes a policy's patterns for plain names.
 READS_PATTERNS = "It reads patterns."
+# Follows too. A hook that does not say this refuses every push under a policy with a `scan` profile.
+SCANS = "It scans pushes."
+UPGRADE_HOOK = (
+    "The server's hook is too old for this policy. Install this release of shiproom into the Python that "
+    "its pre-receive hook names, then run `shiproom gate install` again."
+)
 
 Algorithm = Literal["ML-DSA-65", "ML-DSA-87"]
 Role = Literal["root", "ship", "reviewer"]
-Mode = Literal["strict", "scoped"]
+Mode = Literal["strict", "scoped", "crypto"]
+Profile = Literal["nist", "cnsa2"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,8 +46,10 @@ class Policy:
     lead: Account
     identities: tuple[Identity, ...]
     mode: Mode = "strict"
-    # In scoped mode, the paths that only a ship may change. `patterns.py` reads them.
+    # Unless strict, the paths that only a ship may change. `patterns.py` reads them.
     protected: tuple[str, ...] = ()
+    # A scan by this profile must show that commits without a record leave the cryptography alone.
+    scan: Profile | None = field(default=None, metadata={"optional": True})
 
 
 @dataclass(frozen=True, slots=True)
@@ -216,6 +225,11 @@ KINDS: dict[type[Record], str] = {
     Risk: "risk",
     Delegation: "delegation",
 }
+
+
+def version_of(record: Record) -> int:
+    """A verifier that does not know `Policy.scan` must refuse such a record, and can still read the rest."""
+    return 2 if isinstance(record, Genesis | PolicyChange) and record.policy.scan else 1
 
 
 def probe_answer(pin: str, protected: str) -> str:

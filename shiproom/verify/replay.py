@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from shiproom.errors import Refused
 from shiproom.verify.changes import Trees
 from shiproom.verify.commits import RawCommit, read_commit
-from shiproom.verify.history import History, Landed, Problem, Shipped
+from shiproom.verify.history import History, Landed, Problem, Shipped, UnsignedRun
 from shiproom.verify.objects import ObjectReader, Objects
 from shiproom.verify.records import Delegation, Policy, PolicyChange, Recovery, Revert, Risk, Ship
 from shiproom.verify.state import ChainIndex
@@ -81,6 +82,17 @@ def verify_line(trees: Trees, verifier: Verifier, line: list[str]) -> Iterator[A
         raise first_bad
 
 
+def unsigned_runs(accepted: list[Accepted]) -> list[UnsignedRun]:
+    runs: list[UnsignedRun] = []
+    for is_signed, group in groupby(accepted, lambda each: each.record is not None):
+        line = list(group)
+        if not is_signed:
+            runs.append(UnsignedRun(line[0].parent, tuple(each.commit for each in line), line[0].scan))
+        elif any(isinstance(each.record, Recovery) for each in line):
+            runs = [replace(run, is_recovered=True) for run in runs]
+    return runs
+
+
 def _read_ahead(objects: ObjectReader, line: list[str], known_tree: str) -> None:
     """Asking Git for one object at a time would cost a long replay as much as its signatures do."""
     if len(line) > FEW_COMMITS and isinstance(objects, Objects):
@@ -117,6 +129,10 @@ class Replay:
     def policies(self) -> tuple[Policy, ...]:
         """Every policy so far, oldest first."""
         return (*self._first_policies, *(landed.record.policy for landed in self._landed(PolicyChange)))
+
+    @property
+    def unsigned_runs(self) -> list[UnsignedRun]:
+        return unsigned_runs(self._accepted)
 
     def on_line(self, commit: str) -> bool:
         return bool(self._verifier and self._verifier.index.get(f"line {commit}"))

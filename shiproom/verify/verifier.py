@@ -14,6 +14,7 @@ from shiproom.verify.records import (
     Delegation,
     Genesis,
     PolicyChange,
+    Profile,
     Recovery,
     Revert,
     Risk,
@@ -35,12 +36,15 @@ FORMS: dict[type[Chained], tuple[Role, int]] = {
 
 @dataclass(frozen=True, slots=True)
 class Accepted:
-    """`record` is None for a commit that scoped mode let through."""
+    """`record` is None for a commit that the mode let through."""
 
     commit: str
     digest: str = ""
     record: Chained | None = None
     approval: Approval | None = None
+    # For such a commit: the one before it, and the policy's `scan`.
+    parent: str = ""
+    scan: Profile | None = None
 
 
 def genesis_in(commit: RawCommit, pin: str) -> tuple[Genesis, Envelope] | None:
@@ -91,7 +95,10 @@ class Verifier:
             require(carried.approval is None, "missing-record", "The approval comes with no ship record.")
             _check_first_parent(step)
             rules.check_unsigned(step)
-            state, accepted = self.state, Accepted(commit.id)
+            state, accepted = (
+                self.state,
+                Accepted(commit.id, parent=self.state.head, scan=self.state.policy.scan),
+            )
         else:
             state, accepted = _check_signed(step, carried, decode_envelope(carried.record))
         if state.policy is not self.state.policy:

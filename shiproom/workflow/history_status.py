@@ -14,6 +14,7 @@ from shiproom.signing.hook_probe import server_refs
 from shiproom.state.findings import FINDING_ID
 from shiproom.verify.history import History
 from shiproom.verify.objects import Git
+from shiproom.verify.records import one_line
 from shiproom.workflow.cached import bare_folder
 from shiproom.workflow.gate_state import NO_GATE, GateState, read_gate
 
@@ -42,7 +43,7 @@ class HistoryStatus:
         if verdict.problems:
             problem = verdict.problems[0]
             where = f"Commit {problem.commit[:12]}: " if problem.commit else ""
-            return cls(TRUST_OF[verdict.status], where + problem.message)
+            return cls(TRUST_OF[verdict.status], where + one_line(problem.message))
         if verdict.history.ref != f"refs/heads/{branch}":
             return cls("failed", f"The gate guards {verdict.history.ref}, but the workspace names {branch}.")
         named = [ship.record.finding for ship in verdict.history.ships]

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from shiproom.bot.adapters import adapter_at, adapter_of
@@ -89,6 +90,7 @@ def install_gate(
                 f"{ELSEWHERE} --url URL --branch {repo.branch} --root-key FILE. Then run it here again."
             ) from None
     else:
+        options = replace(options, profile=config.scanning.profile)
         gate = install(
             signer_folder, Target(name, repo.url, repo.branch), options, root_keys(signer_folder, files)
         )

@@ -68,8 +68,8 @@ def test_a_dry_run_changes_nothing(service):
     code, words = command("-C", service.folder, "gate", "install", "pay", "--dry-run")
     assert (
         code == 0
-        and "refused  passed   A change" in words
-        and "refused  refused  Begin ('.github/ci.yml')" in words
+        and "refused  passed   passed   A change" in words
+        and "refused  refused  passed   Begin ('.github/ci.yml')" in words
     )
     assert service.main == before and not (service.bare / "hooks").exists()
 

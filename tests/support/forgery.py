@@ -77,7 +77,8 @@ class Forge:
         )
         self.store, self.serial = LooseObjects(self.work, algorithm), count(1)
         self.keys = {name: new_key(role, name) for name, role in ROLES.items()}
-        self.policy = r.Policy(CHAT, LEAD, tuple(k.identity for k in self.keys.values()), mode, (".github",))
+        identities, scan = tuple(k.identity for k in self.keys.values()), "nist" if mode == "crypto" else None
+        self.policy = r.Policy(CHAT, LEAD, identities, mode, (".github",), scan)
         files = {"app.py": "sha1\n", "lib/vault.py": "rsa\n", "lib/old.py": "md5\n", ".github/ci.yml": "ci\n"}
         self.first = self.store.write("commit", compose(self.edited("", files), (), "Begin", 0))
         self.tip = self.first
@@ -249,9 +250,9 @@ class Forge:
         assert git(self.bare, "for-each-ref") == before
         return result.stderr
 
-    def verdict(self, commit):
+    def verdict(self, commit, **options):
         (self.work / MAIN).write_text(commit + "\n")
-        return judge(self.work, self.pin)
+        return judge(self.work, self.pin, **options)
 
     def rejects(self, code, commit, bad=None):
         """The hook refuses the commit and leaves main alone. The judge names the same commit and code."""

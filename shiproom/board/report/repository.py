@@ -48,7 +48,7 @@ class Exhibit:
 
     def judge_command(self) -> str:
         head = f" --expect-head {self.head_digest}" if self.head_digest else ""
-        return f"shiproom judge bundles/{self.name}.bundle --trust PIN{head}"
+        return f"shiproom judge bundles/{self.name}.bundle --trust PIN{head} --rescan"
 
 
 def collect(name: str, repo: Repository, mirror: Mirror, scanning: Scanning, folder: Path) -> Exhibit:
@@ -74,7 +74,7 @@ def _bundle(name: str, repo: Repository, mirror: Mirror, folder: Path) -> Exhibi
     file = f"bundles/{name}.bundle"
     mirror.bundle(repo.branch, folder / file)
     # The bundle holds one branch, and another ref on the server can pass for it.
-    verdict = judge(folder / file, repo.pin, server_refs=server_refs(repo.url))
+    verdict = judge(folder / file, repo.pin, server_refs=server_refs(repo.url), rescan=True)
     return Exhibit(name, repo.pin, HistoryStatus.of(verdict, repo.branch), file)
 
 

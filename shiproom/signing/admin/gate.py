@@ -8,25 +8,35 @@ from shlex import quote
 from shiproom.errors import Refused, ShiproomError
 from shiproom.githooks.install import install_hook, remove_hook
 from shiproom.githooks.lookalikes import standing_in
-from shiproom.repo import probe
+from shiproom.repo import probe, scratch_folder
 from shiproom.repo.remote import local_path
-from shiproom.signing.admin.protected_paths import protected_entries, to_entry
+from shiproom.signing.admin.protected_paths import protected_entries, to_entry, without_ci_files
 from shiproom.signing.admin.root_key import RootKeys, publish, recover, wanted_policy
 from shiproom.signing.branch import Branch, open_branch
 from shiproom.signing.folder import Enrolment, SignerFolder
 from shiproom.signing.hook_probe import probe_gate, server_refs
 from shiproom.signing.protocol import Gate
 from shiproom.signing.signed_commit import Draft
-from shiproom.verify.changes import Trees
+from shiproom.verify.changes import Trees, show_paths
 from shiproom.verify.commits import read_commit
 from shiproom.verify.history import Landed
 from shiproom.verify.objects import Git
 from shiproom.verify.patterns import is_protected
 from shiproom.verify.public_keys import root_of
-from shiproom.verify.records import RISK_FILE, Genesis, Mode, Policy, Recovery, one_line
+from shiproom.verify.records import (
+    RISK_FILE,
+    UPGRADE_HOOK,
+    Genesis,
+    Mode,
+    Policy,
+    Profile,
+    Recovery,
+    one_line,
+)
 from shiproom.verify.replay import Replay
 
 RECENT_COMMITS = 30
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 
 @dataclass(frozen=True)
@@ -44,9 +54,14 @@ class GateOptions:
     # Takes over the history with this pin, which another workspace began.
     pin: str = ""
     new_history: bool = False
+    # What the hook scans by. None keeps the policy's, or starts with nist.
+    profile: Profile | None = None
 
     def shape(self, policy: Policy) -> Policy:
-        policy = replace(policy, mode=self.mode or policy.mode)
+        mode = self.mode or policy.mode
+        kept = without_ci_files(policy.protected) if mode == "crypto" != policy.mode else policy.protected
+        scan = None if mode == "strict" else self.profile or policy.scan or "nist"
+        policy = replace(policy, mode=mode, protected=kept, scan=scan)
         return replace(policy, protected=protected_entries(policy, self.protect))
 
 
@@ -54,8 +69,9 @@ class GateOptions:
 class RecentCommit:
     commit: str
     subject: str
-    # What scoped mode would have objected to.
-    protected: tuple[bytes, ...]
+    # Why each of the two modes would have refused it. Empty if it would have passed.
+    scoped: str
+    crypto: str
 
 
 def install(folder: SignerFolder, target: Target, options: GateOptions, roots: RootKeys) -> Gate:
@@ -83,6 +99,7 @@ def install(folder: SignerFolder, target: Target, options: GateOptions, roots: R
         folder.enrol(target.repo, enrolment)
         branch.require_sound()
         wanted = options.shape(policy)
+        _check_hook_reads(wanted, enrolment, remote.local)
         publish(branch, wanted, roots, f"gate install, in {wanted.mode} mode", new_lead=bool(options.pin))
         idle = _matching_nothing(branch, options.protect)
     gate = _guard(enrolment, remote.local, wanted)
@@ -109,21 +126,36 @@ def recover_branch(folder: SignerFolder, repo: str, roots: RootKeys, reason: str
 
 def recent_commits(folder: SignerFolder, target: Target, options: GateOptions) -> list[RecentCommit]:
     """Newest first, for a dry run. Nothing is signed or pushed."""
-    listed = replace(options, mode="scoped").shape(wanted_policy(folder.settings(), None)).protected
+    from shiproom.githooks.crypto_check import CryptoCheck
+
+    blank = wanted_policy(folder.settings(), None)
+    scoped, crypto = (replace(options, mode=mode).shape(blank) for mode in ("scoped", "crypto"))
     recent: list[RecentCommit] = []
-    with open_branch(folder, target.repo, Enrolment(target.url, target.branch, ""), Replay("")) as branch:
-        trees, commit = Trees(branch.objects), read_commit(branch.objects, branch.tip)
-        while len(recent) < RECENT_COMMITS:
-            parent = read_commit(branch.objects, commit.parents[0]) if commit.parents else None
-            paths = (change.path for change in trees.changes(parent.tree if parent else "", commit.tree))
-            subject = commit.raw.partition(b"\n\n")[2].partition(b"\n")[0].decode(errors="replace")
-            recent.append(
-                RecentCommit(commit.id, one_line(subject), tuple(p for p in paths if is_protected(p, listed)))
+    enrolment = Enrolment(target.url, target.branch, "")
+    with open_branch(folder, target.repo, enrolment, Replay("")) as branch, scratch_folder() as cache:
+        trees, check = Trees(branch.objects), CryptoCheck(branch.git, cache)
+        for oid in reversed(branch.mirror.first_parents(branch.tip, RECENT_COMMITS)):
+            commit = read_commit(branch.objects, oid)
+            before = read_commit(branch.objects, commit.parents[0]).tree if commit.parents else ""
+            paths = [change.path for change in trees.changes(before, commit.tree)]
+            changes = check.changes(before or EMPTY_TREE, commit.tree, crypto.scan or "nist")
+            more = f", and {len(changes) - 1} more" if len(changes) > 1 else ""
+            scanned = one_line(f"{changes[0]}{more}") if changes else ""
+            reasons = (
+                show_paths(path for path in paths if is_protected(path, policy.protected)) or scanned
+                for policy in (scoped, crypto)
             )
-            if parent is None:
-                break
-            commit = parent
-    return recent
+            subject = commit.raw.partition(b"\n\n")[2].partition(b"\n")[0].decode(errors="replace")
+            recent.append(RecentCommit(commit.id, one_line(subject), *reasons))
+    return recent[::-1]
+
+
+def _check_hook_reads(policy: Policy, enrolment: Enrolment, local: Path | None) -> None:
+    """Before the root key signs a policy that the hook would refuse."""
+    if policy.scan and local:
+        install_hook(local, enrolment.pin, enrolment.branch)
+    elif policy.scan and probe_gate(enrolment, policy).detail == UPGRADE_HOOK:
+        raise ShiproomError(UPGRADE_HOOK)
 
 
 def _check_no_lookalike(url: str, protected: str) -> None:
@@ -177,7 +209,7 @@ def _check_ownership(branch: Branch, enrolment: Enrolment, ours: Policy) -> None
 def _guard(enrolment: Enrolment, local: Path | None, policy: Policy) -> Gate:
     if local:
         install_hook(local, enrolment.pin, enrolment.branch)
-    gate = probe_gate(enrolment, needs_patterns=policy.mode != "strict")
+    gate = probe_gate(enrolment, policy)
     if local and gate.state != "enforced":
         hooks = Git(local).run("rev-parse", "--git-path", "hooks")
         raise ShiproomError(

@@ -5,19 +5,29 @@ from collections.abc import Sequence
 
 from shiproom.errors import ShiproomError
 from shiproom.repo.paths import PROTECTED
-from shiproom.verify.patterns import ANY_FOLDERS, is_pattern
+from shiproom.verify.patterns import ANY_FOLDERS, is_pattern, is_protected
 from shiproom.verify.records import Policy
 
 
 def protected_entries(policy: Policy, patterns: Sequence[str] = ()) -> tuple[str, ...]:
     """What the policy protects already, then `patterns`, then in scoped mode the CI files."""
     entries = [*policy.protected, *map(to_entry, patterns)]
-    if policy.mode != "strict":
+    if policy.mode == "scoped":
         # A policy may hold `src/*.py` or `.` as a plain name, which is not what its author meant.
         meant = [e or "." for e in policy.protected if not is_pattern(e) and re.search(r"^\.?$|[*?\[]", e)]
         # The last match decides, so no `!pattern` can lift a built-in one.
         entries = [*map(to_entry, filter(_is_usable, meant)), *entries, *map(to_entry, PROTECTED)]
     return tuple(reversed(dict.fromkeys(reversed(entries))))
+
+
+def without_ci_files(entries: Sequence[str]) -> tuple[str, ...]:
+    """For a policy that enters crypto mode. An older one holds its CI files as plain names."""
+    built_in = tuple(map(to_entry, PROTECTED))
+    return tuple(
+        entry
+        for entry in entries
+        if entry not in built_in and (is_pattern(entry) or not is_protected(entry.encode(), built_in))
+    )
 
 
 def to_entry(pattern: str) -> str:

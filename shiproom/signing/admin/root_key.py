@@ -41,7 +41,7 @@ class RootKeys:
 def wanted_policy(settings: Settings, current: Policy | None) -> Policy:
     """The signer's lead, chat and keys, with the repository's own mode."""
     policy = Policy(settings.setup.chat, settings.setup.lead, settings.identities)
-    return replace(policy, mode=current.mode, protected=current.protected) if current else policy
+    return replace(current or policy, chat=policy.chat, lead=policy.lead, identities=policy.identities)
 
 
 def outdated(settings: Settings | None, policy: Policy) -> str:
@@ -52,6 +52,8 @@ def outdated(settings: Settings | None, policy: Policy) -> str:
         return "Its policy lacks a change of keys, lead or chat. Run `shiproom keys publish`."
     if protected_entries(policy) != policy.protected:
         return "Its policy lacks some CI files, or holds a pattern as a plain name. Install the gate again."
+    if policy.mode != "strict" and not policy.scan:
+        return "Its policy does not ask for unsigned commits to be scanned. Install the gate again."
     return ""
 
 
@@ -73,7 +75,7 @@ def recover(branch: Branch, settings: Settings, roots: RootKeys, reason: str) ->
     is not trusted again even for a moment.
     """
     history = branch.history
-    if history.problem is None:
+    if history.problem is None and not _has_unsigned_crypto(branch):
         advice = outdated(settings, branch.policy)
         raise ShiproomError(f"{branch.repo} verifies, so there is nothing to recover. {advice}".strip())
     key = roots.find(root_of(branch.policy))
@@ -90,6 +92,12 @@ def recover(branch: Branch, settings: Settings, roots: RootKeys, reason: str) ->
     _verified(branch, commit)
     if not branch.push(commit):
         raise ShiproomError(f"{branch.name} moved during the recovery. Look at it again, then repeat this.")
+
+
+def _has_unsigned_crypto(branch: Branch) -> bool:
+    from shiproom.githooks.rescan import rescan_runs
+
+    return bool(rescan_runs(branch.git, branch.replay.unsigned_runs)[0])
 
 
 def _verified(branch: Branch, commit: str) -> History:
