@@ -75,6 +75,7 @@ def test_35_crypto_mode_guards_the_risk_file_and_its_patterns(crypto):
 
 
 def test_42_a_push_that_cannot_be_scanned(crypto):
+    crypto.land(crypto.ship())
     commit = crypto.plain({"notes": "x\n"})
     blob = crypto.store.write("blob", b"rsa\n")
     for repository in (crypto.bare, crypto.work):

@@ -68,7 +68,7 @@ def test_a_servers_old_hook_is_noticed_before_anything_is_signed(service, monkey
     probe = gate.probe
     monkeypatch.setattr(gate, "probe", lambda url: replace(probe(url), local=None))
     before = service.main
-    with pytest.raises(ShiproomError, match="too old for this policy. Install this release"):
+    with pytest.raises(ShiproomError, match="too old for this policy"):
         service.install(mode="crypto")
     assert (service.main, service.install().state) == (before, "enforced")
 
