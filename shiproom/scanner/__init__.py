@@ -19,9 +19,11 @@ from shiproom.scanner.mosca import urgency, with_lifetime
 from shiproom.scanner.output.cbom import to_cbom
 from shiproom.scanner.output.sarif import to_sarif
 from shiproom.scanner.run import scan
+from shiproom.scanner.sighting import CHOSEN
 from shiproom.scanner.wrapper_calls import with_every_caller
 
 __all__ = [
+    "CHOSEN",
     "KEPT",
     "OPEN",
     "WEAK",

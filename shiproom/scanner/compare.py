@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import TypeVar
 
 from shiproom.scanner.model import OPEN, ScanFinding, ScanReport, Use
+from shiproom.scanner.sighting import CHOSEN
 
 Id = TypeVar("Id")
 RELATIVES = {"ECDSA": "EC", "ECDH": "EC"}
@@ -44,8 +45,10 @@ def match_findings(old: Mapping[Id, ScanFinding], new: Iterable[ScanFinding]) ->
 
 def new_uses(before: ScanReport, after: ScanReport) -> tuple[Use, ...]:
     """Open uses that were not open before. One that only moved, within a file or to another, is not new."""
-    known = [use for use in before.uses if use.finding and use.status in OPEN]
-    fresh = [use for use in after.uses if use.finding and use.status in OPEN]
+    known, fresh = (
+        [use for use in report.uses if use.finding and use.status in OPEN and use.api != CHOSEN]
+        for report in (before, after)
+    )
     likenesses: list[Callable[[Use], Hashable]] = [
         lambda use: (use.path, use.scope, essence(use)),
         lambda use: (use.path, essence(use)),

@@ -113,6 +113,10 @@ class Rulebook:
         """The rule for a method of this name, whatever it is called on."""
         return self.rules.get(f"*.{name.removesuffix('()')}")
 
+    def names(self, name: str) -> bool:
+        """Whether a rule spells this name out, or one under it."""
+        return name in self._stems
+
     def mentions(self, name: str) -> bool:
         return name in self._stems or name.startswith(self._prefixes)
 

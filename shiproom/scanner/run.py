@@ -17,8 +17,9 @@ from shiproom.scanner.lifetimes import Lifetimes
 from shiproom.scanner.model import Coverage, Gap, Location, Options, ScanReport, Use
 from shiproom.scanner.reader import FileResult, Reader, package_of
 from shiproom.scanner.runtimes.inventory import take_inventory
-from shiproom.scanner.sighting import NAMED, NAMES, OFFERED, PASSED
+from shiproom.scanner.sighting import CHOSEN, NAMED, NAMES, OFFERED, PASSED
 from shiproom.scanner.tree import MAX_BYTES, FolderTree, Tree
+from shiproom.scanner.wrappers import choices
 
 # Below this much source, starting a worker costs more than it saves.
 BYTES_PER_WORKER = 6_000_000
@@ -104,7 +105,7 @@ def distinct_uses(outcomes: list[FileResult]) -> list[Use]:
     """A name that a known call takes its algorithm from is counted at that call.
 
     It keeps a place of its own in a list, and where it is passed to a helper in another file.
-    Passed to any other helper, it is listed as a call of a wrapper.
+    Passed to any other helper, it is listed as a call of a wrapper. Elsewhere it follows that call.
     """
     uses = [use for outcome in outcomes for use in outcome.uses]
     settings = {location for outcome in outcomes for location in outcome.claimed}
@@ -115,7 +116,10 @@ def distinct_uses(outcomes: list[FileResult]) -> list[Use]:
         PASSED: {use.literal for use in calls if use.literal and use.literal.path == use.path},
     }
     names = [use for use in uses if use.api in NAMES and use.literal not in settings]
-    return calls + [use for use in names if use.via or use.literal not in counted[use.api]]
+    counted[CHOSEN] = {use.literal for use in names}
+    own = [use for use in names if use.via or use.literal not in counted[use.api]]
+    taken = [use for use in names if not use.via and use.literal in counted[use.api]]
+    return [*calls, *own, *choices(taken, calls)]
 
 
 def coverage(listing: Listing, outcomes: list[FileResult]) -> Coverage:

@@ -12,9 +12,12 @@ SIDES: dict[str, Side] = {
     **dict.fromkeys(("sign", "encrypt", "generate"), "write"),
 }
 # The `api` of an algorithm's name outside any call that we know: in a list, assigned, or as an argument.
-NAMES = OFFERED, NAMED, PASSED = "offered", "named", "passed"
+# A chosen one counts only because a call elsewhere takes its algorithm from it, and follows that call.
+NAMES = OFFERED, NAMED, PASSED, CHOSEN = "offered", "named", "passed", "chosen"
 # The `api` of a call of the project's own code: code that computes the algorithm, or may pass the work on.
 IMPLEMENTED, WRAPPED = "own implementation", "wrapper"
+# Until all files are read: a wrapper whose name says that it does the work, as `hmac_md5` does.
+PERFORMED = "performed"
 
 
 class Sighting(NamedTuple):

@@ -20,7 +20,7 @@ from shiproom.scanner.resolve.callers import name_of
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.resolve.values import CallContext, numbers
-from shiproom.scanner.sighting import Sighting
+from shiproom.scanner.sighting import CHOSEN, Sighting
 from shiproom.scanner.source import Source
 from shiproom.scanner.syntax.terms import Call
 
@@ -98,7 +98,11 @@ def setting_uses(source: Source, found: list[tuple[str, Sighting]], options: Opt
 
 def code_uses(search: SiteSearch, options: Options) -> Iterator[Use]:
     module, evaluator = search.module, search.evaluator
-    seen = list(search.sightings())
+    everything = list(search.sightings())
+    seen = [each for each in everything if each.api != CHOSEN]
+    yield from (
+        plain_use(module.source, module.language, each, options) for each in everything if each.api == CHOSEN
+    )
     sightings = without_echoes(seen, module.source)
     hybrids, marked = Hybrids(module, sightings), MarkedCode(module)
     claims, keys = Claims(evaluator, module, sightings), KeyPurposes(module, sightings)

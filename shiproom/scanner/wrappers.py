@@ -2,17 +2,30 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import fields, replace
 from operator import attrgetter
 
 from shiproom.scanner.compare import RELATIVES
 from shiproom.scanner.model import KEPT, OPEN, Location, Use
-from shiproom.scanner.sighting import WRAPPED
+from shiproom.scanner.sighting import CHOSEN, PERFORMED, WRAPPED
 
 MAX_LAYERS = 6
 MAX_WITHIN = 200
 START = attrgetter("start_byte")
+
+
+def choices(names: list[Use], calls: list[Use]) -> Iterator[Use]:
+    """A weak name is listed where it is written too, with the first call that takes it as its `via`."""
+    takers = {(use.literal, kin(use)): use for use in reversed(calls) if use.literal and not use.via}
+    listed = {(use.path, use.line, kin(use)) for use in calls}
+    for name in names:
+        call = takers.get((name.literal, kin(name)))
+        if call and name.status != "ok" and (name.path, name.line, kin(name)) not in listed:
+            if not is_within(name, call):
+                listed.add((name.path, name.line, kin(name)))
+                place = Location(*(getattr(call, each.name) for each in fields(Location)))
+                yield replace(name, api=CHOSEN, via=place, note="")
 
 
 def with_calls_of_wrappers(direct: list[Use], calls: list[Use]) -> list[Use]:
@@ -24,6 +37,11 @@ def with_calls_of_wrappers(direct: list[Use], calls: list[Use]) -> list[Use]:
         fresh = [standing_for(inner, call) for call, inner in pairs if inner]
         calls = [call for call, inner in pairs if not inner]
         found += fresh
+    # Where the work cannot be followed to its end, the wrapper's file has to show it.
+    index = by_file_and_family(direct)
+    for call in calls:
+        if call.api == PERFORMED and call.via and (nearby := index.get((call.via.path, kin(call)))):
+            found.append(standing_for(gravest(nearby[:MAX_WITHIN]), call))
     return sorted(found, key=lambda use: (use.path, use.start_byte))
 
 
@@ -33,7 +51,7 @@ def split_off_calls(uses: list[Use]) -> tuple[list[Use], list[Use]]:
     index = by_file_and_family(direct)
     calls = []
     for use in uses:
-        if use.via and use.api != WRAPPED and not wrapped_by(use, index):
+        if use.via and use.api not in (WRAPPED, PERFORMED, CHOSEN) and not wrapped_by(use, index):
             direct.append(replace(use, via=None))
         elif use.via:
             calls.append(use)
@@ -57,7 +75,11 @@ def wrapped_by(call: Use, index: dict[tuple[str, str], list[Use]]) -> Use | None
     nearby = index.get((wrapper.path, kin(call)), ())
     start, end = (bisect_left(nearby, at, key=START) for at in (wrapper.start_byte, wrapper.end_byte))
     within = nearby[start : min(end, start + MAX_WITHIN)]
-    return min(within, key=lambda use: (*OPEN, *KEPT, "ok").index(use.status), default=None)
+    return gravest(within) if within else None
+
+
+def gravest(uses: list[Use]) -> Use:
+    return min(uses, key=lambda use: (*OPEN, *KEPT, "ok").index(use.status))
 
 
 def is_within(inner: Location, outer: Location | None) -> bool:
@@ -77,6 +99,7 @@ def standing_for(inner: Use, call: Use) -> Use:
     marked = call if call.status in KEPT else named
     return replace(
         call,
+        api=WRAPPED if call.api == PERFORMED else call.api,
         family=inner.family,
         algorithm=named.algorithm,
         purpose=inner.purpose,

@@ -64,7 +64,8 @@ def uncovered(
 def open_uses(found: scanner.ScanFinding, report: scanner.ScanReport | None = None) -> list[scanner.Use]:
     """With a report, the calls of its wrappers count too: a new caller may pass a password."""
     calls = [use for use in report.uses if use.via and use.finding == found.fingerprint] if report else []
-    return [use for use in dict.fromkeys((*found.uses, *calls)) if use.status in scanner.OPEN]
+    uses = dict.fromkeys((*found.uses, *calls))
+    return [use for use in uses if use.status in scanner.OPEN and use.api != scanner.CHOSEN]
 
 
 def unsettled(db: Connection, repo: str, history: History) -> Iterator[Decision]:

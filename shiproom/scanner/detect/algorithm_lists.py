@@ -5,26 +5,31 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from shiproom.scanner import tls
 from shiproom.scanner.algorithms import Algorithm, ParsedName, read_name, words_of
+from shiproom.scanner.detect.tls_in_code import suites
 from shiproom.scanner.detect.usage_context import collection, holders, is_mention
-from shiproom.scanner.model import Location
+from shiproom.scanner.model import WEAK, Location
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.resolve.values import GAP, CallContext, Definition, texts
-from shiproom.scanner.sighting import NAMED, OFFERED, PASSED, WRAPPED, Sighting
-from shiproom.scanner.syntax.base import kind
+from shiproom.scanner.sighting import CHOSEN, NAMED, OFFERED, PASSED, WRAPPED, Sighting
+from shiproom.scanner.syntax.base import kind, text
 from shiproom.scanner.syntax.terms import Call, Operation
 
 HOLDER = re.compile(
     r"\b(alg|algs|algo|algos|algorithms?|ciphers?|digests?|hash(es|er)?|hmac|macs?|kex|curves?|crv|kty|prf|"
     r"md(?! \d)|signature|sig|sign type|enc ?types?|checksum|digestmod|transformation|encryption|"
-    r"key ?(types?|spec)|generate key)\b"
+    r"key ?(types?|spec)|generate key|(sig|hash|key|enc)(alg|algo|name|type)|fingerprint|thumbprint|"
+    r"(auth|authentication|priv|privacy) proto(col)?)\b"
 )
 RECORD = re.compile(r"\b(columns|cols|fields|fieldnames|list display)$")
 SUITE = re.compile(r"^(TLS|SSL)_|^[A-Z0-9]+(-[A-Z0-9]+)+-(SHA\d*|MD5)$")
 QUOTED = re.compile(r"""["'`]([\w@./+-]{2,60})["'`]""")
 QUOTED_OR_CONSTANT = re.compile(r"""((?<=["'`])[\w@./+-]{2,60}(?=["'`])|\b[A-Z]\w{1,60}\b(?!\.))""")
+STANDARD_NAME = re.compile(
+    r"MD[245]|SHA-?1|RSA|DSA|ECDSA|ECDH|EdDSA|Ed25519|X25519|DES|DESede|3DES|RC4|Blowfish"
+)
+CRYPTOGRAPHIC = re.compile(rb"[cC]rypto|java\.security|hashlib|bouncycastle|Cipher|Digest")
 MAX_STRING = 2000
 NEARBY = 400
 
@@ -68,7 +73,7 @@ def name_sightings(
     is_sure: bool,
     is_plain: bool = False,
 ) -> Iterator[Sighting]:
-    """A doubtful name counts only if it goes to a helper that holds a use.
+    """A doubtful name counts only if it goes to a call that we know, or to a helper that holds a use.
 
     A plain one, such as "RS256", is the caller's own choice even where it goes to a helper in another file.
     """
@@ -77,8 +82,10 @@ def name_sightings(
         api, helper = PASSED, helper if helper and helper.path == module.path else None
     else:
         api = WRAPPED if not is_sure else OFFERED if collection(module, node) else NAMED
-    for algorithm in dict.fromkeys(algorithms) if is_sure or helper else ():
-        if algorithm.status != "review":
+    if not (is_sure or helper):
+        api = CHOSEN
+    for algorithm in dict.fromkeys(algorithms):
+        if algorithm.status in WEAK or (algorithm.status == "ok" and api != CHOSEN):
             yield Sighting(node.start_byte, node.end_byte, api, algorithm, "", literal, node, via=helper)
 
 
@@ -93,7 +100,7 @@ def helper_given(evaluator: Evaluator, module: Module, node: Node) -> Location |
 def meant_by(name: str, reading: ParsedName) -> list[Algorithm]:
     if not reading.pure or name.startswith(("!", "-")):
         return []
-    return tls.assess("ciphers", [name]) if SUITE.search(name) else list(reading.algorithms)
+    return suites([name]) if SUITE.search(name) else list(reading.algorithms)
 
 
 def is_meant(evaluator: Evaluator, module: Module, node: Node, within: Node | None) -> bool:
@@ -103,8 +110,20 @@ def is_meant(evaluator: Evaluator, module: Module, node: Node, within: Node | No
         # What a function in this very file does with a name is traced, and needs no guess.
         helper = helper_given(evaluator, module, node)
         return helper is None or helper.path != module.path
-    is_record = any(map(RECORD.search, labels))
-    return within is not None and not is_record and is_among_algorithms(module, node, within)
+    if any(map(RECORD.search, labels)):
+        return False
+    if within is not None:
+        return is_among_algorithms(module, node, within)
+    return is_standard_name(module, node)
+
+
+def is_standard_name(module: Module, node: Node) -> bool:
+    """Spelled as the JCA and WebCrypto do, and passed to a call in a file that is about cryptography."""
+    return (
+        STANDARD_NAME.fullmatch(text(node)[1:-1]) is not None
+        and kind(node.parent) in ("arguments", "argument_list")
+        and CRYPTOGRAPHIC.search(module.source.data) is not None
+    )
 
 
 def is_among_algorithms(module: Module, node: Node, within: Node) -> bool:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
 
-from shiproom.scanner import tls
 from shiproom.scanner.algorithms import Algorithm, read_name, vocabulary, words_of
 from shiproom.scanner.detect.algorithm_lists import HOLDER, RECORD, is_among_algorithms, name_sightings
 from shiproom.scanner.detect.naming import is_certain, named_in
+from shiproom.scanner.detect.tls_in_code import suites
 from shiproom.scanner.detect.usage_context import collection, holders, is_handed_on, is_mention
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Module
@@ -97,5 +97,5 @@ def may_select(evaluator: Evaluator, value: Value, name: str) -> bool:
 
 def algorithms_in(name: str) -> list[Algorithm]:
     is_suite = words_of(name)[0] in ("tls", "ssl")
-    found = tls.assess("ciphers", [name]) if is_suite else read_name(name).algorithms
+    found = suites([name]) if is_suite else read_name(name).algorithms
     return [each for each in found if each.status != "review"]

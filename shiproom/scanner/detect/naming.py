@@ -41,6 +41,9 @@ ABOUT = re.compile(
 # These mean nothing else in code. "DES", "EC" or "DH" may.
 CERTAIN = re.compile(r"MD[45]|SHA-1|RC4|3DES|AES-|Blowfish|RSA|ECD|Ed|X\d|P-|secp|ML-")
 FETCHING = frozenset({"get", "parse", "from", "load", "import"})
+WORK = frozenset(
+    "encrypt decrypt sign verify hash hmac digest sum hex generate gen create compute calculate derive".split()
+)
 SUBJECT = re.compile(r"(?i)crypt|cipher|security|digest")
 
 
@@ -62,6 +65,13 @@ def says_only_what_it_does(api: str) -> bool:
     return bool(reading.algorithms) and reading.others <= vocabulary("action_words") | vocabulary(
         "kind_words"
     )
+
+
+def performs(api: str) -> bool:
+    """An algorithm and the work that is done with it, as in `des3_decrypt_message` or `calculate_mac_md5`."""
+    last = api.rpartition(".")[2]
+    words = words_of(last)
+    return bool(identify(last)) and (read_name(last).pure or not WORK.isdisjoint(words))
 
 
 def speaks_for_itself(api: str) -> bool:

@@ -9,14 +9,20 @@ from tree_sitter import Node
 
 from shiproom.scanner.algorithms import identify
 from shiproom.scanner.detect.apis import method_start
-from shiproom.scanner.detect.naming import named_in, operation_of, put_to_use, says_only_what_it_does
+from shiproom.scanner.detect.naming import (
+    named_in,
+    operation_of,
+    performs,
+    put_to_use,
+    says_only_what_it_does,
+)
 from shiproom.scanner.model import WEAK
 from shiproom.scanner.resolve.callers import name_of
 from shiproom.scanner.resolve.evaluator import Evaluator
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.resolve.values import CallContext, Definition
 from shiproom.scanner.rulebook import Rule
-from shiproom.scanner.sighting import IMPLEMENTED, WRAPPED, Sighting
+from shiproom.scanner.sighting import IMPLEMENTED, PERFORMED, WRAPPED, Sighting
 from shiproom.scanner.syntax.base import covers, enclosing, text
 from shiproom.scanner.syntax.terms import Expression, Member, Name
 
@@ -50,7 +56,7 @@ class Routines:
             yield Sighting(
                 node.start_byte,
                 node.end_byte,
-                IMPLEMENTED if body else WRAPPED,
+                IMPLEMENTED if body else PERFORMED if performs(name) else WRAPPED,
                 put_to_use(algorithm, operation),
                 operation,
                 node=node,

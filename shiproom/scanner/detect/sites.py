@@ -17,7 +17,7 @@ from shiproom.scanner.resolve.evaluations import new_evaluator
 from shiproom.scanner.resolve.module import Module
 from shiproom.scanner.resolve.project import Project
 from shiproom.scanner.resolve.values import CallContext, Definition, Invocation, Symbol
-from shiproom.scanner.sighting import Sighting
+from shiproom.scanner.sighting import CHOSEN, Sighting
 from shiproom.scanner.syntax.base import ancestors, field, kind, text
 from shiproom.scanner.syntax.terms import Call, Either, Element, Import, Member, Name
 
@@ -96,6 +96,8 @@ class SiteSearch:
         name = view.name if isinstance(view, Member) else view.text if isinstance(view, Name) else ""
         # Only a method or an alias needs to know what an object is. The rest is reached through imports.
         needs_objects = name in self.aliases or name.removesuffix("()") in self.evaluator.rules.methods
+        # So does a member whose name is worked out, and a function that another one returns.
+        needs_objects |= call is not None and isinstance(view, Element | Call)
         resolver = self.evaluator.near if needs_objects else self.evaluator.static
         values = resolver.values(view, self.context)
         symbols = [each for each in values if isinstance(each, Symbol)]
@@ -104,16 +106,30 @@ class SiteSearch:
             invocation = Invocation(call, self.context)
             found = [] if is_own else list(apis.called(self.evaluator, self.transport, symbols, invocation))
             yield from found or self.routines.used(view, call.node)
+            if is_own and name.removesuffix("()") in self.aliases:
+                yield from self._at_result(call)
             return
         found = list(apis.referred(self.evaluator, self.transport, symbols, node, self.context))
         if any(self.evaluator.rules.mentions(each.name) and "()" not in each.name for each in symbols):
             self._follow_alias(node)
-        found = found or list(algorithm_lists.offered(self.evaluator, node, self.context))
-        found = found or list(constants.selected(self.evaluator, node, self.context))
-        is_function = not found and any(isinstance(each, Definition) for each in values)
+        for search in (algorithm_lists.offered, constants.selected):
+            if all(each.api == CHOSEN for each in found):
+                found = list(search(self.evaluator, node, self.context)) or found
+        is_open = all(each.api == CHOSEN for each in found)
+        is_function = is_open and any(isinstance(each, Definition) for each in values)
         if is_function and is_handed_on(self.module, node) and not is_mention(self.module, node):
             found = list(self.routines.used(view, node))
         yield from found
+
+    def _at_result(self, call: Call) -> Iterator[Sighting]:
+        """A call of a helper that returns a library's function: `hasher()(data)` or `make = hasher()`."""
+        outer = self.module.expression(call.node.parent)
+        if isinstance(outer, Call) and outer.callee == call.node:
+            values = self.evaluator.near.values(call.node, self.context)
+            symbols = [each for each in values if isinstance(each, Symbol) and "()" not in each.name]
+            yield from apis.called(self.evaluator, self.transport, symbols, Invocation(outer, self.context))
+        else:
+            self._follow_alias(call.node)
 
     def _whole(self, node: Node) -> tuple[Node, Call | None]:
         """The dotted name that this one is part of, and the call that it is the callee of."""
@@ -158,6 +174,8 @@ class SiteSearch:
         for parent in islice(ancestors(node), 4):
             label = field(parent, "left") or field(parent, "name") or field(parent, "key")
             view = self.module.view(parent)
+            if parent.type == "return_statement":
+                label = field(self.module.function_around(parent), "name")
             if label and label.end_byte <= node.start_byte and "binary" not in parent.type:
                 names = [] if "string" in label.type else re.findall(r"[\w$]+", text(label))[-1:]
                 self.aliases.update(names)

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from shiproom.scanner.algorithms import words_of
 from shiproom.scanner.resolve.module import Module
-from shiproom.scanner.syntax.base import ancestors, covers, field, field_text, kind, text
+from shiproom.scanner.syntax.base import ancestors, covers, enclosing, field, field_text, kind, text
 from shiproom.scanner.syntax.terms import Call, Either, Element, Items, Member, Name
 
 COMPARISONS = ("==", "===", "!=", "!==", "in", "instanceof", "<", ">", "<=", ">=")
@@ -151,8 +151,13 @@ def is_handed_on(module: Module, node: Node) -> bool:
 
 def is_for_display(module: Module, node: Node) -> bool:
     """Returned by a function such as `String` or `curveToString`."""
-    is_returned = module.statement_around(node).type == "return_statement"
-    return is_returned and bool(DISPLAY.search(field_text(module.function_around(node), "name")))
+    statement = module.statement_around(node)
+    if statement.type != "return_statement":
+        return False
+    # In `case tls.X: return "X"`, a constant is given its name.
+    label = field_text(enclosing(node, CASES), "value").rpartition(".")[2]
+    is_own_name = label.isidentifier() and text(node)[1:-1] == label
+    return is_own_name or bool(DISPLAY.search(field_text(module.function_around(node), "name")))
 
 
 def is_asking(module: Module, call: Call) -> bool:

@@ -26,6 +26,9 @@ class PackageLayout:
                 return self._python(name, folder)
             case "javascript":
                 return self._script(name, folder)
+            case "java" if name.startswith("."):
+                # A class of the unnamed package.
+                return self._existing([posixpath.join(folder, f"{name[1:]}.java")])
             case "java":
                 return self._nearest(name.replace(".", "/") + ".java", folder)
         parts = name.split("/")

@@ -59,13 +59,19 @@ def undeclared(evaluator: Evaluator, name: Name, context: CallContext) -> Values
         owners = [parent_classes(evaluator, Super(name.node), context)]
     if module.syntax.wildcards_bind_names:
         owners += [evaluator.values(each, context) for each in module.wildcard_imports]
+    # A rule such as `a.*` fits any name, so a package that is known to have this one comes first.
+    guess: Values = ()
     for owner in merged(owners):
         values = evaluator.member(owner, name.text, name.node, module)
         if any(
-            each and (not isinstance(each, Symbol) or evaluator.rules.mentions(each.name)) for each in values
+            each and (not isinstance(each, Symbol) or evaluator.rules.names(each.name)) for each in values
         ):
             return values
-    return [Symbol(evaluator.rules.canonical(word), module, name.node)]
+        if not guess and any(
+            isinstance(each, Symbol) and evaluator.rules.mentions(each.name) for each in values
+        ):
+            guess = values
+    return guess or [Symbol(evaluator.rules.canonical(word), module, name.node)]
 
 
 def imported(evaluator: Evaluator, term: Import, context: CallContext) -> Values:

@@ -222,9 +222,13 @@ class Java(base.Syntax):
         return imports(root)
 
     def wildcard_imports(self, root: Node) -> list[Term]:
+        is_packaged = any(each.type == "package_declaration" for each in root.named_children)
         return [
-            Import(text(first(each)), each)
-            for each in root.named_children
-            if each.type == "package_declaration"
-            or (each.type == "import_declaration" and each.named_children[-1].type == "asterisk")
+            *([] if is_packaged else [Import("", root)]),
+            *(
+                Import(text(first(each)), each)
+                for each in root.named_children
+                if each.type == "package_declaration"
+                or (each.type == "import_declaration" and each.named_children[-1].type == "asterisk")
+            ),
         ]
