@@ -20,12 +20,12 @@ def choices(names: list[Use], calls: list[Use]) -> Iterator[Use]:
     takers = {(use.literal, kin(use)): use for use in reversed(calls) if use.literal and not use.via}
     listed = {(use.path, use.line, kin(use)) for use in calls}
     for name in names:
-        call = takers.get((name.literal, kin(name)))
-        if call and name.status != "ok" and (name.path, name.line, kin(name)) not in listed:
-            if not is_within(name, call):
-                listed.add((name.path, name.line, kin(name)))
-                place = Location(*(getattr(call, each.name) for each in fields(Location)))
-                yield replace(name, api=CHOSEN, via=place, note="")
+        call = takers.get((name.literal, kin(name))) if name.literal else None
+        line = name.path, name.line, kin(name)
+        if call and name.status != "ok" and line not in listed and not is_within(name, call):
+            listed.add(line)
+            place = Location(*(getattr(call, each.name) for each in fields(Location)))
+            yield replace(name, api=CHOSEN, via=place, note="")
 
 
 def with_calls_of_wrappers(direct: list[Use], calls: list[Use]) -> list[Use]:
@@ -72,7 +72,7 @@ def kin(use: Use) -> str:
 def wrapped_by(call: Use, index: dict[tuple[str, str], list[Use]]) -> Use | None:
     if (wrapper := call.via) is None:
         return None
-    nearby = index.get((wrapper.path, kin(call)), ())
+    nearby = index.get((wrapper.path, kin(call)), [])
     start, end = (bisect_left(nearby, at, key=START) for at in (wrapper.start_byte, wrapper.end_byte))
     within = nearby[start : min(end, start + MAX_WITHIN)]
     return gravest(within) if within else None

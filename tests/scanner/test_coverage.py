@@ -44,8 +44,9 @@ def test_line_ends_and_encodings_shift_nothing(tmp_path, content):
 
 def test_columns_count_characters_and_the_literal_is_located(tmp_path):
     code = 'import hashlib\nNAME = "md5"\né = hashlib.new(NAME)\n'
-    (use,) = scanned(tmp_path, {"a.py": code}).uses
+    name, use = scanned(tmp_path, {"a.py": code}).uses
     assert (use.line, use.column) == (3, 5)
+    assert (name.line, name.via.line, name.finding) == (2, 3, use.finding)
     assert code.encode()[use.literal.start_byte : use.literal.end_byte] == b'"md5"'
 
 

@@ -19,7 +19,7 @@ def test_every_rule_is_well_formed(language):
     assert set(rules.settings.values()) <= set(tls.READERS)
     for name, rule in rules.rules.items():
         assert rule.does in ("", *HASH_PURPOSES, *OPERATIONS.values()), name
-        assert rule.tls in ("", "property", *tls.READERS), name
+        assert rule.tls in ("", "property", "client-ceiling", *tls.READERS), name
         for algorithm in {rule.algorithm, rule.default, rule.fallback} - {"", "?", "none"}:
             assert identify(algorithm), name
         for selector in (*rule.named_by, *rule.refined_by, rule.key, rule.bits, rule.size):

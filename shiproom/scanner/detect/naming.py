@@ -41,8 +41,8 @@ ABOUT = re.compile(
 # These mean nothing else in code. "DES", "EC" or "DH" may.
 CERTAIN = re.compile(r"MD[45]|SHA-1|RC4|3DES|AES-|Blowfish|RSA|ECD|Ed|X\d|P-|secp|ML-")
 FETCHING = frozenset({"get", "parse", "from", "load", "import"})
-WORK = frozenset(
-    "encrypt decrypt sign verify hash hmac digest sum hex generate gen create compute calculate derive".split()
+WORK = re.compile(
+    r"(en|de)crypt|sign|verify|hash|hmac|digest|sum|hex|gen(erate)?|create|compute|calculate|derive"
 )
 SUBJECT = re.compile(r"(?i)crypt|cipher|security|digest")
 
@@ -71,7 +71,7 @@ def performs(api: str) -> bool:
     """An algorithm and the work that is done with it, as in `des3_decrypt_message` or `calculate_mac_md5`."""
     last = api.rpartition(".")[2]
     words = words_of(last)
-    return bool(identify(last)) and (read_name(last).pure or not WORK.isdisjoint(words))
+    return bool(identify(last)) and (read_name(last).pure or any(map(WORK.fullmatch, words)))
 
 
 def speaks_for_itself(api: str) -> bool:
