@@ -20,7 +20,7 @@ ENCODED = re.compile(ENCODED_BEGIN + rb"[A-Za-z0-9+/]{60,}+=*")
 NOT_BASE64 = re.compile(rb"\\+[rn]|[\w-]+: [^\n\\]*|[^A-Za-z0-9+/=]")
 # Prose, code, a comment or an abridged example between the two lines.
 NOT_A_KEY = re.compile(rb"[a-z]{2} [a-z]+ [a-z]|[({]|\n\s*(\*|#|// )|\.\.\.")
-SSH_KEY = re.compile(rb"(?<![^\s\"'=:])((?:ssh|ecdsa|sk)-[\w@.-]{1,60}) AAAA")
+SSH_KEY = re.compile(rb"(?:(?<![^\s\"'=:])|(?<=^\xef\xbb\xbf))((?:ssh|ecdsa|sk)-[\w@.-]{1,60}) AAAA")
 WHOLE_SSH_KEY = re.compile(rb" [A-Za-z0-9+/]{68}")
 UNREAD = Algorithm("unknown", "key that we cannot read", "key", "review")
 

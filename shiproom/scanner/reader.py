@@ -149,7 +149,7 @@ def outside_code(source: Source, kind: str) -> Iterator[tuple[str, Sighting]]:
         from shiproom.scanner.settings.in_code import read_code_settings
 
         yield from read_code_settings(source, kind).sightings
-    elif kind == "settings" and b" AAAA" in source.data:
+    elif kind in SETTINGS_KINDS and b" AAAA" in source.data:
         yield from (("pem", each) for each in pem.pasted_ssh_keys(source))
     elif kind == "key":
         is_der = source.data[:1] == b"0" and not source.data[:4].isascii()

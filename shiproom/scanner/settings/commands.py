@@ -12,7 +12,10 @@ from shiproom.scanner.settings.entries import Word
 from shiproom.scanner.settings.found import Found
 from shiproom.scanner.settings.templates import is_unknown
 
-TEMPLATE_CALL = re.compile(r'\{\{(?!-? */\*)[^{}\n]{0,200}?\b(?P<name>gen[A-Z]\w+)(?: +"(?P<argument>\w+)")?')
+ACTION = re.compile(r"\{\{(?!-? */\*)[^{}\n]{0,400}")
+TEMPLATE_CALL = re.compile(
+    r"""(?P<pipe>\| *)?(?<![\w.$"'/-])(?P<name>\w+)(?:[ (]+["'](?P<argument>\w+)["'])?"""
+)
 MAX_ARGUMENTS = 200
 
 
@@ -39,8 +42,8 @@ def runs_nothing(words: Sequence[Word]) -> bool:
     )
 
 
-def read_command(words: Sequence[Word], language: str, found: Found) -> None:
-    """The program may stand behind another, as in `sudo openssl` or `docker run IMAGE keytool`."""
+def read_command(words: Sequence[Word], language: str, found: Found) -> bool:
+    """Whether a rule knew it. The program may stand behind another, as in `docker run IMAGE keytool`."""
     for at, word in enumerate(words):
         if (program := program_of(word)) not in programs():
             continue
@@ -49,7 +52,8 @@ def read_command(words: Sequence[Word], language: str, found: Found) -> None:
         for name in (*(f"{program} {mode}" for mode in modes), program):
             if name in command_rules():
                 Command(name, word, rest, language, found).read()
-                return
+                return True
+    return False
 
 
 class Command:
@@ -144,14 +148,26 @@ class Command:
             )
 
 
+@cache
+def template_rules() -> dict[str, dict[str, Any]]:
+    return expanded(rule_file("commands")["template"])
+
+
 def template_functions(text: Word, found: Found) -> None:
-    """Keys that a Helm chart makes as it is rendered."""
-    rules = expanded(rule_file("commands")["template"])
-    for call in TEMPLATE_CALL.finditer(text.text) if "gen" in text.text else ():
-        if rule := rules.get(call["name"]):
-            named = values.algorithms(rule.get("default") or call["argument"] or "") or []
+    """Keys and digests that a Helm chart or a Jinja template makes as it is rendered."""
+    for action in ACTION.finditer(text.text):
+        for call in TEMPLATE_CALL.finditer(text.text, *action.span()):
+            rule = template_rules().get(call["name"])
+            if not rule or (rule.get("filter") and (not call["pipe"] or is_in_comment(text, call.start()))):
+                continue
+            named = values.algorithms(rule.get("algorithm") or call["argument"] or "") or []
             algorithms = [
-                each._replace(purpose=rule["purpose"]) if each.purpose == "key" else each for each in named
+                each._replace(purpose=rule.get("purpose", "key")) if each.purpose == "key" else each
+                for each in named
             ]
-            name = text.part(*call.span("name"))
-            found.add("helm", name, name, algorithms, shown=" ".join(each.name for each in named))
+            name, shown = text.part(*call.span("name")), " ".join(each.name for each in named)
+            found.add("jinja" if rule.get("filter") else "helm", name, name, algorithms, shown=shown)
+
+
+def is_in_comment(text: Word, at: int) -> bool:
+    return text.text[max(at - 500, 0) : at].rpartition("\n")[2].lstrip().startswith("#")

@@ -1,5 +1,6 @@
 """Terraform and the other files in HashiCorp's language."""
 
+import re
 from collections.abc import Iterator
 
 from tree_sitter import Node
@@ -9,6 +10,7 @@ from shiproom.scanner.settings.entries import MAX_DEPTH, Entry, Malformed, Word
 
 # Each of these gives the value of one of its parts.
 WRAPPERS = ("expression", "literal_value", "collection_value", "template_expr", "for_expr")
+HASH_CALL = re.compile(r"\b(?:file)?(md5|sha1)(?=\()")
 LOOPS = ("for_tuple_expr", "for_object_expr")
 
 
@@ -16,7 +18,15 @@ def hcl_entries(text: Word) -> list[Entry]:
     root = parse("hcl", text.text.encode()).root_node
     if root.has_error:
         raise Malformed("a syntax error", text.start + first_error(root).start_byte)
-    return [entry for body in root.named_children for entry in HclReader(text).body(body, 0)]
+    entries = [entry for body in root.named_children for entry in HclReader(text).body(body, 0)]
+    return [*entries, *hash_calls(root, text)]
+
+
+def hash_calls(root: Node, text: Word) -> Iterator[Entry]:
+    for call in HASH_CALL.finditer(text.text):
+        name = root.descendant_for_byte_range(*call.span())
+        if name and name.parent and name.parent.type == "function_call":
+            yield Entry("hash", text.start + call.start(), [text.part(*call.span(1))])
 
 
 def first_error(node: Node) -> Node:

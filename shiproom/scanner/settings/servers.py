@@ -18,6 +18,7 @@ FORMS = {
     "apache": r"(?im)^[ \t]*+(?P<name>{})[ \t]++(?![=:])(?P<value>(?:\\\n|[^\n])*[^\s\\])",
     "haproxy": r"(?<!\S)(?P<name>{})(?!\S)(?:(?<!\d)[ \t]+(?P<value>\S+))?",
     "openssh": r"(?im)^[ \t]*+(?P<name>{})[ \t=]++(?P<value>[^\n]*\S)",
+    "postgresql": r"(?m)^[ \t]*+(?P<name>{})(?:[ \t]++\S++){{2,4}}?[ \t]++(?P<value>md5)(?!\S)",
     "caddy": r"(?m)^[ \t]*+(?P<name>{})[ \t]++(?P<value>[^\n]*\S)",
 }
 HAPROXY_LINE = re.compile(r"[ \t]*(bind|server|default-server|ssl-default-\S+)\s")
@@ -63,6 +64,10 @@ def read_directives(text: Word, found: Found, form: str) -> set[int]:
 def judged(reader: str, value: Word) -> list[Algorithm]:
     value = with_default(value.unquoted())
     if is_unknown(value) or re.search(r"\{[$\w]", value.text):
-        return [UNRESOLVED]
+        # Whatever is filled in, the names beside it are offered too.
+        known = " ".join(name for name in re.split(r"[\s,:]+", value.text) if not re.search(r"[${}]", name))
+        is_list = reader in ("ssh", "ciphers") and not value.text.startswith("-")
+        named = values.READERS[reader](known) or () if is_list else ()
+        return [*(each for each in named if each.status == "broken"), UNRESOLVED]
     words = re.sub(r"[\"'\\]", " ", value.text).strip()
     return tls.assess(reader, [words]) if reader in tls.READERS else values.READERS[reader](words) or []

@@ -8,7 +8,7 @@ from tree_sitter import Node
 from shiproom.scanner.parsers import parse
 from shiproom.scanner.settings.commands import program_of, programs
 from shiproom.scanner.settings.entries import COMMAND, Entry, Malformed, Word, blank
-from shiproom.scanner.settings.templates import with_default
+from shiproom.scanner.settings.templates import is_unknown, with_default
 
 VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 # Stands for a space that must not end a word. `plain_text` leaves no such character in a file.
@@ -17,6 +17,7 @@ SUBSTITUTION = re.compile(r"(?s)[$<]\((?:.*\)|.*)|`.*`")
 # The grammar's time grows with the square of a pipeline's length.
 MAX_PIPES = 500
 STATEMENT = re.compile(r"(?:[\\|]\s*+|[^\n])++")
+LINE_END = re.compile(r"(?<!\\)\n")
 PRINTERS = ("echo", "printf")
 INSTRUCTION = re.compile(r"(?im)^[ \t]*+(?:ONBUILD[ \t]+)?([A-Z]+)[ \t]((?:\\[ \t]*\n|[^\n])*+)")
 DOCKER_COMMENT = re.compile(r"(?m)^[ \t]*#.*\n")
@@ -77,7 +78,7 @@ class ShellReader:
             node = pending.pop()
             if node.type == "variable_assignment":
                 yield from self._assignment(node)
-            elif node.type == "command":
+            elif node.type in ("command", "file_redirect"):
                 yield from self._command(node)
             elif node.type == "heredoc_body":
                 yield from self._document(node)
@@ -101,15 +102,27 @@ class ShellReader:
             yield Entry(key.text, key.start, words)
 
     def _command(self, node: Node) -> Iterator[Entry]:
-        name = node.child_by_field_name("name")
-        if name is None:
-            return
-        words = [self._value(each) for each in (name, *node.children_by_field_name("argument"))]
-        start = self.text.start + name.start_byte
-        if words[0].text not in PRINTERS:
-            yield Entry(COMMAND, start, words)
-        elif is_kept(node):
-            yield from (Entry("", start, [word.unescaped()]) for word in words[1:])
+        if node.type == "file_redirect":
+            lines = self._lines(node.children_by_field_name("destination"))[1:]
+        else:
+            lines = self._lines(
+                [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
+            )
+        for line in lines:
+            words, start = [self._value(each) for each in line], self.text.start + line[0].start_byte
+            if words[0].text not in PRINTERS:
+                yield Entry(COMMAND, start, words)
+            elif line is lines[-1] and is_kept(node):
+                yield from (Entry("", start, [word.unescaped()]) for word in words[1:])
+
+    def _lines(self, nodes: list[Node]) -> list[list[Node]]:
+        """After a pipeline of three commands, the grammar may take the next lines for more arguments."""
+        lines: list[list[Node]] = []
+        for node in nodes:
+            if not lines or LINE_END.search(self.text.text, lines[-1][-1].end_byte, node.start_byte):
+                lines.append([])
+            lines[-1].append(node)
+        return lines
 
     def _document(self, body: Node) -> Iterator[Entry]:
         """Its key is the file that it is written to. What is only printed is a message."""
@@ -122,17 +135,29 @@ class ShellReader:
     def _value(self, node: Node) -> Word:
         """A word that is one variable is that variable's last value, where that stands."""
         word = self._word(node)
+        if node.type == "concatenation" and word.text.startswith("'{"):
+            return self._joined(node)
         # A command inside it is read where it stands.
         word = Word(SUBSTITUTION.sub(lambda each: "$".ljust(len(each[0]), "_"), word.text), word.start)
         word = with_default(word.unquoted())
         if whole := VARIABLE.fullmatch(word.text):
             value = self.variables.get(whole[1] or whole[2], word)
-            # A program is run here, wherever its name was written.
-            return Word(program, word.start) if (program := program_of(value)) in programs() else value
+            # A program is run here, wherever its name was written. `$(which keytool)` does not say it.
+            program = program_of(word if is_unknown(value) else value)
+            return Word(program, word.start) if program in programs() else value
         if (tail := re.fullmatch(r"(\w+:)\$\{?(\w+)\}?", word.text)) and tail[2] in self.variables:
             joined = tail[1] + self.variables[tail[2]].text
             return Word(joined.ljust(len(word.text)), word.start) if len(joined) <= len(word.text) else word
         return word
+
+    def _joined(self, node: Node) -> Word:
+        """JSON in single quotes, which are closed around each variable."""
+        text = "".join(
+            f"_{word.text[1:-1]}_" if each.type == "raw_string" else "$".ljust(len(word.text), "_")
+            for each in node.children
+            for word in [self._word(each)]
+        )
+        return Word(text, self.text.start + node.start_byte).part(1, -1)
 
     def _word(self, node: Node) -> Word:
         word = self.text.part(node.start_byte, node.end_byte)

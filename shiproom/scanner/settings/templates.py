@@ -10,7 +10,7 @@ PRINTS_NOTHING = re.compile(
     r"\{[%#]|%\{|<%(?!=)|\{\{[-~]?\s*(?:[/#^!]|\$\w+\s*:?=|(?:if|else|end|range|with|define|block)\b)"
 )
 DEFAULT = re.compile(r"""(?:\b(?:default|d|or)[ (]+|\|\| *)["']([\w+!@-](?:[\w.,+!@/ -]|:(?=\S))*)["']""")
-VARIABLE_WITH_DEFAULT = re.compile(r"\$\{[\w.-]+:[-=]?([^${}?][^${}]*)\}")
+VARIABLE_WITH_DEFAULT = re.compile(r"\$\{[\w.-]+:[-=]?([^${}?][^${}]*)\}|#\{ENV\[[^\]]+\] *\|\|([^{}]+)\}")
 
 
 def without_actions(text: Word) -> Word:
@@ -47,9 +47,9 @@ def stand_in(action: str, before: str, after: str) -> str:
 
 
 def with_default(word: Word) -> Word:
-    """`${NAME:-value}` in a shell, and `${name:value}` in Spring."""
+    """`${NAME:-value}` in a shell, `${name:value}` in Spring, and `#{ENV['NAME'] || value}` in Ruby."""
     match = VARIABLE_WITH_DEFAULT.fullmatch(word.text)
-    return word.part(*match.span(1)).unquoted() if match else word
+    return word.part(*match.span(match.lastindex or 0)).unquoted() if match else word
 
 
 def is_unknown(word: Word) -> bool:

@@ -59,6 +59,26 @@ def go_groups(text: str) -> Reading:
     return groups(" ".join(sorted(tls.SEPARATORS.split(text), key=lambda name: "mlkem" not in name.lower())))
 
 
+def priorities(text: str) -> Reading:
+    """A GnuTLS priority string. Only the versions that it names are judged, as the rest varies by release."""
+    changes = re.findall(r"([+!-])VERS-(?:TLS-)?(ALL|TLS1\.\d|SSL3)", text)
+    if not changes:
+        return None
+    words = [] if text.startswith("NONE") else ["+TLSv1.2", "+TLSv1.3"]
+    return tls.assess("protocols", [*words, *(sign.replace("!", "-") + name for sign, name in changes)])
+
+
+def checksum(text: str) -> Reading:
+    """Ansible's `sha1:DIGEST`."""
+    name, _, digest = text.partition(":")
+    return algorithms(name) if digest else None
+
+
+def upper_case_algorithms(text: str) -> Reading:
+    """After an option of one letter, `rsa` may be a file's name."""
+    return algorithms(text) if text.isupper() else None
+
+
 def suites(text: str) -> Reading:
     if not SUITE.search(text) and not any(map(identify, tls.SEPARATORS.split(text))):
         return None
@@ -137,6 +157,9 @@ READERS: dict[str, Callable[[str], Reading]] = {
     "ciphers": suites,
     "ssh": ssh,
     "algorithms": algorithms,
+    "upper-case-algorithms": upper_case_algorithms,
+    "checksum": checksum,
+    "priorities": priorities,
     "policy": policy,
     "godebug": godebug,
 }

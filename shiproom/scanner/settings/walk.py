@@ -27,16 +27,20 @@ PARSERS = {
     "make": ("shell", "makefile_entries"),
 }
 MAX_NESTED_TEXTS = 5
+SSH_CLIENTS = ("ssh", "scp", "sftp")
 NAME_KEYS, VALUE_KEYS = ("name", "key", "parameter-key", "option-name"), ("value", "parameter-value")
 # Their value is that of the key above: a variable's default, or a list in a wrapper.
 TRANSPARENT = ("", "default", "value", "items", "item")
 # A key whose list a template prints on the lines below.
 FILLED_IN = re.compile(rb"""["']?:\s*(\{[{%]|<%)""")
 RUNS = re.compile(r"(^|-)(command|cmd|args|argv|arguments|entrypoint|flags|opts|options)$")
-SCRIPTS = re.compile(r"(^|-)(command|cmd|args|run|script|shell|runcmd|user-data|inline|exec-start(-pre)?)s?$")
-OPTION = re.compile(
-    r"""(?<![^\s"'=])(?:-D|--?)?(?P<key>[A-Za-z][\w.-]*+)=(?P<value>"[^"]*"|'[^']*'|[^\s"']+)"""
+SCRIPTS = re.compile(
+    r"(^|-)(command|cmd|args|run|raw|script|shell|runcmd|user-data|inline|exec-start(-pre)?)s?$"
 )
+OPTION = re.compile(
+    r"""(?<![^\s"'=])(?:-D|--?)?(?P<key>[A-Za-z][\w.-]*+)=(?P<value> ?"[^"]*"|'[^']*'|[^\s"']+)"""
+)
+LONG_OPTION, ANY_OPTION = re.compile(r"--[\w.-]+"), re.compile(r"-[\w.-]+")
 REPLACEMENT = re.compile(
     r"s([/|#@,])(?:\\.|(?!\1).)*\1(?P<new>(?:\\.|(?!\1).)*)\1|(?:^|[$/\d])[aic][\\ ](?P<line>.*)"
 )
@@ -83,7 +87,7 @@ class Walk:
             resource = spelled(kind.words[0].text)
             keys.judge_defaults(entry._replace(start=kind.start), resource, self.language, self.found)
             path = f"{path}-{resource}".strip("-")
-        elif entry.key.startswith("resource."):
+        elif entry.key.startswith("resource.") or "openss" in entry.key:
             keys.judge_defaults(entry, spelled(entry.key), self.language, self.found)
         children = [
             each._replace(key=entry.key.removeprefix("variable."))
@@ -107,8 +111,8 @@ class Walk:
     def _command(self, words: Sequence[Word], above: str) -> None:
         if commands.runs_nothing(words):
             return
-        commands.read_command(words, self.language, self.found)
-        self._spaced_options(words)
+        is_known = commands.read_command(words, self.language, self.found)
+        self._spaced_options(words, LONG_OPTION if is_known else ANY_OPTION)
         is_sed = any(word.text == "sed" for word in words[:2])
         for word in words:
             if is_sed:
@@ -127,12 +131,12 @@ class Walk:
         elif word.text.startswith("--tls-m") and "=" not in word.text:
             # NODE_OPTIONS holds options without the program's name.
             commands.read_command([Word("node", word.start), *word.split()], self.language, self.found)
-        elif ("=" in word.text or " " in word.text or "\n" in word.text) and has_signs(word.text.encode()):
+        elif re.search(r'[= \n]|^\{"', word.text) and has_signs(word.text.encode()):
             self._inner(entry.key, word, above)
 
     def _inner(self, key: str, word: Word, above: str) -> None:
         text = word.text.strip()
-        runs = not commands.programs().isdisjoint(re.findall(r"[\w-]+", text))
+        runs = not commands.programs().isdisjoint(re.findall(r"[\w-]+", servers.COMMENT.sub("", text)))
         if "\n" in text and (form := format_of(key)):
             self._nested(word, form, "", must_parse=True)
         elif SHEBANG.match(text) or SCRIPTS.search(spelled(key)) or (runs and re.search(r" -\w", text)):
@@ -142,7 +146,7 @@ class Walk:
             if not (is_yaml and self._nested(word, "yaml", spelled(key))):
                 self._nested(word, "conf", spelled(key))
         elif not servers.read_directives(word, self.found, "conf"):
-            self._options(word, above)
+            self._options(word, above if above in SSH_CLIENTS else spelled(key))
 
     def _options(self, word: Word, above: str) -> None:
         """`-Dname=value`, `--name=value` and `NAME=value`, as in JAVA_OPTS or a Compose file's list."""
@@ -157,17 +161,17 @@ class Walk:
             ]
         if self.depth < MAX_NESTED_TEXTS:
             self.depth += 1
-            self.entries(options, above if above in ("ssh", "scp", "sftp") else "")
+            self.entries(options, above)
             self.depth -= 1
         # Options whose value follows a space, as in a unit's `ExecStart`.
         if not whole and " --" in f" {word.text}":
             parts = word.split()
             commands.read_command([Word("node", word.start), *parts], self.language, self.found)
-            self._spaced_options(parts)
+            self._spaced_options(parts, LONG_OPTION)
 
-    def _spaced_options(self, words: Sequence[Word]) -> None:
+    def _spaced_options(self, words: Sequence[Word], option: re.Pattern[str]) -> None:
         for word, following in pairwise(words):
-            if re.fullmatch(r"--[\w.-]+", word.text) and not keys.is_passed_over(word.text):
+            if option.fullmatch(word.text) and not keys.is_passed_over(word.text):
                 keys.judge(Entry(word.text, word.start, [following]), "", (), self.language, self.found)
 
     def _nested(self, word: Word, form: str, above: str, must_parse: bool = False) -> bool:
@@ -195,7 +199,8 @@ class Walk:
 
 
 def is_report(document: Entry) -> bool:
-    return any(each.key in rule_file("settings")["reports"] for each in document.children)
+    present = {each.key for each in document.children}
+    return any(present.issuperset(each.split()) for each in rule_file("settings")["reports"])
 
 
 def named_values(entries: Sequence[Entry]) -> Iterator[Entry]:
