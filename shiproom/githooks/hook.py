@@ -16,7 +16,7 @@ from shiproom.verify.changes import Trees
 from shiproom.verify.history import UnsignedRun
 from shiproom.verify.objects import Git, Objects
 from shiproom.verify.patterns import fold
-from shiproom.verify.records import PROBE_REF, READS_PATTERNS, SCANS, probe_answer
+from shiproom.verify.records import PROBE_REF, READS_VERSION_2, probe_answer
 from shiproom.verify.replay import BadCommit, line_since, resume, start, unsigned_runs, verify_line
 from shiproom.verify.state import require
 
@@ -40,7 +40,7 @@ def is_absent(oid: str) -> bool:
 
 
 def check_other_ref(git: Git, pin: str, protected: str, ref: str, new: str) -> None:
-    require(ref != PROBE_REF, "probe", f"{probe_answer(pin, protected)} {READS_PATTERNS} {SCANS}")
+    require(ref != PROBE_REF, "probe", f"{probe_answer(pin, protected)} {READS_VERSION_2}")
     require(git.symbolic_target(ref) != protected, "alias", f"This ref is an alias of {protected}.")
     if is_absent(new):
         # Where the server folds case, deleting `Main` would delete `main`.

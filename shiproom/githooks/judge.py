@@ -8,7 +8,7 @@ from pathlib import Path
 
 from shiproom.errors import Refused, ShiproomError
 from shiproom.githooks.lookalikes import may_stand_in, standing_in
-from shiproom.githooks.verdict import Verdict
+from shiproom.githooks.verdict import KeptCommit, Verdict
 from shiproom.verify.commits import RawCommit, read_commit
 from shiproom.verify.history import History, Problem
 from shiproom.verify.objects import OBJECT_ID, Git, Objects
@@ -59,6 +59,8 @@ def judge_repository(
             return Verdict(History(pin), (bad.problem,))
         replay = Replay(pin)
         history = replay.follow(objects, tip, line)
+        listed = (oid for ship in history.ships for oid in ship.approval.commits or ())
+        commits = {oid: KeptCommit.of(read_commit(objects, oid)) for oid in listed}
     problems = [history.problem] if history.problem else []
     held = replay.on_line(expected) or any(mark.startswith(expected) for mark in _marks(history))
     if not problems and not held:
@@ -82,7 +84,7 @@ def judge_repository(
         for name, commit in refs.items()
         if not problems and commit != tip and may_stand_in(name, history.ref)
     ]
-    return Verdict(history, tuple(problems), ref, tuple(notes), rescan)
+    return Verdict(history, tuple(problems), ref, tuple(notes), rescan, commits)
 
 
 def _disguises(git: Git, refs: Mapping[str, str], history: History, replay: Replay) -> Iterator[Problem]:

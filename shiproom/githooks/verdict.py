@@ -1,11 +1,12 @@
 """The judge's answer."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
+from shiproom.verify.commits import RawCommit
 from shiproom.verify.history import History, Problem, Shipped
 from shiproom.verify.records import LOCAL_CHAT, Order, one_line, ordered_by
 
@@ -13,6 +14,25 @@ from shiproom.verify.records import LOCAL_CHAT, Order, one_line, ordered_by
 UNDECIDED = {"unanchored", "incomplete-history", "unreadable", "tests-not-run", "cannot-scan"}
 
 LAST_DAY_MS = 253_402_300_799_000
+
+
+@dataclass(frozen=True)
+class KeptCommit:
+    """A commit of a person's branch. Its author is what Git says, which nobody has checked."""
+
+    commit: str
+    author: str
+    subject: str
+
+    @classmethod
+    def of(cls, commit: RawCommit) -> "KeptCommit":
+        # Only a history with such commits waits for the patterns to load.
+        from shiproom.guard import mask
+
+        headers, _, message = commit.raw.decode(errors="replace").partition("\n\n")
+        author = re.search("^author ([^<\n]*)", headers, re.MULTILINE)
+        subject = mask(message).strip().partition("\n")[0]
+        return cls(commit.id, one_line(author[1] if author else "")[:100], one_line(subject)[:200])
 
 
 @dataclass(frozen=True)
@@ -24,6 +44,8 @@ class Verdict:
     notes: tuple[str, ...] = ()
     # Whether a rescan was asked for.
     rescan: bool = False
+    # By id, every commit that an approval lists.
+    commits: Mapping[str, KeptCommit] = field(default_factory=dict)
 
     @classmethod
     def unreadable(cls, error: Exception) -> "Verdict":
@@ -33,6 +55,9 @@ class Verdict:
     def status(self) -> Literal["passed", "failed", "error"]:
         codes = {problem.code for problem in self.problems}
         return "failed" if codes - UNDECIDED else "error" if codes else "passed"
+
+    def kept(self, ship: Shipped) -> list[KeptCommit]:
+        return [self.commits[oid] for oid in ship.approval.commits or ()]
 
     def about(self, finding: str) -> "Verdict":
         """The whole history's verdict, listing one finding's records. It fails if no fix of it stands."""
@@ -64,7 +89,7 @@ class Verdict:
             "ships": len(history.ships),
             "unsigned_commits": history.unsigned,
             "rescan": self.rescan,
-            "shipped": [_ship_json(ship) for ship in history.ships],
+            "shipped": [_ship_json(ship, self.kept(ship)) for ship in history.ships],
             "reverts": [asdict(revert) for revert in history.reverts],
             "risks": [asdict(risk) for risk in history.risks],
             "delegations": [asdict(delegation) for delegation in history.delegations],
@@ -76,13 +101,14 @@ class Verdict:
         }
 
 
-def _ship_json(ship: Shipped) -> dict[str, Any]:
+def _ship_json(ship: Shipped, kept: list[KeptCommit]) -> dict[str, Any]:
     approval, order = ship.approval, ship.record.order
     return {
         "finding": approval.finding,
         "commit": ship.commit,
         "digest": ship.digest,
         "candidate": approval.candidate,
+        "commits": [asdict(commit) for commit in kept],
         "reviewer": approval.reviewer,
         **asdict(approval.review),
         "takeover": asdict(approval.takeover) if approval.takeover else None,
@@ -98,22 +124,29 @@ def _ship_json(ship: Shipped) -> dict[str, Any]:
 
 def summary(verdict: Verdict) -> str:
     history = verdict.history
-    ships = (line for ship in history.ships for line in _ship(ship))
+    ships = (line for ship in history.ships for line in _ship(ship, verdict.kept(ship)))
     return _text([*ships, *_other_records(history), *_conclusion(verdict)])
 
 
 def certificate(verdict: Verdict) -> str:
     """Everything that was signed about one finding."""
-    ships = (line for ship in verdict.history.ships for line in (*_ship(ship), *_evidence(ship)))
+    ships = (
+        line
+        for ship in verdict.history.ships
+        for line in (*_ship(ship, verdict.kept(ship)), *_evidence(ship))
+    )
     return _text([*ships, *_other_records(verdict.history), *_conclusion(verdict)])
 
 
-def _ship(ship: Shipped) -> Iterator[str]:
+def _ship(ship: Shipped, kept: list[KeptCommit]) -> Iterator[str]:
     approval, review = ship.approval, ship.approval.review
     yield f"ship {ship.commit[:12]} {approval.finding}: {review.title}"
     yield f"  written by {review.author}, approved by {approval.reviewer}, {_order(ship.record.order)}"
     if review.before or review.after:
         yield f"  cryptography: {', '.join(review.before) or 'none'} -> {', '.join(review.after) or 'none'}"
+    if kept:
+        yield f"  the net change of {_count(len(kept), 'commit')} was reviewed and signed, not each one:"
+        yield from (f"  - {each.commit[:12]} {each.subject} ({each.author})" for each in kept)
     if takeover := approval.takeover:
         order = f", {_order(takeover.order)}" if takeover.order else ""
         yield f"  review taken over from {takeover.displaced}: {takeover.reason}{order}"
@@ -125,7 +158,8 @@ def _ship(ship: Shipped) -> Iterator[str]:
 
 def _evidence(ship: Shipped) -> Iterator[str]:
     approval, review, record = ship.approval, ship.approval.review, ship.record
-    yield f"  candidate {approval.candidate} on {approval.base}"
+    merged = f", a trial merge of {approval.tip}" if approval.tip != approval.candidate else ""
+    yield f"  candidate {approval.candidate} on {approval.base}{merged}"
     yield f"  change digest {approval.change}"
     yield f"  models: {review.author_model or 'none'} wrote, {review.reviewer_model or 'none'} reviewed"
     yield f"  checks passed: {', '.join(review.checks) or 'none'}"

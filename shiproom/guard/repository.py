@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from shiproom.guard.secrets import MASK, Secrets, replaced
 from shiproom.repo import Entry, Mirror
@@ -30,7 +30,10 @@ def holds_credentials(path: str) -> bool:
 
 def secrets_of(mirror: Mirror, *treeishes: str) -> Secrets:
     """Those of every file, since a test can print any of them."""
-    entries = (entry for treeish in treeishes for entry in mirror.entries(treeish).values())
+    return secrets_in(mirror, (entry for each in treeishes for entry in mirror.entries(each).values()))
+
+
+def secrets_in(mirror: Mirror, entries: Iterable[Entry]) -> Secrets:
     files = {entry.id: entry for entry in entries if entry.is_file and entry.size <= LARGEST_SEARCHED}
     found = {blob: _found.get(blob) for blob in files}
     if len(_found) > MOST_REMEMBERED:

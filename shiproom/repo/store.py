@@ -43,12 +43,11 @@ class Store:
         return reply.output.decode().strip()
 
     def describe(self, commit: str) -> Commit:
-        text = self.git(
-            "log", "-1", "--format=format:%H%x00%T%x00%P%x00%an%x00%ae%x00%at%x00%B", object_id(commit)
-        )
-        sha, tree, parents, name, email, stamp, message = text.decode(errors="replace").split("\0", 6)
-        when = datetime.fromtimestamp(min(int(stamp or 0), 2**37), UTC)
-        return Commit(sha, tree, tuple(parents.split()), GitAuthor(name, email), when, message)
+        return self._log("-1", object_id(commit))[0]
+
+    def commits(self, base: str, tip: str) -> list[Commit]:
+        """What `tip` has and `base` lacks, parents first."""
+        return self._log("--topo-order", "--reverse", f"{object_id(base)}..{object_id(tip)}")
 
     def authors(self, base: str, tip: str) -> tuple[GitAuthor, ...]:
         """Who wrote the commits that `tip` has and `base` lacks, oldest first."""
@@ -64,9 +63,6 @@ class Store:
             .decode()
             .split()
         )
-
-    def on_first_parent_line(self, commit: str, tip: str) -> bool:
-        return commit in self.first_parents(tip)
 
     def is_ancestor(self, commit: str, tip: str) -> bool:
         return not self.attempt("merge-base", "--is-ancestor", object_id(commit), object_id(tip)).status
@@ -145,6 +141,15 @@ class Store:
             for stale in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
                 stale.unlink(missing_ok=True)
             yield
+
+    def _log(self, *words: str) -> list[Commit]:
+        listing = self.git("log", "-z", "--format=%H%x00%T%x00%P%x00%an%x00%ae%x00%at%x00%B", *words)
+        fields, commits = listing.decode(errors="replace").split("\0")[:-1], []
+        for at in range(0, len(fields), 7):
+            sha, tree, parents, name, email, stamp, message = fields[at : at + 7]
+            when = datetime.fromtimestamp(min(int(stamp or 0), 2**37), UTC)
+            commits.append(Commit(sha, tree, tuple(parents.split()), GitAuthor(name, email), when, message))
+        return commits
 
     def _create(self) -> None:
         if (self.path / "HEAD").exists():

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from shiproom.errors import Refused, Unavailable
@@ -29,24 +29,16 @@ class Writer(Store):
         return self.store_tree(result)
 
     def commit(self, base: str, edits: Edits, message: str, author: GitAuthor, when: datetime) -> str:
-        return self.commit_tree(self.write_tree(base, edits), base, message, author, when)
+        return self.commit_tree(self.write_tree(base, edits), (base,), message, author, when)
 
     def commit_tree(
-        self,
-        tree: str,
-        parent: str,
-        message: str,
-        author: GitAuthor,
-        when: datetime,
-        committer: GitAuthor | None = None,
+        self, tree: str, parents: Sequence[str], message: str, author: GitAuthor, when: datetime
     ) -> str:
-        if tree == self.tree(parent):
+        if tree == self.tree(parents[0]):
             raise Refused("empty-change", "That changes nothing: the branch already has this content.")
-        stamp = f"{int(when.timestamp())} +0000"
-        text = (
-            f"tree {object_id(tree)}\nparent {object_id(parent)}\nauthor {_identity(author)} {stamp}\n"
-            f"committer {_identity(committer or author)} {stamp}\n\n{message.strip()}\n"
-        )
+        links = "".join(f"parent {object_id(parent)}\n" for parent in parents)
+        stamp = f"{_identity(author)} {int(when.timestamp())} +0000"
+        text = f"tree {object_id(tree)}\n{links}author {stamp}\ncommitter {stamp}\n\n{message.strip()}\n"
         raw = text.replace("\0", "").encode(errors="replace")
         return self.git("hash-object", "-w", "-t", "commit", "--stdin", stdin=raw).decode().strip()
 
@@ -60,8 +52,15 @@ class Writer(Store):
         contents = dict(self.contents({change.path: change.new for change in changes if change.new}))
         return {change.path: contents.get(change.path) for change in changes}
 
-    def squash(self, base: str, tip: str, message: str, committer: GitAuthor, when: datetime) -> str:
-        """A person's branch as one commit on `base`, with them as its author."""
+    def merge(self, base: str, tip: str, message: str, author: GitAuthor, when: datetime) -> str:
+        """A commit that holds both: `tip` itself where that will do."""
+        tree = self.merged_tree(base, tip)
+        if self.tree(base) != tree == self.tree(tip) and self.is_ancestor(base, tip):
+            return tip
+        return self.commit_tree(tree, (base, tip), message, author, when)
+
+    def merged_tree(self, base: str, tip: str) -> str:
+        """`base` with what `tip` has changed since the two parted."""
         fork = self.attempt("merge-base", object_id(base), object_id(tip)).output.decode().strip()
         if not fork:
             raise Refused("unrelated", "That branch shares no history with the protected branch.")
@@ -70,11 +69,7 @@ class Writer(Store):
         result = apply(entries, updates)
         if both := clashes(result):
             raise _conflict(both[0])
-        author, *others = self.authors(base, tip) or (committer,)
-        credits = "".join(f"\nCo-authored-by: {_identity(person)}" for person in others)
-        return self.commit_tree(
-            self.store_tree(result), base, f"{message.strip()}\n{credits}", author, when, committer
-        )
+        return self.store_tree(result)
 
     def store_tree(self, entries: Mapping[str, Entry]) -> str:
         for path in entries:
@@ -119,5 +114,5 @@ def _identity(person: GitAuthor) -> str:
 def _conflict(path: str) -> Refused:
     return Refused(
         "conflict",
-        f"The branch conflicts with the protected branch in {path!r}. Rebase it and submit it again.",
+        f"The branch conflicts with the protected branch in {path!r}. Merge or rebase, and submit it again.",
     )

@@ -11,11 +11,11 @@ from shiproom.signing.keys import SigningKey, seal
 from shiproom.signing.ledger import Approvals, LeaseHolder, LedgerTransaction
 from shiproom.signing.protocol import ApprovalRequest, Approved, SignerLease
 from shiproom.verify.changes import Trees
-from shiproom.verify.commits import read_commit
+from shiproom.verify.commits import RawCommit, read_commit
 from shiproom.verify.envelope import Envelope, check_size, decode_envelope, read_statement, write_statement
 from shiproom.verify.objects import OBJECT_ID
 from shiproom.verify.records import Approval, Order, Reopening, Takeover
-from shiproom.verify.rules import check_candidate, check_independence
+from shiproom.verify.rules import check_ancestry, check_change, check_independence
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,11 @@ def sign(
     if shipped and not request.reopened:
         raise Refused("already-shipped", f"{request.finding} shipped in {shipped.commit[:12]}.")
     trees, candidate = Trees(branch.objects), read_commit(branch.objects, request.candidate)
-    changes = check_candidate(trees, candidate, request.base, branch.replay.on_line(request.base))
+    commits = _commits(branch, request, candidate)
+    tip = read_commit(branch.objects, commits[-1]) if commits else candidate
+    check_ancestry(trees, tip, request.base, commits, branch.tip, branch.replay.on_line)
+    changes = trees.changes(read_commit(branch.objects, request.base).tree, candidate.tree)
+    check_change(changes)
     approval = Approval(
         repository=branch.history.pin,
         ref=branch.history.ref,
@@ -90,10 +94,24 @@ def sign(
         review=request.review,
         takeover=held.takeover,
         reopens=Reopening(shipped.commit, request.reopened) if shipped else None,
+        commits=commits,
     )
     # The work branch may be deleted before the order comes.
     branch.git.run("update-ref", f"refs/approved/{request.finding.encode().hex()}", request.candidate)
-    return seal(write_statement(approval, sha256(candidate.raw).hexdigest()), key)
+    return seal(write_statement(approval, sha256(tip.raw).hexdigest()), key)
+
+
+def _commits(branch: Branch, request: ApprovalRequest, candidate: RawCommit) -> tuple[str, ...] | None:
+    """None for one commit on its base. A ship must not credit a branch with a change that is not its own."""
+    base, tip = request.base, request.tip
+    if tip is None or (candidate.id, candidate.parents) == (tip, (base,)) or not branch.replay.on_line(base):
+        return None
+    holds_both = candidate.parents == (base, tip) or (
+        candidate.id == tip and branch.mirror.is_ancestor(base, tip)
+    )
+    if not holds_both or candidate.tree != branch.mirror.merged_tree(base, tip):
+        raise Refused("bad-candidate", "The candidate is not what merging the branch into its base gives.")
+    return tuple(commit.id for commit in branch.mirror.commits(base, tip))
 
 
 def store(ledger_tx: LedgerTransaction, request: ApprovalRequest, envelope: Envelope) -> Approved:
@@ -126,5 +144,5 @@ def standing(ledger_tx: LedgerTransaction, repo: str, finding: str) -> ActiveApp
     envelope = decode_envelope(stored.envelope.encode())
     approval, _ = read_statement(envelope.payload)
     assert isinstance(approval, Approval)
-    card = orders.approved(repo, finding, approval.candidate, envelope.digest)
+    card = orders.approved(repo, approval, envelope.digest)
     return ActiveApproval(envelope, approval, card, stored.candidates)

@@ -55,7 +55,7 @@ def draft_ship(
     )
     subject = f"Ship {ref.finding}: {approval.review.title}"
     return Draft(
-        record, tested.tree, (branch.tip, approval.candidate), subject, trailers, approved.envelope.encode()
+        record, tested.tree, (branch.tip, approval.tip), subject, trailers, approved.envelope.encode()
     )
 
 

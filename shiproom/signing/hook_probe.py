@@ -8,7 +8,7 @@ from shiproom.repo.remote import contact, unreachable
 from shiproom.signing.folder import Enrolment
 from shiproom.signing.protocol import Gate
 from shiproom.verify.objects import Git
-from shiproom.verify.records import PROBE_REF, READS_PATTERNS, SCANS, UPGRADE_HOOK, Policy, probe_answer
+from shiproom.verify.records import PROBE_REF, READS_VERSION_2, UPGRADE_HOOK, Policy, probe_answer
 
 PROBE_SECONDS = 60
 
@@ -31,9 +31,9 @@ def probe_gate(enrolment: Enrolment, policy: Policy | None = None) -> Gate:
         reply = contact(enrolment.url, words, PROBE_SECONDS)
     pin, branch = enrolment.pin, enrolment.branch
     if reply.status and probe_answer(pin, f"refs/heads/{branch}") in reply.stderr:
-        needs = [READS_PATTERNS, *[SCANS] * bool(policy.scan)] if policy and policy.mode != "strict" else []
-        if not all(each in reply.stderr for each in needs):
-            return Gate(pin, branch, "audited", UPGRADE_HOOK)
+        if READS_VERSION_2 not in reply.stderr:
+            is_strict = policy is None or policy.mode == "strict"
+            return Gate(pin, branch, "enforced" if is_strict else "audited", UPGRADE_HOOK)
         return Gate(pin, branch, "enforced", "The hook refused a probe push, and named this pin.")
     if reply.status == 0:
         return Gate(

@@ -16,7 +16,7 @@ from shiproom.signing.folder import Setup
 from shiproom.signing.ledger import DeputyState, Ledger
 from shiproom.signing.protocol import Approved
 from shiproom.verify.history import History
-from shiproom.verify.records import Account, Order
+from shiproom.verify.records import Account, Approval, Order
 
 DIGEST_DIGITS = 16
 
@@ -129,9 +129,15 @@ class OrderReader:
             raise Refused("wrong-room", "An order counts in the finding's room or in intake.")
 
 
-def approved(repo: str, finding: str, candidate: str, digest: str) -> Approved:
-    line = f"Approved for {finding} in `{repo}`: commit `{candidate}`, approval `{digest[:DIGEST_DIGITS]}`."
-    return Approved(digest, candidate, line)
+def approved(repo: str, approval: Approval, digest: str) -> Approved:
+    """The signer's own words tell the lead that the ship will bring more commits than one."""
+    what = f"commit `{approval.candidate}`"
+    if commits := approval.commits:
+        what += (
+            f", the net change of {len(commits)} commit{'s' * (len(commits) > 1)} up to `{approval.tip[:10]}`"
+        )
+    line = f"Approved for {approval.finding} in `{repo}`: {what}, approval `{digest[:DIGEST_DIGITS]}`."
+    return Approved(digest, approval.candidate, line)
 
 
 def check_card(reader: OrderReader, given: CheckedOrder, card_id: str, approval: Approved) -> None:

@@ -4,7 +4,7 @@ Every call is thread-safe and may be repeated after a crash. It raises `Refused`
 code when a rule says no, and `Unavailable` when chat, Git or the signer did not answer.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from shiproom.verify.history import History, Landed, Shipped
@@ -35,6 +35,8 @@ class ApprovalRequest:
     review: Review
     # Why a finding that has already shipped is open again.
     reopened: str = ""
+    # Of a person's branch. The candidate is this commit, or a merge of `base` and it.
+    tip: str | None = field(default=None, metadata={"optional": True})
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class Signing(Protocol):
     def withdraw_approval(self, repo: str, finding: str) -> None: ...
 
     def check_ship(self, order: OrderRef) -> Order:
-        """Refuse now whatever `ship` would refuse about the order, without using it."""
+        """Refuse now whatever `ship` would refuse about the order or the hook's age, without using it."""
 
     def prepare_ship(self, repo: str, finding: str) -> Landing:
         """The tree that shipping the approved candidate would give now."""

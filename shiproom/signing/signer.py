@@ -20,7 +20,7 @@ from shiproom.signing.signed_commit import Draft
 from shiproom.verify.commits import read_commit
 from shiproom.verify.history import History, Landed, Shipped
 from shiproom.verify.public_keys import key_ids
-from shiproom.verify.records import Delegation, Order, Revert, Risk, Role, Tested
+from shiproom.verify.records import UPGRADE_HOOK, Delegation, Order, Revert, Risk, Role, Tested
 from shiproom.verify.replay import Replay
 
 E = TypeVar("E", Shipped, Landed[Revert], Landed[Risk], Landed[Delegation])
@@ -195,6 +195,8 @@ class Signer:
         orders.check_card(reader, given, ref.card, approved.card)
         orders.check_commit_named(given, approved.card.candidate, approved.ever_approved)
         self._check_free(given.order, _ship_purpose(ref, approved))
+        if approved.approval.commits and self.gate(ref.repo).detail == UPGRADE_HOOK:
+            raise Refused("hook-too-old", f"{UPGRADE_HOOK} The approval stands.")
         return given.order, approved
 
     def _revert_order(self, branch: Branch, ref: OrderRef) -> tuple[Order, Shipped]:

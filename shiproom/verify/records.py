@@ -6,13 +6,12 @@ from typing import Literal
 RISK_FILE = "ACCEPTED-RISKS.md"
 LOCAL_CHAT = "local"
 PROBE_REF = "refs/shiproom/probe"
-# Follows the answer to a probe. A hook that does not say this takes a policy's patterns for plain names.
-READS_PATTERNS = "It reads patterns."
-# Follows too. A hook that does not say this refuses every push under a policy with a `scan` profile.
-SCANS = "It scans pushes."
+# Follows the answer to a probe. A hook that does not say this also takes a policy's patterns for plain names.
+READS_VERSION_2 = "It reads records of version 2."
 UPGRADE_HOOK = (
-    "The server's hook is too old for this policy. Install this release of shiproom into the Python that "
-    "its pre-receive hook names, then run `shiproom gate install` again."
+    "The server's hook is too old for a person's branch, and for scoped and crypto mode. Install this "
+    "release of shiproom into the Python that its pre-receive hook names, then run `shiproom gate install` "
+    "again."
 )
 
 Algorithm = Literal["ML-DSA-65", "ML-DSA-87"]
@@ -127,6 +126,13 @@ class Approval:
     review: Review
     takeover: Takeover | None = None
     reopens: Reopening | None = None
+    # What a person's branch has and `base` lacks, parents first. Absent for one commit on `base`.
+    commits: tuple[str, ...] | None = field(default=None, metadata={"optional": True})
+
+    @property
+    def tip(self) -> str:
+        """The ship's second parent. For a branch that lacks `base`, the candidate is a merge of the two."""
+        return self.commits[-1] if self.commits else self.candidate
 
 
 @dataclass(frozen=True, slots=True)
@@ -228,7 +234,9 @@ KINDS: dict[type[Record], str] = {
 
 
 def version_of(record: Record) -> int:
-    """A verifier that does not know `Policy.scan` must refuse such a record, and can still read the rest."""
+    """A verifier that does not know an optional field must refuse such a record, and can read the rest."""
+    if isinstance(record, Approval):
+        return 1 if record.commits is None else 2
     return 2 if isinstance(record, Genesis | PolicyChange) and record.policy.scan else 1
 
 

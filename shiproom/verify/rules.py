@@ -1,5 +1,6 @@
 """What each kind of record must satisfy, once its signature and its place in the chain hold."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from hashlib import sha256
 
@@ -23,6 +24,7 @@ from shiproom.verify.records import (
     Ship,
     Tested,
 )
+from shiproom.verify.side_history import check_listed
 from shiproom.verify.state import ChainState, Step, require
 
 
@@ -31,28 +33,35 @@ def check_ship(step: Step, ship: Ship, carried: bytes | None) -> Approval:
     if carried is None:
         raise Refused("missing-approval", "The ship carries no approval.")
     envelope = decode_envelope(carried)
-    approval, candidate_sha256 = _open_approval(step, envelope)
+    approval, tip_sha256 = _open_approval(step, envelope)
     require(ship.approval == envelope.digest, "wrong-approval", "The ship names another approval.")
     require(ship.finding == approval.finding, "wrong-finding", "The approval is for another finding.")
     require(not step.index.get(f"approval {ship.approval}"), "approval-used", "The approval was used before.")
     check_independence(approval.reviewer, approval.review)
     _check_takeover(step, approval)
 
-    # 2. The second parent is the approved commit, alone on a base of this branch.
-    require(step.commit.parents[1] == approval.candidate, "wrong-candidate", "Another commit was approved.")
-    candidate = read_commit(step.trees.objects, approval.candidate)
-    require(
-        sha256(candidate.raw).hexdigest() == candidate_sha256, "wrong-candidate", "The candidate differs."
-    )
-    reviewed = check_candidate(
-        step.trees, candidate, approval.base, bool(step.index.get(f"line {approval.base}"))
+    # 2. The second parent is the approved commit, and brings in no commit that the approval leaves out.
+    require(step.commit.parents[1] == approval.tip, "wrong-candidate", "Another commit was approved.")
+    tip = read_commit(step.trees.objects, approval.tip)
+    require(sha256(tip.raw).hexdigest() == tip_sha256, "wrong-candidate", "The candidate differs.")
+    check_ancestry(
+        step.trees,
+        tip,
+        approval.base,
+        approval.commits,
+        step.state.head,
+        lambda c: step.index.get(f"line {c}"),
     )
 
     # 3. The tree differs by exactly the approved change, and is the tree that was tested.
+    # A candidate that only merged the tip for the review is not in the history. Its digest stands for it.
+    landed = reviewed = _changes(step)
+    if tip.id == approval.candidate and (approval.base, tip.tree) != (step.state.head, step.commit.tree):
+        reviewed = step.trees.changes(read_commit(step.trees.objects, approval.base).tree, tip.tree)
+    check_change(reviewed)
     change = step.trees.digest(reviewed)
-    require(change == approval.change, "change-mismatch", "The candidate is not the approved change.")
-    moved = (approval.base, candidate.tree) != (step.state.head, step.commit.tree)
-    if moved and (unapproved := set(reviewed) ^ set(_changes(step))):
+    require(change == approval.change, "change-mismatch", "The change is not the approved one.")
+    if unapproved := set(reviewed) ^ set(landed):
         paths = show_paths(item.path for item in unapproved)
         raise Refused("change-mismatch", f"The ship differs from the approved change in {paths}.")
     _check_tested(step, ship.tested)
@@ -234,15 +243,24 @@ def check_independence(reviewer: str, review: Review) -> None:
         raise Refused("model-unreviewed", "A fix that a model wrote needs a model's review too.")
 
 
-def check_candidate(trees: Trees, candidate: RawCommit, base: str, base_is_on_line: bool) -> list[RawChange]:
-    """The candidate's change."""
-    if not base_is_on_line:
+def check_ancestry(
+    trees: Trees,
+    tip: RawCommit,
+    base: str,
+    commits: Sequence[str] | None,
+    head: str,
+    on_line: Callable[[str], object],
+) -> None:
+    if not on_line(base):
         raise Refused("base-not-on-main", "The change is not based on the protected branch's own line.")
-    if candidate.parents != (base,):
-        raise Refused("bad-candidate", "A candidate is exactly one commit on its base.")
-    changes = trees.changes(read_commit(trees.objects, base).tree, candidate.tree)
+    if commits is not None:
+        check_listed(trees.objects, commits, head, on_line)
+    elif tip.parents != (base,):
+        raise Refused("bad-candidate", "A candidate that lists no commits is exactly one commit on its base.")
+
+
+def check_change(changes: list[RawChange]) -> None:
     if not changes:
         raise Refused("empty-change", "The candidate changes nothing.")
     if any(change.path.lower().split(b"/")[0] == RISK_FILE.lower().encode() for change in changes):
         raise Refused("protected-path", f"Only `accept risk` may change {RISK_FILE}.")
-    return changes

@@ -44,6 +44,13 @@ class Plan(Artifact):
     notes: str = ""
 
 
+class BranchCommit(BaseModel):
+    model_config = ConfigDict(frozen=True)
+    id: str
+    author: str
+    subject: str
+
+
 class Candidate(Artifact):
     """A candidate commit, and where it came from."""
 
@@ -64,6 +71,12 @@ class Candidate(Artifact):
     git_authors: tuple[str, ...] = ()
     branch: str = ""
     tip: str = ""
+    # Those that its ship brings into main's history, oldest first. Release 0.1.0 squashed them, and has none.
+    commits: tuple[BranchCommit, ...] = ()
+
+    @property
+    def kept_tip(self) -> str:
+        return self.tip if self.commits else ""
 
     def diff_file(self, finding_id: str) -> Attachment | None:
         """A diff too long to show in the post."""

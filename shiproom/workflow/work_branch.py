@@ -19,7 +19,7 @@ def publish(mirror: Mirror, finding: Finding, proposal: Candidate, earlier: Sequ
     for _ in range(RACES):
         mirror.fetch()
         tip, kept = mirror.head(finding.branch) or "", ""
-        if tip and not _replaceable(mirror, tip, proposal, earlier):
+        if tip and not _replaceable(mirror, finding, tip, proposal, earlier):
             kept = kept_name(finding, tip)
             # It is there already after a crash, and someone may have built on it since.
             if kept not in mirror.branches_with(tip):
@@ -36,15 +36,17 @@ def kept_name(finding: Finding, tip: str) -> str:
     return f"shiproom/kept/{finding.id}-{tip[:10]}"
 
 
-def _replaceable(mirror: Mirror, tip: str, proposal: Candidate, earlier: Sequence[Candidate]) -> bool:
+def _replaceable(
+    mirror: Mirror, finding: Finding, tip: str, proposal: Candidate, earlier: Sequence[Candidate]
+) -> bool:
     if mirror.is_ancestor(tip, proposal.commit):
         return True
     ours = next((candidate for candidate in earlier if candidate.commit == tip), None)
     if ours is None or ours.written_by != "person":
         return ours is not None
-    # Our squash of a person's branch may be the last copy of their work.
+    # The candidate of a person's branch may be the last copy of their work.
     superseded = bool(ours.branch) and ours.branch == proposal.branch
-    return superseded or (mirror.has(ours.tip) and bool(mirror.branches_with(ours.tip)))
+    return superseded or (mirror.has(ours.tip) and bool({*mirror.branches_with(ours.tip)} - {finding.branch}))
 
 
 def highest_in_branches(mirror: Mirror) -> int:

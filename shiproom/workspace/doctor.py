@@ -15,12 +15,12 @@ from shiproom.repo import probe, public_url
 from shiproom.roles.scout.audit import load_rules
 from shiproom.sandbox import require_sandbox
 from shiproom.signing.admin.root_key import outdated
-from shiproom.signing.folder import Enrolment, SignerFolder
-from shiproom.signing.hook_probe import probe_gate
+from shiproom.signing.folder import SignerFolder
 from shiproom.signing.protocol import Signing
 from shiproom.state import findings, rooms
 from shiproom.state.database import REVISION, Database
 from shiproom.templates.template import Template
+from shiproom.verify.records import UPGRADE_HOOK
 from shiproom.workflow import gate_state
 from shiproom.workflow.gate_state import GateState
 from shiproom.workspace.open import template_of
@@ -161,10 +161,8 @@ def _gate(
         raise ShiproomError(gate.detail)
     if repo.gate == "enforced" and gate.state != "enforced":
         raise ShiproomError(f"It was enforced, and is now only audited. {gate.detail}")
-    if history.policy and history.policy.scan and gate.state == "enforced":
-        probed = probe_gate(Enrolment(repo.url, repo.branch, repo.pin), history.policy)
-        if probed.state != "enforced":
-            raise ShiproomError(probed.detail)
+    if gate.detail == UPGRADE_HOOK:
+        raise ShiproomError(UPGRADE_HOOK)
     trusted = {identity.name for identity in history.policy.identities} if history.policy else set()
     if lacking := {agent.key for agent in template.reviewers} - trusted:
         raise ShiproomError(f"Its policy lacks the reviewer {min(lacking)}. Run `shiproom keys publish`.")

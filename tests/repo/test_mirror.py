@@ -112,30 +112,25 @@ def test_a_hostile_tree_writes_nothing_outside(mirror, tmp_path, name):
     assert not (tmp_path / "planted").exists()
 
 
-def test_squash_merges_onto_the_new_main_and_credits_everyone(mirror):
-    pushed(mirror, {"poem.txt": POEM.replace("line 1\n", "first\n")}, "work")
+def test_a_merge_is_the_tip_itself_until_main_moves(mirror):
+    first = pushed(mirror, {"poem.txt": POEM.replace("line 1\n", "first\n")}, "work")
     tip = pushed(mirror, {"b.py": "b\n"}, "work", start="work", author="deputy")
+    assert mirror.merge(mirror.head("main"), tip, "Take the branch", AGENT, WHEN) == tip
     main = pushed(mirror, {"poem.txt": POEM.replace("line 18\n", "last\n")})
-    sha = mirror.squash(main, tip, "Take the branch", AGENT, WHEN)
-    facts = mirror.describe(sha)
-    assert (facts.parents, facts.author.name) == ((main,), "engineer")
-    assert facts.message == "Take the branch\n\nCo-authored-by: deputy <deputy@example.com>\n"
+    sha = mirror.merge(main, tip, "Take the branch", AGENT, WHEN)
+    assert mirror.describe(sha).parents == (main, tip)
     assert {b"first", b"last"} <= set(mirror.read(sha, "poem.txt").split())
+    listed = [(each.id, each.author.name) for each in mirror.commits(main, tip)]
+    assert listed == [(first, "engineer"), (tip, "deputy")]
 
 
-def test_squash_refuses_what_it_cannot_take(mirror):
+def test_a_merge_refuses_what_it_cannot_take(mirror):
     first = mirror.head("main")
     tip = pushed(mirror, {"lib/a.py": "a = 2\n"}, "work")
     stranger = pushed(mirror, {"x": "x"}, "other", start=None)
     main = pushed(mirror, {"lib/a.py": "a = 3\n"})
-    codes = [refusal(mirror.squash, main, other, "m", AGENT, WHEN) for other in (tip, stranger, first)]
+    codes = [refusal(mirror.merge, main, other, "m", AGENT, WHEN) for other in (tip, stranger, first)]
     assert codes == ["conflict", "unrelated", "empty-change"]
-
-
-def test_first_parent_line(mirror):
-    base, candidate = mirror.head("main"), commit(mirror, {"x": b"1"})
-    main = pushed(mirror, {"other": "x"})
-    assert mirror.on_first_parent_line(base, main) and not mirror.on_first_parent_line(candidate, main)
 
 
 def test_a_change_of_mode_is_not_an_edit(mirror):

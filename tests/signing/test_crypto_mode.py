@@ -8,7 +8,7 @@ from shiproom.errors import ShiproomError
 from shiproom.signing.admin import gate
 from shiproom.signing.admin.gate import GateOptions, recover_branch
 from shiproom.signing.admin.root_key import outdated
-from shiproom.verify.records import READS_PATTERNS, Policy, probe_answer
+from shiproom.verify.records import Policy, probe_answer
 from tests.support.trust import SETUP, Service, attempt, command, commit_files, git, write_workspace
 
 MD5 = "import hashlib\nhashlib.md5(b'')\n"
@@ -62,13 +62,13 @@ def test_a_change_that_got_past_the_hook_fails_a_rescan_until_it_is_recovered(se
 
 def test_a_servers_old_hook_is_noticed_before_anything_is_signed(service, monkeypatch):
     pin = service.install().pin
-    answer = f"{probe_answer(pin, 'refs/heads/main')} {READS_PATTERNS}"
+    answer = probe_answer(pin, "refs/heads/main")
     (service.bare / "hooks/pre-receive").write_text(f"#!/bin/sh\necho '{answer}'\nexit 1\n")
     # As on a server, the hook is out of our reach.
     probe = gate.probe
     monkeypatch.setattr(gate, "probe", lambda url: replace(probe(url), local=None))
     before = service.main
-    with pytest.raises(ShiproomError, match="too old for this policy"):
+    with pytest.raises(ShiproomError, match="hook is too old"):
         service.install(mode="crypto")
     assert (service.main, service.install().state) == (before, "enforced")
 

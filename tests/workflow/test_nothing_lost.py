@@ -38,14 +38,14 @@ def test_only_our_own_candidate_is_replaced_without_a_copy(mirror):
     assert git(mirror.url, "rev-parse", kept, F1.branch).split() == [second.commit, first.commit]
 
 
-def test_a_squash_is_kept_once_it_is_the_last_copy_of_a_persons_branch(mirror):
-    tip = push(mirror.url, {"a.py": "mine"}, "mine")
-    squash, fix = candidate(mirror, b"mine", "person", branch="mine", tip=tip), candidate(mirror, b"2")
-    work_branch.publish(mirror, F1, squash, [])
-    assert work_branch.publish(mirror, F1, fix, [squash]) == ""
-    work_branch.publish(mirror, F1, squash, [fix])
+def test_a_candidate_is_kept_once_it_is_the_last_copy_of_a_persons_branch(mirror):
+    tip, fix = push(mirror.url, {"a.py": "mine"}, "mine"), candidate(mirror, b"2")
+    theirs = fix.model_copy(update={"written_by": "person", "branch": "mine", "commit": tip, "tip": tip})
+    work_branch.publish(mirror, F1, theirs, [])
+    assert work_branch.publish(mirror, F1, fix, [theirs]) == ""
+    work_branch.publish(mirror, F1, theirs, [fix])
     git(mirror.url, "branch", "-D", "mine")
-    assert git(mirror.url, "show", f"{work_branch.publish(mirror, F1, fix, [squash])}:a.py") == "mine"
+    assert git(mirror.url, "rev-parse", work_branch.publish(mirror, F1, fix, [theirs])) == tip
 
 
 def test_a_push_between_our_look_and_our_push_is_kept(mirror, monkeypatch):

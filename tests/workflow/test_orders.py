@@ -121,6 +121,26 @@ def test_a_branch_that_moves_after_approval_is_reviewed_again(shop):
     assert not shop.judged("shop").history.ships
 
 
+def test_a_branch_keeps_its_commits_and_goes_on_after_its_ship(shop):
+    bare = shop.remotes["shop"]
+    first = push(bare, {"NOTES.md": "Draft.\n"}, "mine", message="Start the notes")
+    tip = push(bare, {"NOTES.md": "Done.\n"}, "mine", start="mine", author="deputy")
+    git(bare, "tag", "v1", tip)
+    card = shop.say("engineer", "@migrator submit mine")
+    assert "**net change**" in card and f"`{first[:10]}` Start the notes (engineer)" in card
+    assert "Draft." not in card
+    assert "Shipped F3" in shop.say("lead", "@shipper ship F3")
+    assert git(bare, "rev-parse", "main^2") == tip and git(bare, "tag", "--merged", "main") == "v1"
+    assert "main's history has every commit" in shop.say("engineer", "@migrator submit mine")
+
+    later = push(bare, {"NOTES.md": "Done. And more.\n"}, "mine", start="mine")
+    assert "a trial merge with main" in shop.say("engineer", "@migrator submit mine for F4")
+    assert "Shipped F4" in shop.say("lead", "@shipper ship F4")
+    assert git(bare, "rev-parse", "main^2") == later
+    assert git(bare, "show", "main:NOTES.md") == "Done. And more."
+    assert [ship.approval.commits for ship in shop.judged("shop").history.ships] == [(first, tip), (later,)]
+
+
 def test_pause_stops_shipping_and_orders_given_meanwhile_are_void(shop):
     shop.approve("F1")
     assert "Shipping is paused" in shop.say("lead", "@shipper pause")

@@ -87,7 +87,8 @@ def carry_over(mirror: Mirror, old_base: str, edits: Edits, base: str) -> tuple[
     for path in sorted(moved & edits.keys()):
         try:
             alone = mirror.commit(old_base, {path: edits[path]}, "Draft", AUTHOR, LONG_AGO)
-            carried |= mirror.edits(mirror.squash(base, alone, "Draft", AUTHOR, LONG_AGO))
+            merged = mirror.commit_tree(mirror.merged_tree(base, alone), (base,), "Draft", AUTHOR, LONG_AGO)
+            carried |= mirror.edits(merged)
         except Refused as refusal:
             if refusal.code != "empty-change":
                 lost[path] = edits[path]

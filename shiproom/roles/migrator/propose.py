@@ -7,15 +7,17 @@ from shiproom.contracts import Evidence
 from shiproom.errors import Refused
 from shiproom.guard.repository import masked_diff, secrets_of
 from shiproom.llm.tools import POLICY
-from shiproom.repo import GitAuthor, Mirror
+from shiproom.repo import Commit, GitAuthor, Mirror
 from shiproom.roles.model_context import WorkspaceHooks
 from shiproom.roles.reviewer.commands import first_reviewer
 from shiproom.roles.scout.scan import main_head
 from shiproom.state import constraints
 from shiproom.state.constraints import StoredConstraint
 from shiproom.state.findings import Finding
+from shiproom.verify.records import one_line
+from shiproom.verify.side_history import MAX_COMMITS
 from shiproom.workflow import assign, work_branch
-from shiproom.workflow.artifacts import Candidate, HandoffRecord
+from shiproom.workflow.artifacts import BranchCommit, Candidate, HandoffRecord
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.lifecycle import Actor
 from shiproom.workflow.transaction import open_transaction
@@ -37,7 +39,7 @@ def open_task(attempt: JobAttempt, finding: Finding, commit: str) -> None:
 def describe(mirror: Mirror, base: str, commit: str) -> dict[str, Any]:
     diff = masked_diff(mirror, base, commit)
     if len(diff) > LONGEST_STORED_DIFF:
-        diff = diff[:LONGEST_STORED_DIFF] + f"\n[cut here; `git show {commit}` has the rest]\n"
+        diff = diff[:LONGEST_STORED_DIFF] + f"\n[cut here; `git diff {base} {commit}` has the rest]\n"
     paths = tuple(change.path.encode(errors="replace").decode() for change in mirror.changed(base, commit))
     return {"base": base, "commit": commit, "paths": paths, "diff": diff}
 
@@ -53,9 +55,7 @@ def offer(
         # This is said even if the job was cancelled meanwhile.
         with open_transaction(attempt.context, attempt.job.trace) as tx:
             tx.event("branch.kept", finding.id, branch=kept)
-            included = bool(proposal.tip) and kept == work_branch.kept_name(finding, proposal.tip)
-            values: dict[str, Any] = {"kept": kept, "included": included}
-            tx.post(attempt.agent, attempt.place(tx), "scout.branch-kept", finding=finding, **values)
+            tx.post(attempt.agent, attempt.place(tx), "scout.branch-kept", finding=finding, kept=kept)
     with attempt.final_transaction() as tx:
         WorkspaceHooks(attempt).forget(tx)
         finding = tx.change(tx.finding(finding.id), base=proposal.base, candidate=proposal.commit)
@@ -88,7 +88,7 @@ def submit(attempt: JobAttempt) -> None:
     base = main_head(attempt, finding.repo)
     open_task(attempt, finding, base)
     try:
-        proposal = _squash(attempt, finding, base)
+        proposal = _from_branch(attempt, finding, base)
     except Refused as refusal:
         with attempt.final_transaction() as tx:
             assign.stall(tx, tx.finding(finding.id), attempt.agent, str(refusal), advice="resubmit")
@@ -96,7 +96,7 @@ def submit(attempt: JobAttempt) -> None:
     offer(attempt, finding, proposal)
 
 
-def _squash(attempt: JobAttempt, finding: Finding, base: str) -> Candidate:
+def _from_branch(attempt: JobAttempt, finding: Finding, base: str) -> Candidate:
     mirror = attempt.context.mirror(finding.repo)
     branches = mirror.branches()
     typed = attempt["branch"]
@@ -104,33 +104,57 @@ def _squash(attempt: JobAttempt, finding: Finding, base: str) -> Candidate:
     if branch not in branches:
         raise Refused("no-branch", f"{finding.repo} has no branch {typed}. Push it first.")
     tip = branches[branch]
-    authors = mirror.authors(base, tip)
-    message = (
-        secrets_of(mirror, base, tip).mask(mirror.describe(tip).message.strip()) or f"Fix {finding.title}"
-    )
+    commits = _new_commits(mirror, base, tip)
     when = datetime.fromtimestamp(finding.changed_ms // 1000, UTC)
-    commit = mirror.squash(base, tip, f"{message}\n\nFinding: {finding.id}\n", MIGRATOR, when)
+    commit = mirror.merge(
+        base, tip, f"Merge a branch for its review\n\nFinding: {finding.id}", MIGRATOR, when
+    )
+    secrets = secrets_of(mirror, base, *(each.id for each in commits))
+    listed = [
+        BranchCommit(
+            id=each.id,
+            author=one_line(each.author.name)[:100],
+            subject=one_line(secrets.mask(each.message).strip().partition("\n")[0])[:200],
+        )
+        for each in commits
+    ]
+    # A merge's subject says nothing about the work.
+    work = [shown for shown, each in zip(listed, commits, strict=True) if len(each.parents) < 2] or listed
+    authors = mirror.authors(base, tip)
     names = [name.lower() for author in authors for name in (author.name, author.email.partition("@")[0])]
     return Candidate(
         **describe(mirror, base, commit),
         written_by="person",
-        author=mirror.describe(commit).author.name,
-        summary=message.partition("\n")[0],
-        model=_model_behind(attempt, finding, tip),
+        author=work[0].author or "unknown",
+        summary=work[-1].subject or f"Fix {finding.title}",
+        model=_model_behind(attempt, finding, commits),
         submitter_id=attempt.origin.person_id,
         git_authors=tuple(dict.fromkeys(names)),
-        # The work branch is about to be replaced by the squashed commit.
+        # The work branch is about to hold the candidate, which may be a merge.
         branch="" if branch == finding.branch else branch,
         tip=tip,
+        commits=tuple(listed),
     )
 
 
-def _model_behind(attempt: JobAttempt, finding: Finding, tip: str) -> str:
+def _new_commits(mirror: Mirror, base: str, tip: str) -> list[Commit]:
+    commits = mirror.commits(base, tip)
+    if not commits:
+        raise Refused(
+            "empty-change",
+            "That changes nothing: main's history has every commit of the branch. To bring back a ship that "
+            "was reverted, run `git revert` on the revert, on a new branch.",
+        )
+    if len(commits) > MAX_COMMITS:
+        advice = "Submit it in parts, or squash some."
+        raise Refused(
+            "too-large", f"The branch has {len(commits)} commits, and a ship takes {MAX_COMMITS}. {advice}"
+        )
+    return commits
+
+
+def _model_behind(attempt: JobAttempt, finding: Finding, commits: list[Commit]) -> str:
     """A model's work still needs a model's review when a person submits it, or builds on it."""
-    mirror = attempt.context.mirror(finding.repo)
     with attempt.context.database.reading() as db:
-        earlier = [proposal for proposal in Candidate.every(db, finding.id) if proposal.model]
-    beneath = (
-        p.model for p in earlier if mirror.has(p.commit) and mirror.on_first_parent_line(p.commit, tip)
-    )
-    return next(beneath, "")
+        models = {each.commit: each.model for each in Candidate.every(db, finding.id) if each.model}
+    return next((models[commit.id] for commit in commits if commit.id in models), "")

@@ -92,6 +92,7 @@ def _fixed_checks(
         finding.path,
         tuple(waiver.test for waiver in waivers),
         tuple(test for test in proposal.coverage.values() if test != UNTESTED),
+        proposal.kept_tip,
     )
     # A test run that hangs gets one more go.
     for _ in range(2):

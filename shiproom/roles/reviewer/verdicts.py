@@ -57,6 +57,7 @@ def approve(
             proposal.commit,
             attested,
             reopened,
+            proposal.kept_tip or None,
         )
     )
     verdict = verdict.model_copy(update={"approval": approved.digest})

@@ -50,7 +50,8 @@ def touched_by_bypass(
             ship = history.standing_ship(finding.id)
             if ship is None or not mirror.is_ancestor(ship.commit, last_good):
                 continue
-            own = {change.path for change in mirror.changed(ship.approval.base, ship.approval.candidate)}
+            before = mirror.describe(ship.commit).parents[0]
+            own = {change.path for change in mirror.changed(before, ship.commit)}
             # A title that ends in one of its files is the scanner's, from before a lost database.
             scanned = finding.origin == "history" and finding.title.partition(" in ")[2] in own
             if own & changed and not scanned:

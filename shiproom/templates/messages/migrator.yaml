@@ -55,7 +55,7 @@ going: Writing the fix for {{ finding.id }}.
 submitting: Taking {{ branch | code }} for {{ finding.id }}. The result will be in that finding's room.
 proposed: |
   {% if proposal.written_by == "person" %}
-  I squashed {{ (proposal.branch or finding.branch) | code }} into {{ proposal.commit | short }}, credited to {{ proposal.author }}, and passed it to review.
+  I passed {{ (proposal.branch or finding.branch) | code }} to review as {{ proposal.commit | short }}{{ ', a trial merge with main' if proposal.commit != proposal.tip else '' }}. Its commits stay as they are, credited to {{ proposal.commits | map(attribute="author") | unique | join(", ") | truncate(300) }}.
   {% else %}
   {{ proposal.commit | short }} is on {{ finding.branch | code }} and with the reviewer.
   {% endif %}

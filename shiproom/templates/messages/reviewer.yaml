@@ -6,6 +6,17 @@ card: |
   {% else %}
   {{ proposal.diff | fence("diff") }}
   {% endif %}
+  {% if proposal.commits %}
+
+  That is the branch's **net change**, which is what was reviewed and is signed. The ship keeps its commits, which were not reviewed or tested one by one:
+
+  {% for commit in proposal.commits[-25:] %}
+  - {{ commit.id | short }} {{ commit.subject | truncate(60) }} ({{ commit.author | truncate(30) }})
+  {% endfor %}
+  {% if proposal.commits | length > 25 %}
+  - **{{ proposal.commits | length - 25 }} more** before these: {{ ("git log " ~ proposal.base[:12] ~ ".." ~ proposal.tip[:12]) | code }}
+  {% endif %}
+  {% endif %}
 
   | Check | Result |
   |---|---|

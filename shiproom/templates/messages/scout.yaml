@@ -174,9 +174,5 @@ raised: "Raised **{{ finding.id }}** in {{ finding.repo | code }}: {{ finding.ti
 title-too-long: Please say it in at most {{ limit }} characters. The details can go to the migrator, in the finding's room.
 scan-first: Please write {{ words("scout", "scan") }} first, so that I know which finding numbers are taken.
 branch-kept: |
-  {% if included %}
-  The commits that were on {{ finding.branch | code }} stay as they were on {{ kept | code }}.
-  {% else %}
   {{ finding.branch | code }} held someone's own work, which is **not in the new candidate**. I kept it as {{ kept | code }}; {{ words("migrator", "submit", kept) }} puts it up for review instead.
-  {% endif %}
 vanished: "{{ finding.id }} is closed: {{ finding.reason }}."

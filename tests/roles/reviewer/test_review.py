@@ -186,6 +186,23 @@ def test_a_base64_digest_is_updated_too(bench):
     assert edits[TEST_FILE].decode() == tests.replace(old, new)
 
 
+def test_what_only_the_middle_of_a_branch_holds(bench):
+    shop, secret = bench(test="true"), "ghp_" + "Zx81Qm4Kd9" * 4
+    author, commits = GitAuthor("engineer", "engineer@example.com"), [shop.base]
+    drafts = {"shop/draft.py": f'TOKEN = "{secret}"\n' + SEALS.replace("sha1", "md5"), "prod.p12": b"\0\1"}
+    steps = {"Try it": drafts, f"Drop {secret}": dict.fromkeys(drafts), "Fix it": FIX}
+    for message, files in steps.items():
+        commits.append(shop.mirror.commit(commits[-1], encoded(files), message, author, datetime.now(UTC)))
+    candidate = CheckInput(shop.base, commits[-1], "person", tip=commits[-1])
+
+    review = run_checks(candidate, shop.runner, scan)
+    assert f"shop/draft.py at {commits[1][:10]} seems to hold a secret" in only_problem(review, "commits")
+    assert set(review.waivable) == {"prod.p12", "shop/draft.py", commits[2][:10]}
+    assert secret not in repr(review)
+    waived = run_checks(replace(candidate, waivers=review.waivable), shop.runner, scan)
+    assert waived.passed and f"MD5 at {commits[1][:10]} in shop/draft.py:6" in waived.results[-1].detail
+
+
 def test_a_waiver_does_not_ship_a_failing_test(bench):
     review = bench({**SHOP, TEST_FILE: TESTS + PINNED}).review(FIX, written_by="rules", waivers=(TEST_FILE,))
     assert "@migrator submit" in only_problem(review, "tests")

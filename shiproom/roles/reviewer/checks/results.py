@@ -19,6 +19,8 @@ class CheckInput:
     path: str = ""
     waivers: tuple[str, ...] = ()
     claimed_tests: tuple[str, ...] = ()
+    # Of a person's branch. `commit` is this one, or a merge of `base` and it.
+    tip: str = ""
 
 
 @dataclass(frozen=True)

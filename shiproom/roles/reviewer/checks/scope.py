@@ -62,7 +62,7 @@ _IN_SOURCE = {
 
 def check_scope(change: ChangeUnderReview) -> CheckResult:
     candidate = change.candidate
-    if change.mirror.describe(candidate.commit).parents != (candidate.base,):
+    if not candidate.tip and change.mirror.describe(candidate.commit).parents != (candidate.base,):
         return CheckResult("scope", "failed", "The candidate is not a single commit on its base.")
     if not change.changes:
         return CheckResult("scope", "failed", "The candidate changes nothing.")

@@ -6,6 +6,7 @@
 4. rescan            the finding is gone or validly marked, and nothing weak is added
 5. compatibility     the new commit reads what the old commit wrote
 6. constraint-tests  each test claimed for a constraint exists
+7. commits           a person's branch leaves no secret in the history that its net change hides
 
 A check that breaks is an `error`, never a pass. One is `not-run` only if it has nothing to check,
 or an earlier one has already failed the review.
@@ -21,6 +22,7 @@ from shiproom.config import NO_TESTS
 from shiproom.errors import Interrupted, Refused, ShiproomError, Unavailable
 from shiproom.guard.repository import secrets_of
 from shiproom.roles.reviewer.checks.change import ChangeUnderReview
+from shiproom.roles.reviewer.checks.commits import Leftovers, check_commits
 from shiproom.roles.reviewer.checks.compatibility import check_compatibility
 from shiproom.roles.reviewer.checks.constraints import check_constraint_tests
 from shiproom.roles.reviewer.checks.existing_tests import check_existing_tests
@@ -39,7 +41,8 @@ Results = dict[str, CheckResult]
 def run_checks(candidate: CheckInput, runner: TestRunner, scan: Scan) -> CheckReport:
     change = ChangeUnderReview(candidate, runner)
     rescan = cache(lambda: Rescan.of(change, scan))
-    results = _with_sure_waivers(_run_each(change, rescan), change, rescan)
+    leftovers = cache(lambda: Leftovers.of(change, rescan(), scan))
+    results = _with_sure_waivers(change, lambda waived: _run_each(waived, rescan, leftovers))
     secrets = secrets_of(runner.mirror, candidate.base, candidate.commit)
     for name, result in results.items():
         detail, output = (secrets.mask(_printable(text)) for text in (result.detail, result.output))
@@ -48,17 +51,18 @@ def run_checks(candidate: CheckInput, runner: TestRunner, scan: Scan) -> CheckRe
     return CheckReport(tuple(results.values()), *(rescan().cryptography() if scanned else ()))
 
 
-def _with_sure_waivers(results: Results, change: ChangeUnderReview, rescan: Callable[[], Rescan]) -> Results:
+def _with_sure_waivers(change: ChangeUnderReview, run: Callable[[ChangeUnderReview], Results]) -> Results:
     """A waiver is offered only once the checks have passed with it. What it uncovers is said at once."""
     waivers: dict[str, tuple[str, ...]] = defaultdict(tuple)
-    told, trial = dict(results), CheckReport(tuple(results.values()))
+    told = run(change)
+    trial = CheckReport(tuple(told.values()))
     for _ in range(MAX_WAIVER_TRIALS):
         if not trial.only_needs_waivers:
             break
         for each in trial.problems:
             waivers[each.name] = tuple(dict.fromkeys((*waivers[each.name], *each.waivable)))
         change = change.with_waivers(trial.waivable)
-        trial = CheckReport(tuple(_run_each(change, rescan).values()))
+        trial = CheckReport(tuple(run(change).values()))
         told |= {each.name: _joined(told[each.name], each) for each in trial.problems}
     if trial.passed:
         return told | {name: with_offer(told[name], words) for name, words in waivers.items()}
@@ -73,7 +77,9 @@ def _joined(first: CheckResult, later: CheckResult) -> CheckResult:
     return replace(first, detail=f"{first.detail} {later.detail}", output=f"{first.output}\n{later.output}")
 
 
-def _run_each(change: ChangeUnderReview, rescan: Callable[[], Rescan]) -> Results:
+def _run_each(
+    change: ChangeUnderReview, rescan: Callable[[], Rescan], leftovers: Callable[[], Leftovers]
+) -> Results:
     results: Results = {}
     checks: tuple[tuple[str, Callable[[], CheckResult], tuple[str, ...]], ...] = (
         ("scope", lambda: check_scope(change), ()),
@@ -83,6 +89,8 @@ def _run_each(change: ChangeUnderReview, rescan: Callable[[], Rescan]) -> Result
         ("compatibility", lambda: check_compatibility(change, rescan()), ("scope", "tests")),
         ("constraint-tests", lambda: check_constraint_tests(change), ("scope", "tests")),
     )
+    if change.candidate.tip:
+        checks += (("commits", lambda: check_commits(change, leftovers()), ("scope",)),)
     for name, check, needs in checks:
         # What only waits for a waiver holds nothing up, so that people are asked for all at once.
         if failed := [
