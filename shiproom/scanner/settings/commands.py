@@ -17,6 +17,8 @@ TEMPLATE_CALL = re.compile(
     r"""(?P<pipe>\| *)?(?<![\w.$"'/-])(?P<name>\w+)(?:[ (]+["'](?P<argument>\w+)["'])?"""
 )
 MAX_ARGUMENTS = 200
+# With one of these, any program is OpenSSL under another name, or does as it does.
+OPENSSL_ONLY = ("genrsa", "genpkey", "ecparam")
 
 
 @cache
@@ -45,9 +47,11 @@ def runs_nothing(words: Sequence[Word]) -> bool:
 def read_command(words: Sequence[Word], language: str, found: Found) -> bool:
     """Whether a rule knew it. The program may stand behind another, as in `docker run IMAGE keytool`."""
     for at, word in enumerate(words):
-        if (program := program_of(word)) not in programs():
+        rest, program = words[at + 1 : at + MAX_ARGUMENTS], program_of(word)
+        if at == 0 and rest and rest[0].text in OPENSSL_ONLY:
+            program = "openssl"
+        if program not in programs():
             continue
-        rest = words[at + 1 : at + MAX_ARGUMENTS]
         modes = [each.text for each in (rest if program == "keytool" else rest[:1])]
         for name in (*(f"{program} {mode}" for mode in modes), program):
             if name in command_rules():

@@ -32,8 +32,12 @@ def pattern(name: str) -> re.Pattern[str]:
 
 
 @lru_cache(maxsize=20_000)
-def is_passed_over(key: str) -> bool:
-    return bool(pattern("passed_over").search(spelled(key)))
+def is_passed_over(key: str, is_table: bool = False) -> bool:
+    if key.startswith(("resource.", "module.")):
+        # Its last word is a name that its author chose.
+        return False
+    names = ("passed_over",) if is_table else ("passed_over", "prose")
+    return any(pattern(name).search(spelled(key)) for name in names)
 
 
 @cache
@@ -72,6 +76,10 @@ def judge(entry: Entry, above: str, beside: Sequence[Entry], language: str, foun
             break
     else:
         rule = {}
+    if not known and "bits" in rules[0] and not any(map(names_algorithm, beside)):
+        # The key names the algorithm, whatever the length turns out to be.
+        named = list(identify(rules[0]["bits"]))
+        found.add(language, Word(entry.key, entry.start), words[0], named, shown=rules[0]["bits"])
     if len(known) < len(words) and any(not each.get("unsure") for each in rules):
         found.gaps.append((entry.start, f"takes `{entry.key[-60:]}` from a value that is set elsewhere"))
     return bool(rule)

@@ -17,6 +17,7 @@ SUBSTITUTION = re.compile(r"(?s)[$<]\((?:.*\)|.*)|`.*`")
 # The grammar's time grows with the square of a pipeline's length.
 MAX_PIPES = 500
 STATEMENT = re.compile(r"(?:[\\|]\s*+|[^\n])++")
+RUNS_TOOL = re.compile(r"(?m)^[ \t]*+(?:sudo +)?(?:openssl|ssh-keygen|keytool) (?:\\\n|[^\n])*+")
 LINE_END = re.compile(r"(?<!\\)\n")
 PRINTERS = ("echo", "printf")
 INSTRUCTION = re.compile(r"(?im)^[ \t]*+(?:ONBUILD[ \t]+)?([A-Z]+)[ \t]((?:\\[ \t]*\n|[^\n])*+)")
@@ -73,7 +74,15 @@ class ShellReader:
                 raise Malformed(
                     f"more than {MAX_PIPES} pipes and redirections", self.text.start + statement.start()
                 )
-        pending = [parse("bash", self.text.text.encode()).root_node]
+        root = parse("bash", self.text.text.encode()).root_node
+        yield from self._under(root)
+        # After an error, the grammar may take the rest of a script for one string.
+        for statement in RUNS_TOOL.finditer(self.text.text) if root.has_error else ():
+            alone = ShellReader(self.text.part(*statement.span()), self.variables)
+            yield from alone._under(parse("bash", statement[0].encode()).root_node)
+
+    def _under(self, root: Node) -> Iterator[Entry]:
+        pending = [root]
         while pending:
             node = pending.pop()
             if node.type == "variable_assignment":

@@ -72,7 +72,7 @@ class Walk:
         # Only the neighbours in a small table belong together, as an algorithm and its length do.
         beside = entries if len(entries) < 30 else ()
         for entry in entries:
-            if keys.is_passed_over(entry.key):
+            if keys.is_passed_over(entry.key, bool(entry.children)):
                 continue
             if not (entry.words or entry.children) and FILLED_IN.match(self.found.source.data, entry.end):
                 entry = entry._replace(words=[Word("$", entry.end)])
