@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from shiproom.scanner.settings.entries import MAX_DEPTH, Entry, Malformed, Word, blank
+from shiproom.scanner.settings.formats import format_of
 
 LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")
@@ -39,7 +40,7 @@ class YamlReader:
             if isinstance(event, yaml.NodeEvent):
                 yield self._node(event, 0)
 
-    def _node(self, event: Any, depth: int) -> Entry:
+    def _node(self, event: Any, depth: int, is_file: bool = False) -> Entry:
         start = self.text.start + event.start_mark.index
         if depth > MAX_DEPTH:
             raise Malformed(f"more than {MAX_DEPTH} levels of nesting", start)
@@ -49,7 +50,7 @@ class YamlReader:
             is_short = len(words) < 100 and all(len(word.text) < 2000 for word in words)
             return Entry("", start, words if is_short else ())
         if isinstance(event, yaml.ScalarEvent):
-            node = Entry("", start, [self._scalar(event)] if event.value else ())
+            node = Entry("", start, [self._scalar(event, is_file)] if event.value else ())
         elif isinstance(event, yaml.SequenceStartEvent):
             node = self._sequence(start, depth)
         else:
@@ -60,14 +61,15 @@ class YamlReader:
             self.anchors[event.anchor] = node
         return node
 
-    def _scalar(self, event: Any) -> Word:
+    def _scalar(self, event: Any, is_file: bool) -> Word:
         word = self.text.part(event.start_mark.index, event.end_mark.index)
         if (event.anchor or event.tag) and (properties := PROPERTIES.match(word.text)):
             word = word.part(properties.end())
         if event.style not in ("|", ">"):
             return word.unquoted().stripped()
         body = word.part(word.text.find("\n") + 1)
-        if event.style == ">":
+        # A folded file keeps its line ends, by blank lines and indentation.
+        if event.style == ">" and not (is_file and "\n" in event.value.strip()):
             return Word(body.text.replace("\n", " "), body.start).stripped()
         return body if "\n" in body.text.strip() else body.stripped()
 
@@ -85,7 +87,10 @@ class YamlReader:
     def _mapping(self, start: int, depth: int) -> Entry:
         children = []
         while not isinstance(event := next(self.events), yaml.MappingEndEvent):
-            key, value = self._node(event, depth + 1), self._node(next(self.events), depth + 1)
+            key = self._node(event, depth + 1)
             name = key.words[0] if key.words else Word("", key.start)
+            upcoming = next(self.events)
+            is_file = getattr(upcoming, "style", "") == ">" and bool(format_of(name.text))
+            value = self._node(upcoming, depth + 1, is_file)
             children.append(Entry(name.text, max(name.start, key.start), value.words, value.children))
         return Entry("", start, (), children)
