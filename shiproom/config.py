@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import tomlkit
 from pydantic import (
@@ -21,6 +21,7 @@ from pydantic import (
     SecretStr,
     StringConstraints,
     ValidationError,
+    model_validator,
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -41,6 +42,12 @@ def _endpoint(text: str) -> str:
         raise ValueError(str(error)) from None
 
 
+def _site(text: str) -> str:
+    if text and not re.fullmatch(r"https?://[\w.-]+(:\d{1,5})?(/[\w.-]*)*", text):
+        raise ValueError("give the forge's home page, such as https://git.example.com")
+    return text
+
+
 CONFIG_NAME = "shiproom.toml"
 # The test command of a repository that has no tests.
 NO_TESTS = "true"
@@ -59,7 +66,24 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
 
-class Repository(Section):
+class ForgeSettings(Section):
+    forge: Literal["", "gitea", "github", "gitlab"] = ""
+    # The forge's home page, where the repository's `url` does not tell it.
+    forge_url: Annotated[str, AfterValidator(_site)] = ""
+    forge_ca_file: Path | None = None
+    # The id of the GitHub App that signs in, in place of a token.
+    forge_app: PositiveInt | None = None
+    # The account that Git pushes ships as, if that is not the token's.
+    pusher: str = ""
+
+    @model_validator(mode="after")
+    def _only_github_has_apps(self) -> Self:
+        if self.forge_app and self.forge != "github":
+            raise ValueError("only GitHub has Apps")
+        return self
+
+
+class Repository(ForgeSettings):
     url: Text
     test: Text
     branch: Text = "main"
@@ -110,6 +134,7 @@ class Limits(Section):
     git_seconds: PositiveInt = 600
     worker_silence_seconds: PositiveInt = 30
     watch_seconds: PositiveInt = 300
+    forge_seconds: PositiveInt = 60
     audit_hunters: PositiveInt = 2
 
 
