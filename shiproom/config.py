@@ -108,6 +108,11 @@ class Repository(ForgeSettings):
     # Where it runs in production. A worker probes these addresses, and no others.
     endpoints: tuple[Annotated[str, AfterValidator(_endpoint)], ...] = ()
 
+    @property
+    def is_watched_on_forge(self) -> bool:
+        """A pull request's check goes by the gate's policy."""
+        return bool(self.forge and self.pin) and self.gate != "none"
+
 
 class Mattermost(Section):
     url: Text

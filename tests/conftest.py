@@ -4,6 +4,7 @@ import pytest
 
 # No test may reach a hosted model or a user's database, whatever the shell holds.
 OUTSIDE = ("GOOGLE_", "GEMINI_", "ANTHROPIC_", "OPENAI_", "SHIPROOM_DATABASE_URL", "SHIPROOM_MATTERMOST_")
+OUTSIDE += ("SHIPROOM_FORGE_",)
 for name in [name for name in os.environ if name.startswith(OUTSIDE)]:
     del os.environ[name]
 

@@ -32,6 +32,7 @@ _ORDERS = {
         "dismiss": rf"dismiss {_F}{_REASON}",
         "revert": rf"revert {_F}{_END}",
         "extend": rf"extend {_F}{_END}",
+        "publish": rf"publish {_F}{_END}",
         "pause": rf"pause{_END}",
         "resume": rf"resume{_END}",
         "delegate": rf"delegate to {_NAME} until (?P<day>.{{1,60}}?){_END}",

@@ -82,6 +82,7 @@ PHRASES = tuple(
         ("shipper", "reject", "reject F1: REASON", "withdraw the approval and send the fix back"),
         ("shipper", "revert", "revert F1", "undo a shipped fix"),
         ("shipper", "extend", "extend F1", "give the finding more budget"),
+        ("shipper", "publish", "publish F1", "let its fix be seen in a public repository"),
         ("shipper", "dismiss", "dismiss F1: REASON", "close a finding that needs no fix"),
         ("shipper", "pause", "pause", "stop all shipping"),
         ("shipper", "resume", "resume", "allow shipping again"),

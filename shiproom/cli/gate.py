@@ -81,7 +81,8 @@ def install(
             gate = installer.install(signer_folder, target, options, root_keys(signer_folder, root_key or ()))
         else:
             gate = install_gate(Workspace.find(context.obj), target.repo, options, root_key or ())
-        return show_gate(target.repo, gate, python if print_hook else "")
+        show_gate(target.repo, gate, python if print_hook else "")
+        return None if signer_dir else set_forge_rules(context.obj, target.repo, gate, print_hook)
 
     for_each(
         [installer.Target(name, url, branch)] if url else workspace_targets(context.obj, name), install_one
@@ -163,6 +164,25 @@ def show_gate(name: str, gate: "Gate", python: str) -> None:
     print("\n".join(lines), file=sys.stderr if python else sys.stdout)
     if python:
         print(hook_script(gate.pin, gate.branch, python), end="")
+
+
+def set_forge_rules(folder: Path, name: str, gate: "Gate", print_hook: bool) -> None:
+    """Whoever prints the hook is about to install it."""
+    from shiproom.config import Workspace
+
+    workspace = Workspace.find(folder)
+    config = workspace.load()
+    if not config.repos[name].forge:
+        return
+    from shiproom.workflow.readings import read_afresh
+    from shiproom.workspace.forge_setup import set_rules
+
+    reading = read_afresh(workspace, config, {}, name)
+    if reading.history.policy is None:
+        raise ShiproomError(f"The forge's branch rules were not set. {reading.detail}")
+    has_hook = print_hook or gate.state == "enforced"
+    for line in set_rules(workspace, config.repos[name], reading.history.policy.mode, has_hook=has_hook):
+        print(line, file=sys.stderr if print_hook else sys.stdout)
 
 
 def show_dry_run(signer_folder: "SignerFolder", target: "Target", options: "GateOptions") -> None:

@@ -2,12 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from shiproom.config import Workspace
 from shiproom.errors import ShiproomError
+
+if TYPE_CHECKING:
+    from shiproom.workspace.repositories import NewRepository
 
 app = typer.Typer(
     no_args_is_help=True, help="Add repositories.\n\nExample: shiproom repo add --from services.csv"
@@ -39,7 +42,7 @@ def add(
         bool | None,
         typer.Option(
             "--try/--no-try",
-            help="Run the tests once. The default where commands were chosen, except with --from.",
+            help="Run the tests once. The default where commands were chosen, except with --from or --org.",
             show_default=False,
         ),
     ] = None,
@@ -56,15 +59,43 @@ def add(
             help="A CSV with the columns name, url, test, engineer, setup and so on.",
         ),
     ] = None,
+    org: Annotated[
+        str, typer.Option(metavar="URL", help="Add every repository of this organisation or group.")
+    ] = "",
+    ssh: Annotated[bool, typer.Option("--ssh", help="With --org: reach them over SSH.")] = False,
+    forge: Annotated[
+        Literal["gitea", "github", "gitlab"] | None, typer.Option(help="Work with its pull requests.")
+    ] = None,
+    forge_url: Annotated[
+        str, typer.Option(metavar="URL", help="The forge's home page, if the URL does not tell it.")
+    ] = "",
+    forge_ca_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", exists=True, help="The forge's private CA.")
+    ] = None,
+    token_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The token for that host. It is kept in secrets/.")
+    ] = None,
+    app_id: Annotated[
+        int | None, typer.Option(metavar="ID", min=1, help="Sign in as this GitHub App.")
+    ] = None,
+    app_key_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The App's private key. It is kept in secrets/.")
+    ] = None,
+    pusher: Annotated[
+        str,
+        typer.Option(metavar="ACCOUNT", help="Whom Git pushes ships as; by default, the token's account."),
+    ] = "",
 ) -> None:
     """Add a repository, or many. For one that is known, NAME is enough: the settings that you give change.
 
     Example: shiproom repo add payments git@git.example.com:payments.git
     """
-    from shiproom.workspace.repo_commands import try_commands
-    from shiproom.workspace.repositories import NewRepository, add_repositories, read_listing
+    from shiproom.workspace.forge_setup import hosted_kind
+    from shiproom.workspace.repositories import NewRepository, read_listing
 
     workspace = Workspace.find(context.obj)
+    if [bool(name), bool(listing), bool(org)].count(True) != 1 or (ssh and not org):
+        raise ShiproomError("Give NAME and PATH_OR_URL, or else --from FILE, or else --org URL [--ssh].")
     given = {
         "test": test,
         "engineer": engineer,
@@ -72,17 +103,55 @@ def add(
         "setup": setup,
         "provider": provider,
         "junit": junit,
+        "read_only": [str(path.resolve()) for path in read_only or ()],
+        "setup_hosts": setup_host,
+        "endpoints": endpoint,
+        "forge": forge or (org and hosted_kind(org)),
+        "forge_url": forge_url,
+        "forge_ca_file": forge_ca_file and str(forge_ca_file.resolve()),
+        "forge_app": app_id,
+        "pusher": pusher,
     }
-    settings: dict[str, str | list[str]] = {key: value for key, value in given.items() if value.strip()}
-    if read_only:
-        settings["read_only"] = [str(path.resolve()) for path in read_only]
-    if setup_host:
-        settings["setup_hosts"] = setup_host
-    if endpoint:
-        settings["endpoints"] = endpoint
-    if bool(listing) == bool(name):
-        raise ShiproomError("Give NAME and PATH_OR_URL, or else --from FILE.")
-    entries = read_listing(listing, settings) if listing else [NewRepository(name, url, settings)]
+    settings = {key: value for key, value in given.items() if value and str(value).strip()}
+    entries = read_listing(listing, settings) if listing else [NewRepository(name, org or url, settings)]
+    if token_file or app_key_file:
+        _keep_secret(workspace, entries, token_file, app_key_file, is_organisation=bool(org))
+    _add(workspace, _members(workspace, org, settings, ssh) if org else entries, trial, many=not name)
+
+
+def _keep_secret(
+    workspace: Workspace,
+    entries: "list[NewRepository]",
+    token_file: Path | None,
+    app_key_file: Path | None,
+    is_organisation: bool,
+) -> None:
+    from shiproom.workspace.forge_setup import forge_settings, keep_secret
+
+    known = workspace.load().repos.get(entries[0].name)
+    settings = forge_settings(entries[0].settings, known)
+    file, other = (app_key_file, token_file) if settings.forge_app else (token_file, app_key_file)
+    if other or not file:
+        raise ShiproomError("Give --token-file, or else --app-id with --app-key-file.")
+    urls = [entry.url or (known.url if known else "") for entry in entries]
+    keep_secret(workspace, urls, settings, file, is_organisation=is_organisation)
+
+
+def _members(workspace: Workspace, org: str, settings: dict[str, Any], ssh: bool) -> "list[NewRepository]":
+    """Those that the workspace lacks, so that running it again changes nobody's settings."""
+    from shiproom.workspace.forge_setup import forge_settings, list_organisation
+    from shiproom.workspace.repositories import NewRepository
+
+    urls, known = list_organisation(workspace, org, forge_settings(settings), ssh=ssh), workspace.load().repos
+    if taken := [name for name in urls if name in known]:
+        print(f"The workspace already has these names, which are left as they are: {', '.join(taken)}")
+    return [NewRepository(name, url, settings) for name, url in urls.items() if name not in known]
+
+
+def _add(workspace: Workspace, entries: "list[NewRepository]", trial: bool | None, many: bool) -> None:
+    from shiproom.workspace.repo_commands import try_commands
+    from shiproom.workspace.repositories import add_repositories
+
     failures, known, added = 0, workspace.load().repos, []
     for entry, outcome in add_repositories(workspace, entries):
         if isinstance(outcome, ShiproomError):
@@ -100,10 +169,10 @@ def add(
         and (repos[entry.name].test, repos[entry.name].setup)
         != tuple(str(entry.settings.get(key, "")).strip() for key in ("test", "setup"))
     ]
-    to_try = [entry.name for entry in added] if trial else chosen if trial is None and not listing else []
+    to_try = [entry.name for entry in added] if trial else chosen if trial is None and not many else []
     broken = [name for name in to_try if not try_commands(workspace, name, repos[name])]
     if chosen and not to_try:
         print("The chosen commands were not tried. To try them now, run this again with --try.")
     if any(entry.name in repos and not repos[entry.name].pin for entry in entries):
-        print(f"Next: shiproom gate install {'--all' if listing else name}")
+        print(f"Next: shiproom gate install {'--all' if many else entries[0].name}")
     raise typer.Exit(2 if failures else 1 if broken else 0)

@@ -48,6 +48,16 @@ class Mirror(Writer):
         if reply.status:
             raise unreachable(self.url, reply)
 
+    def fetch_ref(self, ref: str) -> str:
+        """A ref that is no branch, such as a pull request's. Returns its commit."""
+        with self.exclusive():
+            reply = self._contact(
+                "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "origin", f"+{ref}:{ref}"
+            )
+        if reply.status:
+            raise unreachable(self.url, reply)
+        return self.git("show-ref", "--verify", "--hash", ref).decode().strip()
+
     def push_branch(self, commit: str, branch: str, lease: str | None = None) -> None:
         """Only forward, unless `lease` names the commit to replace. An empty lease expects no branch."""
         ref = branch_ref(branch)

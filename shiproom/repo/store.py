@@ -67,6 +67,10 @@ class Store:
     def is_ancestor(self, commit: str, tip: str) -> bool:
         return not self.attempt("merge-base", "--is-ancestor", object_id(commit), object_id(tip)).status
 
+    def merge_base(self, one: str, other: str) -> str:
+        """Empty if they share no history."""
+        return self.attempt("merge-base", object_id(one), object_id(other)).output.decode().strip()
+
     def branches_with(self, commit: str) -> list[str]:
         holding = f"--contains={object_id(commit)}"
         return os.fsdecode(

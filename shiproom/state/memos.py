@@ -129,6 +129,40 @@ class EndpointRecord:
     fell_ms: int = 0
 
 
+@dataclass(frozen=True)
+class Examined:
+    """What the gate would say of a pull request's `head`, under the policy with the digest `rules`."""
+
+    head: str = ""
+    rules: str = ""
+    # The first few of its changes to the cryptography, and their number.
+    changes: tuple[str, ...] = ()
+    total: int = 0
+    # Names the protected files that it touches.
+    guarded: str = ""
+
+
+@dataclass(frozen=True)
+class PullRecord:
+    examined: Examined = Examined()
+    finding: str = ""
+    # Whether that item was raised for this pull request, and so ends with it.
+    is_raised: bool = False
+    # The head that was last submitted, or told of.
+    handled: str = ""
+    # The room that has its link.
+    linked_in: str = ""
+    # What the forge was last sent: the check, and for a pull request of ours a digest of its text.
+    check: str = ""
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class ForgeTrouble:
+    reason: str
+    failures: int
+
+
 # The workspace.
 WORKSPACE_ID = Memo("workspace", str)
 CHAT_ORIGIN = Memo("chat", str)
@@ -149,6 +183,16 @@ TURN_RECORDED = Memo("turn-recorded:", int)
 NUMBERS_RECOVERED = Memo("recovered:", bool)
 # Of a ship or a revert.
 LAST_LANDING_MS = Memo("landed:", int)
+
+# By repository: its open pull requests, and the tip up to which bypasses were looked for.
+PULLS = Memo("pulls:", dict[int, PullRecord])
+FORGE_TIP = Memo("forge-tip:", str)
+# A digest of what the forge showed at the last look, unless that left something undone.
+FORGE_SETTLED = Memo("forge-settled:", str)
+FORGE_TROUBLE = Memo("forge-trouble:", ForgeTrouble)
+# By finding: the candidate that last had a pull request, and who allowed it to be described in public.
+PULL_OPENED_FOR = Memo("pull-opened:", str)
+PUBLISHED_BY = Memo("published:", str)
 
 # By address.
 ENDPOINT = Memo("endpoint:", EndpointRecord)

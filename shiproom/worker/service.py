@@ -19,6 +19,7 @@ from shiproom.repo import sweep_scratch
 from shiproom.roles.registry import JOB_KINDS
 from shiproom.roles.scout.audit.commands import start_requested_audits
 from shiproom.roles.scout.probing import watch_endpoints
+from shiproom.roles.scout.pulls.watch import watch_forges
 from shiproom.signing.protocol import Signing
 from shiproom.state import jobs, memos, outbox, workers
 from shiproom.state.database import Database
@@ -136,6 +137,7 @@ class Service:
         upkeep = [
             PeriodicTask("watching", min(watch, 10), watch, partial(reminders.watch_branches, context)),
             PeriodicTask("probing", 1, min(watch, 10), partial(watch_endpoints, context)),
+            PeriodicTask("forges", 1, limits.forge_seconds, partial(watch_forges, context)),
             PeriodicTask("tidying", 10, 600, self._prune),
         ]
         return always + upkeep if unattended else always

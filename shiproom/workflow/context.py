@@ -6,13 +6,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from sqlalchemy import Connection
 
 from shiproom.chat.protocol import Chat
 from shiproom.config import Config, Repository, Workspace
 from shiproom.errors import Refused
+from shiproom.forges.protocol import Forge
 from shiproom.repo import Mirror
 from shiproom.scanner import Options
 from shiproom.signing.protocol import Signing
@@ -21,7 +22,11 @@ from shiproom.state.delivery import OutboxSender
 from shiproom.state.jobs import Job
 from shiproom.templates.messages import Messages
 from shiproom.templates.template import CORE_ROLES, Template
+from shiproom.verify.replay import Replay
 from shiproom.workflow.job_kinds import JobKind
+
+if TYPE_CHECKING:
+    from shiproom.forges.connect import Forges
 
 
 class Queues(Protocol):
@@ -61,6 +66,8 @@ class Context:
     # Only the demo, with `rules` on the package's own example, may turn this off.
     sandboxed: bool = True
     stopping: threading.Event = field(default_factory=threading.Event)
+    # By repository and pin: the histories that the looks at a forge keep up with.
+    replays: dict[tuple[str, str], Replay] = field(default_factory=dict)
 
     @cached_property
     def messages(self) -> Messages:
@@ -83,6 +90,16 @@ class Context:
     def mirror(self, repo: str) -> Mirror:
         url = self.repository(repo).url
         return Mirror(self.workspace.mirror_dir(repo), url, self.config.limits.git_seconds)
+
+    def forge(self, repo: str) -> Forge:
+        settings = self.repository(repo)
+        return self._forges.repository(settings.url, settings)
+
+    @cached_property
+    def _forges(self) -> "Forges":
+        from shiproom.forges.connect import Forges
+
+        return Forges(self.workspace)
 
     def scan_options(self) -> Options:
         # What we scan is a commit, and a fix must not hide a tracked file by ignoring it.

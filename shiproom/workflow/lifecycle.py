@@ -36,7 +36,7 @@ TRANSITIONS: dict[str, Transition] = {
     # An accepted risk ends the wait for a person. The room stays, and `go` there takes the work up again.
     "set aside": Transition(("asking", "stuck"), "open", ("shipper",)),
     "take up": Transition(("open",), "fixing", ("lead", "engineer")),
-    "submit": Transition(UNFINISHED, "fixing", ("person", "shipper")),
+    "submit": Transition(UNFINISHED, "fixing", ("person", "scout", "shipper")),
     "propose": Transition(("fixing",), "in-review", ("migrator",)),
     "approve": Transition(("in-review",), "approved", ("reviewer",)),
     "request changes": Transition(("in-review",), "fixing", ("reviewer",)),
@@ -49,6 +49,8 @@ TRANSITIONS: dict[str, Transition] = {
     "reopen": Transition(("shipped", "dismissed"), "open", ("scout",)),
     "dismiss": Transition(UNFINISHED, "dismissed", ("lead",)),
     "vanish": Transition(("open", "asking", "stuck"), "dismissed", ("scout",)),
+    # The pull request that it was raised for no longer needs it.
+    "withdraw": Transition(UNFINISHED, "dismissed", ("scout",)),
     "change chat": Transition(UNFINISHED, "open", ("scout",)),
     "stall": Transition(IN_PROGRESS, "stuck", AGENTS),
     "cancel": Transition(("asking", "fixing", "in-review"), "stuck", ("lead", "engineer")),

@@ -54,6 +54,7 @@ class Transaction:
         self.outgoing: list[OutboxItem] = []
         self.has_enqueued = False
         self._findings_changed = False
+        self._changed_repos: set[str] = set()
 
     @property
     def intake(self) -> Place:
@@ -90,6 +91,7 @@ class Transaction:
 
     def change(self, finding: Finding, **values: Any) -> Finding:
         self.touch_inventory()
+        self._changed_repos.add(finding.repo)
         return findings.change(self.db, finding, **values)
 
     def touch_inventory(self) -> None:
@@ -142,7 +144,15 @@ class Transaction:
         self.context.queues.enqueue(self.db, job, jobs.add(self.db, job), delay)
         self.has_enqueued = True
 
+    def look_at_forge(self, repo: str) -> None:
+        """A look may be running, and may have read everything already. One more behind it is enough."""
+        settings, lane = self.context.config.repos.get(repo), f"forge:{repo}"
+        if settings and settings.is_watched_on_forge and len(jobs.pending(self.db, lane=lane)) < 2:
+            self.enqueue("look-at-forge", lane, Origin("scout"), repo=repo)
+
     def close(self) -> None:
+        for repo in sorted(self._changed_repos):
+            self.look_at_forge(repo)
         # One refresh may be running, and it may have read the findings already. One more behind it is enough.
         if self._findings_changed and len(jobs.pending(self.db, lane="inventory")) < 2:
             self.enqueue("inventory", "inventory", Origin("scout"))

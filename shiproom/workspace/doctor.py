@@ -10,6 +10,7 @@ from shiproom.bot.diagnosis import Diagnosis
 from shiproom.bot.local.adapter import LocalChat
 from shiproom.config import Config, Repository, Workspace
 from shiproom.errors import ShiproomError
+from shiproom.forges.connect import Forges
 from shiproom.llm.providers import ProviderSpec
 from shiproom.repo import probe, public_url
 from shiproom.roles.scout.audit import load_rules
@@ -17,12 +18,14 @@ from shiproom.sandbox import require_sandbox
 from shiproom.signing.admin.root_key import outdated
 from shiproom.signing.folder import SignerFolder
 from shiproom.signing.protocol import Signing
-from shiproom.state import findings, rooms
+from shiproom.state import findings, memos, rooms
 from shiproom.state.database import REVISION, Database
 from shiproom.templates.template import Template
 from shiproom.verify.records import UPGRADE_HOOK
 from shiproom.workflow import gate_state
 from shiproom.workflow.gate_state import GateState
+from shiproom.workflow.readings import read_afresh
+from shiproom.workspace.forge_setup import check_forge
 from shiproom.workspace.open import template_of
 from shiproom.workspace.signer import open_signing
 
@@ -66,6 +69,7 @@ def examine(workspace: Workspace) -> Iterator[Diagnosis]:
             yield Diagnosis(
                 "signer", False, str(error), "Start `shiproom signer`, or correct [signer] in shiproom.toml."
             )
+        forges = Forges(workspace)
         for name, repo in config.repos.items():
             reach = _attempt(
                 f"repository {name}", partial(_remote, repo), "Check its url and your Git credentials."
@@ -77,6 +81,10 @@ def examine(workspace: Workspace) -> Iterator[Diagnosis]:
                 fix = f"Run `shiproom gate install {name}`; `shiproom judge {name}` examines the history."
                 look = partial(_gate, workspace, signing, name, repo, template, gate)
                 yield _attempt(f"gate {name}", look, fix)
+            if reach.ok and repo.forge:
+                fix = f"With a token that administers it, `shiproom gate install {name}` sets the rules."
+                yield _attempt(f"forge {name}", partial(_forge, workspace, forges, name, gate), fix)
+        yield from _forge_troubles(database, config)
 
 
 def _attempt(name: str, look: Callable[[], str], fix: str) -> Diagnosis:
@@ -171,3 +179,20 @@ def _gate(
     if history.policy and (difference := outdated(settings, history.policy)):
         raise ShiproomError(difference)
     return f"{gate.state}. {gate.detail}"
+
+
+def _forge(workspace: Workspace, forges: Forges, name: str, gate: GateState) -> str:
+    config = workspace.load()
+    repo = config.repos[name]
+    policy = read_afresh(workspace, config, {}, name).history.policy if repo.is_watched_on_forge else None
+    forge = forges.repository(repo.url, repo)
+    return check_forge(forge, repo, policy.mode if policy else None, has_hook=gate.state == "enforced")
+
+
+def _forge_troubles(database: Database, config: Config) -> Iterator[Diagnosis]:
+    with database.reading() as db:
+        troubles = memos.FORGE_TROUBLE.every(db)
+    for name, trouble in troubles.items():
+        if name in config.repos and config.repos[name].is_watched_on_forge:
+            fix = "The worker met this at its last look, and tries again by itself."
+            yield Diagnosis(f"pull requests of {name}", False, trouble.reason, fix)

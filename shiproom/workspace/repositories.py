@@ -10,14 +10,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from shiproom.address import Address
 from shiproom.chat.protocol import ChatReader
-from shiproom.config import REPO_NAME, Workspace, read_text
+from shiproom.config import REPO_NAME, ForgeSettings, Repository, Workspace, read_text
 from shiproom.errors import ShiproomError
+from shiproom.forges.connect import Forges
+from shiproom.forges.protocol import CHECK
 from shiproom.llm.providers import ProviderSpec
 from shiproom.repo import Mirror, probe, public_url
 from shiproom.state.database import Database
+from shiproom.workspace.forge_setup import forge_settings
 from shiproom.workspace.open import open_chat, template_of
 from shiproom.workspace.repo_commands import choose_commands
 
@@ -31,7 +35,7 @@ CODEOWNERS = (
 )
 WHOLE_REPOSITORY = ("*", "/", "/*", "**", "/**", ".*")
 
-Settings = Mapping[str, str | list[str]]
+Settings = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -145,6 +149,7 @@ def _enrol_one(workspace: Workspace, chat: ChatReader, entry: NewRepository) -> 
         raise ShiproomError(
             f"{settings.get('engineer', 'Its engineer')} is not an active person in the chat."
         )
+    forge = _try_forge(workspace, remote.url, branch, settings, known)
     mirror = Mirror(workspace.mirror_dir(entry.name), remote.url, config.limits.git_seconds)
     engineer = engineer or _code_owner(mirror, branch, chat)
     chosen = "" if known else choose_commands(mirror, branch, settings)
@@ -154,7 +159,7 @@ def _enrol_one(workspace: Workspace, chat: ChatReader, entry: NewRepository) -> 
             {"url": remote.url, **settings, "branch": branch, "engineer": engineer}
         )
     who = f"engineer {engineer}" if engineer else "no engineer, so a finding goes to whoever starts it"
-    line = f"{'Updated' if known else 'Added'} {entry.name}: branch {branch}, {who}.{chosen}"
+    line = f"{'Updated' if known else 'Added'} {entry.name}: branch {branch}, {who}.{chosen}{forge}"
     line += _about_endpoints(settings.get("endpoints", ()), known.endpoints if known else ())
     if known and not same_url:
         line += f"\n  It now names {public_url(remote.url)}, in place of {public_url(known.url)}."
@@ -164,6 +169,19 @@ def _enrol_one(workspace: Workspace, chat: ChatReader, entry: NewRepository) -> 
             "To ship, add it again with the repository that people push to."
         )
     return line
+
+
+def _try_forge(workspace: Workspace, url: str, branch: str, given: Settings, known: Repository | None) -> str:
+    """The line that says what the forge will see."""
+    settings = forge_settings(given, known)
+    if not settings.forge:
+        if settings != ForgeSettings() and given.keys() & ForgeSettings.model_fields.keys():
+            raise ShiproomError("Those options need --forge gitea, github or gitlab.")
+        return ""
+    forge = Forges(workspace).repository(url, settings)
+    forge.branch_tip(branch)
+    line = f"\n  Once it has a gate, its pull requests on {settings.forge} get the check {CHECK}."
+    return line + " It is public, so a fix is pushed only once the lead allows that." * forge.is_public()
 
 
 def _about_endpoints(given: Sequence[str], earlier: Sequence[str]) -> str:

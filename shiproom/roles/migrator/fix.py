@@ -13,7 +13,7 @@ from shiproom.roles.migrator.propose import MIGRATOR, describe, offer, open_task
 from shiproom.roles.migrator.with_model import fix_with_model, plan_with_model
 from shiproom.roles.model_context import WorkspaceHooks, brief_for, provider_of
 from shiproom.roles.scout.scan import main_head
-from shiproom.state import constraints, findings
+from shiproom.state import constraints, findings, memos
 from shiproom.state.findings import Finding
 from shiproom.workflow import assign
 from shiproom.workflow.answers import with_lifetime_question
@@ -62,6 +62,8 @@ def plan(attempt: JobAttempt) -> None:
 
 def fix(attempt: JobAttempt) -> None:
     finding, host = attempt.finding(), WorkspaceHooks(attempt)
+    if _awaits_publishing(attempt, finding):
+        return
     base = main_head(attempt, finding.repo)
     open_task(attempt, finding, base)
     with attempt.context.database.reading() as db:
@@ -90,6 +92,26 @@ def fix(attempt: JobAttempt) -> None:
     )
     offer(attempt, finding, proposal, told if by_model else None)
     drafts.discard(attempt, finding)
+
+
+def _awaits_publishing(attempt: JobAttempt, finding: Finding) -> bool:
+    """A fix is pushed for review, and in a public repository its diff would point at the weak spot."""
+    context = attempt.context
+    if not context.repository(finding.repo).forge:
+        return False
+    with context.database.reading() as db:
+        is_allowed = bool(memos.PUBLISHED_BY.get(db, finding.id))
+    if is_allowed or not context.forge(finding.repo).is_public():
+        return False
+    reason = (
+        f"{finding.repo} is public, so the branch and the pull request of a fix show everyone the weak spot."
+    )
+    with attempt.final_transaction() as tx:
+        again = Stalled(job=attempt.job.kind, payload=attempt.job.payload)
+        assign.stall(
+            tx, tx.finding(finding.id), attempt.agent, reason, again, needs_lead=True, advice="publish"
+        )
+    return True
 
 
 def _message(finding: Finding, summary: str) -> str:

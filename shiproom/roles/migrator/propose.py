@@ -16,7 +16,7 @@ from shiproom.state.constraints import StoredConstraint
 from shiproom.state.findings import Finding
 from shiproom.verify.records import one_line
 from shiproom.verify.side_history import MAX_COMMITS
-from shiproom.workflow import assign, work_branch
+from shiproom.workflow import assign, pull_names, work_branch
 from shiproom.workflow.artifacts import BranchCommit, Candidate, HandoffRecord
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.lifecycle import Actor
@@ -101,9 +101,9 @@ def _from_branch(attempt: JobAttempt, finding: Finding, base: str) -> Candidate:
     branches = mirror.branches()
     typed = attempt["branch"]
     branch = typed if typed in branches else typed.removeprefix("refs/heads/").removeprefix("origin/")
-    if branch not in branches:
+    tip = pull_names.fetch_named(attempt.context, finding.repo, typed) or branches.get(branch)
+    if tip is None:
         raise Refused("no-branch", f"{finding.repo} has no branch {typed}. Push it first.")
-    tip = branches[branch]
     commits = _new_commits(mirror, base, tip)
     when = datetime.fromtimestamp(finding.changed_ms // 1000, UTC)
     commit = mirror.merge(

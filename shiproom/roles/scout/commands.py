@@ -20,6 +20,8 @@ def scan(request: Request) -> None:
     lane = f"scan:{repos[0]}" if len(repos) == 1 else "scan"
     request.tx.enqueue("scan", lane, request.origin, repos=repos)
     probe_now(request.tx, repos)
+    for repo in repos:
+        request.tx.look_at_forge(repo)
 
 
 def start(request: Request) -> None:

@@ -3,6 +3,7 @@
 from shiproom.roles.base import JobHandler, Role
 from shiproom.roles.scout import answer, commands, inventory, probing, scan, start, status
 from shiproom.roles.scout.audit import commands as audit
+from shiproom.roles.scout.pulls.look import look
 
 SCOUT = Role(
     "scout",
@@ -18,6 +19,7 @@ SCOUT = Role(
     jobs={
         "scan": JobHandler(scan.scan),
         "recover": JobHandler(scan.recover),
+        "look-at-forge": JobHandler(look),
         "audit": JobHandler(audit.audit),
         "answer": JobHandler(answer.answer),
         "open-room": JobHandler(start.open_room, "rooms"),

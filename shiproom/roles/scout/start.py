@@ -22,7 +22,9 @@ def open_room(attempt: JobAttempt) -> None:
     context, finding = attempt.context, attempt.finding()
     settings = context.repository(finding.repo)
     assigned = _person(context, settings.engineer)
-    engineer = assigned or Person(attempt.origin.person_id, attempt.origin.person)
+    starter = Person(attempt.origin.person_id, attempt.origin.person)
+    # Nobody in the chat has started an item that came from a pull request.
+    engineer = assigned or (starter if starter.id else Person(context.config.lead_id, context.config.lead))
     people = [engineer.id, *([attempt.origin.person_id] if "branch" in attempt.job.payload else [])]
     room = context.chat.open_room(_finding_room(context, finding, engineer.id, people))
     link = context.chat.room_link(room)

@@ -79,6 +79,17 @@ def extend(request: Request) -> None:
         resume_work(tx, finding, request.actor(finding), request.origin)
 
 
+def publish(request: Request) -> None:
+    tx, finding = request.tx, _subject(request)
+    memos.PUBLISHED_BY.put(tx.db, request.author.name, finding.id)
+    tx.event("finding.published", finding.id, by=request.author.name)
+    tx.look_at_forge(finding.repo)
+    resumed = finding.state == "stuck" and finding.resume == "publish"
+    request.tell(finding, "forge.published", resumed=resumed and places.in_the_way(tx, finding) is None)
+    if resumed:
+        resume_work(tx, finding, request.actor(finding), request.origin)
+
+
 def pause(request: Request) -> None:
     """Serves `resume` too. A pause holds from this moment; a resume only once the signer agrees."""
     _require_our_room(request)

@@ -17,6 +17,7 @@ SHIPPER = Role(
         "reject": commands.reject,
         "revert": commands.revert,
         "extend": commands.extend,
+        "publish": commands.publish,
         "dismiss": commands.dismiss,
         "pause": commands.pause,
         "resume": commands.pause,

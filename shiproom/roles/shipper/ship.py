@@ -151,8 +151,12 @@ def _test(attempt: JobAttempt, finding: Finding, tree: str) -> Tested:
 
 def _delete_work_branch(attempt: JobAttempt, finding: Finding, shipped: Shipped) -> bool:
     """True if it stays because it holds more than what shipped."""
+    mirror = attempt.context.mirror(finding.repo)
+    if attempt.context.repository(finding.repo).forge:
+        # The next look at the forge deletes it, once its pull request shows as merged.
+        return mirror.head(finding.branch) not in (None, shipped.approval.candidate)
     try:
-        attempt.context.mirror(finding.repo).delete_branch(finding.branch, shipped.approval.candidate)
+        mirror.delete_branch(finding.branch, shipped.approval.candidate)
     except LeaseBroken:
         return True
     except ShiproomError as error:

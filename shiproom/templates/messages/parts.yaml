@@ -43,6 +43,8 @@ macros: |
   {% macro way_out(finding) %}
   {% if finding.resume == "extend" %}
   {{ words("shipper", "extend", finding.id) }} grants more tokens. The work so far is kept.
+  {%- elif finding.resume == "publish" %}
+  {{ words("shipper", "publish", finding.id) }} allows that.
   {%- elif finding.resume == "waive" %}
   {{ words("migrator", "waive TEST") }}, from anyone but the change's author, allows it for that test or file.
   {%- elif finding.resume == "resubmit" %}
@@ -99,5 +101,18 @@ macros: |
   {% endfor %}
   {% endfor %}
   {% endmacro %}
+
+  {% macro crypto_changes(changes, total) %}
+  {% for change in changes %}
+  - {{ change | truncate(300) }}
+  {% endfor %}
+  {% if total > changes | length %}
+  - and {{ total - changes | length }} more
+  {% endif %}
+  {% endmacro %}
+
+  {% macro first_change(examined) %}
+  {{ examined.changes | first | default("") }}{{ ", and " ~ (examined.total - 1) ~ " more" if examined.total > 1 else "" }}
+  {%- endmacro %}
 
   {% macro names(known) %}{% for name in known[:20] %}{{ name | code }}{{ "" if loop.last else ", " }}{% endfor %}{{ " and more" if known[20:] else "" }}{% endmacro %}
