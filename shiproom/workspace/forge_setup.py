@@ -100,6 +100,9 @@ def set_rules(workspace: Workspace, repo: Repository, mode: Mode, *, has_hook: b
         if rules:
             yield f"{heading}, for {repo.branch}:"
             yield from (f"  - {forge.rule_words[rule]}" for rule in rules)
+    if "pushes" in done and repo.forge != "gitlab":
+        pusher = repo.pusher or ("a deploy key" if repo.forge_app else "the token's account")
+        yield f"The signer's Git must now push as {pusher}."
     if not (done or left):
         yield "The forge has the branch rules that this gate needs."
 

@@ -20,6 +20,9 @@ from tests.support.programs import missing, require
 from tests.support.trust import issue_certificates
 
 PASSWORD = "only-for-this-test-1"
+GRAMMARS = ("bash", "go", "hcl", "java", "javascript", "python", "typescript")
+HOOK_PACKAGES = ("shiproom", "cryptography", "pathspec", "yaml", "tree_sitter")
+HOOK_PACKAGES += tuple(f"tree_sitter_{name}" for name in GRAMMARS)
 SETTINGS = """
 RUN_USER = {user}
 WORK_PATH = {folder}
@@ -42,6 +45,7 @@ DB_TYPE = sqlite3
 ROOT = {folder}/repositories
 [security]
 INSTALL_LOCK = true
+PASSWORD_HASH_ALGO = pbkdf2$1$32
 [cron.update_checker]
 ENABLED = false
 [actions]
@@ -59,12 +63,12 @@ class Gitea:
     # A Python that the server's user can run, with shiproom installed.
     python: str
 
-    def call(self, method, path, **body):
+    def call(self, method, path, account="lead", **body):
         with requests.Session() as session:
             session.trust_env = False
             url, ca_file = f"https://127.0.0.1:{self.https}/api/v1{path}", str(self.folder / "tls" / "ca.pem")
             return session.request(
-                method, url, json=body or None, auth=("lead", PASSWORD), verify=ca_file, timeout=60
+                method, url, json=body or None, auth=(account, PASSWORD), verify=ca_file, timeout=60
             )
 
     def url(self, transport, name):
@@ -102,7 +106,7 @@ def server_python(folder):
     )
     subprocess.run([system, "-m", "venv", "--without-pip", folder], check=True)
     packages = folder / "lib" / name / "site-packages"
-    for package in ("shiproom", "cryptography"):
+    for package in HOOK_PACKAGES:
         shutil.copytree(Path(find_spec(package).origin).parent, packages / package)
     if backend := find_spec("_cffi_backend"):
         shutil.copy(backend.origin, packages)

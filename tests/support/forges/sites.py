@@ -56,11 +56,15 @@ class Site:
     def push(self, branch, files, start="main", author="engineer"):
         """Commit the files on top of the branch `start`, and push that as `branch`."""
         git(self.clone, "fetch", "origin")
-        git(self.clone, "checkout", "--detach", f"origin/{start}")
+        commit = self.commit(branch, files, f"origin/{start}", author)
+        git(self.clone, "push", "--force", "origin", branch)
+        return commit
+
+    def commit(self, branch, files, start="origin/main", author="engineer"):
+        git(self.clone, "checkout", "--no-track", "-B", branch, start)
         write_files(self.clone, files)
         git(self.clone, "add", "--all")
         git(self.clone, "commit", "--allow-empty", "-m", f"Work on {branch}", author=author)
-        git(self.clone, "push", "--force", "origin", f"HEAD:refs/heads/{branch}")
         return git(self.clone, "rev-parse", "HEAD")
 
     def branches(self):

@@ -72,5 +72,5 @@ def _shipped_paths(view: View) -> set[bytes]:
     return {
         change.path.encode(errors="surrogateescape").lower()
         for ship in view.history.ships
-        for change in view.mirror.changed(ship.approval.base, ship.approval.candidate)
+        for change in view.mirror.changed(view.mirror.describe(ship.commit).parents[0], ship.commit)
     }
