@@ -49,8 +49,9 @@ def rule_file(name: str) -> dict[str, Any]:
 
 @cache
 def _patterns() -> tuple[re.Pattern[str], dict[str, dict[str, Any]]]:
+    """An empty group names each choice at its end. At its start, every choice that fails would pay for it."""
     entries = {f"a{number}": entry for number, entry in enumerate(rule_file("algorithms")["algorithms"])}
-    choices = "|".join(f"(?P<{key}>{entry['match']})" for key, entry in entries.items())
+    choices = "|".join(f"(?:{entry['match']})(?P<{key}>)" for key, entry in entries.items())
     return re.compile(f"-(?:{choices})(?![a-z0-9])"), entries
 
 
@@ -60,13 +61,13 @@ def vocabulary(name: str) -> frozenset[str]:
 
 
 def words_of(name: str) -> list[str]:
-    cut = "-".join(map(_cut, SEPARATORS.split(name)))
-    return [word for word in "-".join(GLUED.split(cut)).split("-") if word]
+    return [word for part in SEPARATORS.split(name) for word in _cut(part)]
 
 
 @lru_cache(maxsize=50_000)
-def _cut(part: str) -> str:
-    return BOUNDARY.sub("-", part).lower()
+def _cut(part: str) -> tuple[str, ...]:
+    cut = BOUNDARY.sub("-", part).lower()
+    return tuple(filter(None, "-".join(GLUED.split(cut)).split("-")))
 
 
 @lru_cache(maxsize=50_000)
@@ -90,7 +91,7 @@ def identify(name: str) -> tuple[Algorithm, ...]:
 
 
 def _algorithm(match: re.Match[str], entry: dict[str, Any]) -> Algorithm:
-    detail = match[(match.lastindex or 0) + 1].upper().replace("-", "") if "{}" in entry["name"] else ""
+    detail = match[(match.lastindex or 0) - 1].upper().replace("-", "") if "{}" in entry["name"] else ""
     name = entry["name"].format(detail)
     return Algorithm(
         entry.get("family", name).format(detail), name, entry["purpose"], entry.get("status", "ok")

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from functools import cached_property
+from io import BytesIO
 from itertools import accumulate
 
 from shiproom.scanner.model import Location
@@ -10,6 +11,7 @@ from shiproom.scanner.tree import MAX_BYTES, Tree
 
 BOM = b"\xef\xbb\xbf"
 LFS_POINTER = (b"version https://git-lfs.github.com/spec/", b"version https://hawser.github.com/spec/")
+SPACE = ord(" ")
 LONE_RETURN = re.compile(rb"\r(?!\n)")
 
 
@@ -63,18 +65,19 @@ class Source:
         return found[bisect_left(found, start) : bisect_right(found, end - len(identifier))]
 
     def _all_offsets(self, identifier: bytes) -> list[int]:
-        # The text is mostly spaces, so a needle that ended in one would stop the search everywhere.
-        found, needle, text = [], b" " + identifier, self.identifiers
+        # The text is mostly spaces, which slow a search. Only a short word is too common without one.
+        lead = len(identifier) < 4
+        found, needle, text = [], b" " * lead + identifier, self.identifiers
         at = text.find(needle)
-        while at >= 0:
-            if text[at + len(needle) : at + len(needle) + 1] == b" ":
-                found.append(at)
+        while 0 <= at < len(text) - len(needle):
+            if text[at + lead - 1] == text[at + len(needle)] == SPACE:
+                found.append(at + lead - 1)
             at = text.find(needle, at + 1)
         return found
 
     @cached_property
     def line_starts(self) -> list[int]:
-        starts = [0, *accumulate(len(line) + 1 for line in self.data.split(b"\n"))]
+        starts = [0, *accumulate(map(len, BytesIO(self.data + b"\n")))]
         starts[0] = len(BOM) if self.data.startswith(BOM) else 0
         return starts
 

@@ -76,7 +76,7 @@ def alternatives(evaluator: Evaluator, values: Values, depth: int) -> list[Choic
 def own_algorithms(rule: Rule, api: str) -> list[Algorithm]:
     if rule.algorithm:
         return [UNRESOLVED] if rule.algorithm == GAP else list(identify(rule.algorithm))
-    return [] if rule.named_by or rule.refined_by else named_in(api)
+    return [] if rule.named_by or rule.refined_by else list(named_in(api))
 
 
 def with_size(

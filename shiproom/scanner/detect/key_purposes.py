@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from tree_sitter import Node
 
@@ -21,6 +22,13 @@ HIDES = re.compile(
 CIPHER_INIT = re.compile(r"(?:ENCRYPT|DECRYPT)_MODE\s*,\s*(?:this\.)?([\w$]+)")
 MAX_TEXT = 4000
 MAX_PLACES = 30
+
+
+@lru_cache(maxsize=64)
+def speaks_of(code: str) -> tuple[bool, bool]:
+    """Whether it speaks of signing, and whether of hiding. The keys of one function all ask the same."""
+    words = " ".join(words_of(code))
+    return SIGNS.search(words) is not None, HIDES.search(words) is not None
 
 
 class KeyPurposes:
@@ -44,8 +52,7 @@ class KeyPurposes:
     def _of_key(self, node: Node, family: str) -> Purpose | None:
         """The nearest code that says anything decides. A key that serves both ends stays a bare key."""
         for code in self._surroundings(node):
-            words = " ".join(words_of(code))
-            signs, hides = SIGNS.search(words), HIDES.search(words)
+            signs, hides = speaks_of(code)
             if signs and hides:
                 return None
             if signs or hides:

@@ -1,6 +1,7 @@
 """What an API's own name says: the algorithm, the operation and so the purpose."""
 
 import re
+from functools import lru_cache
 
 from shiproom.scanner.algorithms import (
     UNRESOLVED,
@@ -88,17 +89,18 @@ def operation_of(rule: Rule, api: str) -> str:
     return rule.does or next((OPERATIONS[word] for word in words if word in OPERATIONS), "")
 
 
-def named_in(api: str) -> list[Algorithm]:
+@lru_cache(maxsize=10_000)
+def named_in(api: str) -> tuple[Algorithm, ...]:
     """The last part of a dotted name that names an algorithm. A curve also looks at the part before it."""
     parts = re.split(r"[./]", api)[-4:]
     if ABOUT.search(" ".join(words_of(parts[-1]))):
-        return []
+        return ()
     found: list[Algorithm] = []
     for part in reversed(parts):
         found += identify(part)
         if any(each.family != "EC" for each in found):
             break
-    return most_specific(found)
+    return tuple(most_specific(found))
 
 
 def put_to_use(algorithm: Algorithm, operation: str) -> Algorithm:

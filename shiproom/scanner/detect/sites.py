@@ -29,7 +29,9 @@ class SiteSearch:
     """One file's search. A name that turns out to be an alias is then searched for as well."""
 
     def __init__(self, project: Project, module: Module, words: list[str]) -> None:
-        self.module, self.context, self.words = module, CallContext(module), words
+        self.module, self.context = module, CallContext(module)
+        # Each word, and the part of the file to search for it.
+        self.words = [(word, module.root) for word in words]
         self.evaluator = new_evaluator(project)
         self.transport = Transport(self.evaluator)
         self.routines = Routines(self.evaluator, module)
@@ -38,11 +40,12 @@ class SiteSearch:
 
     def sightings(self) -> Iterator[Sighting]:
         # The list grows while we read it.
-        for word in self.words:
-            for leaf in self.module.leaves(word, self.module.root):
+        for word, within in self.words:
+            for leaf in self.module.leaves(word, within):
                 if len(self.seen) > MAX_PLACES:
                     return
-                yield from (narrowed(self.evaluator, self.module, each) for each in self._at(leaf, word))
+                for each in self._at(leaf, word):
+                    yield narrowed(self.evaluator, self.module, each)
 
     def shortfall(self) -> str:
         """Why the file was understood only in part, if it was."""
@@ -110,7 +113,9 @@ class SiteSearch:
                 yield from self._at_result(call)
             return
         found = list(apis.referred(self.evaluator, self.transport, symbols, node, self.context))
-        if any(self.evaluator.rules.mentions(each.name) and "()" not in each.name for each in symbols):
+        is_known = any(self.evaluator.rules.mentions(each.name) and "()" not in each.name for each in symbols)
+        # What is declared with a library's type holds an object, and is no second name for that type.
+        if is_known and not node.type.endswith(("_type", "type_identifier")):
             self._follow_alias(node)
         for search in (algorithm_lists.offered, constants.selected):
             if all(each.api == CHOSEN for each in found):
@@ -179,7 +184,7 @@ class SiteSearch:
             if label and label.end_byte <= node.start_byte and "binary" not in parent.type:
                 names = [] if "string" in label.type else re.findall(r"[\w$]+", text(label))[-1:]
                 self.aliases.update(names)
-                self._search_for(names)
+                self._search_for(names, self._scope_of(label))
                 return
             if (
                 isinstance(view, Call)
@@ -206,7 +211,17 @@ class SiteSearch:
                 self._search_for(re.findall(r"[\w$]+", text(label)))
                 return
 
-    def _search_for(self, words: list[str]) -> None:
-        self.words += [
-            word for word in dict.fromkeys(words) if word not in self.words and word not in KEYWORDS
-        ]
+    def _scope_of(self, label: Node) -> Node | None:
+        """The block that a local variable is confined to."""
+        leaf = label.named_children[-1] if label.type == "expression_list" else label
+        bound = self.module.bound_at(leaf.start_byte) if leaf.type == "identifier" else None
+        if bound is None or bound.binding.owner is not None:
+            return None
+        block = self.module.declaring_block(text(leaf), leaf) or bound.binding.block
+        return None if block is None or self.module.class_of(block) else block
+
+    def _search_for(self, words: list[str], within: Node | None = None) -> None:
+        root = self.module.root
+        for word in words:
+            if word not in KEYWORDS and (word, root) not in self.words and (word, within) not in self.words:
+                self.words.append((word, within or root))

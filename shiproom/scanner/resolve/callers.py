@@ -15,6 +15,9 @@ from shiproom.scanner.syntax.terms import Call
 
 DEFAULT_IMPORT = re.compile(rb"""\b(?:import|const|let|var) +([\w$]+) *(?:from *|= *require\()["']([^"']+)""")
 
+# A name that is followed by a comma, an operator or a member is neither called nor renamed there.
+MAY_BE_CALLED = re.compile(rb"(?![ \t]*[,=.+%\]}])")
+
 
 def callers(evaluator: Evaluator, function: Node, home: Module) -> Iterator[Invocation | None]:
     """None stands for callers that we cannot see."""
@@ -52,7 +55,7 @@ def spellings(
     """The files that may call a function or class, each with the words that it would use."""
     name, project = name_of(target), evaluator.project
     words = [name, *home.syntax.constructor_words] if target.type in home.syntax.classes else [name]
-    named = project.containing(paths, name) if name else []
+    named = project.containing(paths, name, MAY_BE_CALLED) if name else []
     yield from ((module, words) for module in (home, *named))
     if is_default:
         for path in paths:

@@ -32,13 +32,15 @@ class Evaluator:
         self._evaluations, self._member = evaluations, member
         self.project = project
         self.rules = project.rules
-        self._cheaper = Evaluator(project, Effort(effort - 1), evaluations, member) if effort else None
-        self._effort = effort
+        cheaper = Evaluator(project, Effort(effort - 1), evaluations, member) if effort else None
+        # None where it is this one: a cycle would keep every tree that it has seen until a collection.
+        self._static: Evaluator | None = cheaper and cheaper.static
+        self._near = cheaper if effort > Effort.OBJECTS else None
         self.callers: dict[Node, list[Invocation | None]] = {}
         # The functions that have more callers than were followed. Only `near` keeps these.
         self.crowded: set[str] = set()
         self.tables: dict[Node, dict[str | int | None, Term]] = {}
-        self._known: dict[Node, Values] = {}
+        self._known: dict[Node | tuple[Node, int], tuple[Values, CallContext]] = {}
         self._open: set[Node] = set()
         self._max_depth, self._max_steps = LIMITS[effort]
         self._depth = 0
@@ -47,12 +49,12 @@ class Evaluator:
     @property
     def static(self) -> "Evaluator":
         """Follows only names and imports."""
-        return self._cheaper.static if self._cheaper else self
+        return self._static or self
 
     @property
     def near(self) -> "Evaluator":
         """Also follows calls and objects, but looks for no callers."""
-        return self._cheaper if self._cheaper and self._effort > Effort.OBJECTS else self
+        return self._near or self
 
     def values(self, term: Term, context: CallContext) -> Values:
         if isinstance(term, Node):
@@ -60,6 +62,8 @@ class Evaluator:
         return UNKNOWN if term is None else self._bounded(self._evaluations[type(term)], term, context)
 
     def all(self, options: Iterable[Term], context: CallContext) -> Values:
+        if isinstance(options, list) and len(options) == 1:
+            return self.values(options[0], context)
         return merged(self.values(option, context) for option in options)
 
     def member(self, owner: Value, name: str, node: Node, module: Module) -> Values:
@@ -76,16 +80,19 @@ class Evaluator:
         return values
 
     def _of_node(self, node: Node, context: CallContext) -> Values:
-        if context.is_plain and node in self._known:
-            return self._known[node]
+        # The entry holds on to its context, so that the id stays its own.
+        key = node if context.is_plain else (node, id(context))
+        if known := self._known.get(key):
+            return known[0]
         if node in self._open:
             # A cycle adds nothing to what its other branches hold.
             return ()
         self._open.add(node)
-        values = self.values(context.module.view(node), context)
+        view = context.module.view(node)
+        values = UNKNOWN if view is None else self._bounded(self._evaluations[type(view)], view, context)
         self._open.remove(node)
-        if values and context.is_plain:
-            self._known[node] = values
+        if values:
+            self._known[key] = values, context
         return values
 
 

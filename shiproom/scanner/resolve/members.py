@@ -28,9 +28,14 @@ from shiproom.scanner.syntax.terms import Element, Loop, Member, Name, Term
 
 def dotted(evaluator: Evaluator, term: Member, context: CallContext) -> Values:
     owners = evaluator.values(term.owner, context)
-    generic = [each for each in owners if isinstance(each, Instance) and each.generic]
-    particular = [each for each in owners if not (isinstance(each, Instance) and each.generic)]
-    values = merged(evaluator.member(each, term.name, term.node, context.module) for each in particular)
+    generic: list[Value] = []
+    particular: list[Value] = []
+    for each in owners:
+        (generic if isinstance(each, Instance) and each.generic else particular).append(each)
+    values = merged(
+        evaluator.member(each, term.name, term.node, context.module) if each else UNKNOWN
+        for each in particular
+    )
     if generic and not (values and all(values)):
         possible = (evaluator.member(each, term.name, term.node, context.module) for each in generic)
         values = merged([[each for each in values if each], *possible])
@@ -157,7 +162,8 @@ def contents(evaluator: Evaluator, table: Table) -> Values:
 
 
 def element(evaluator: Evaluator, term: Element, context: CallContext) -> Values:
-    owners, keys = evaluator.values(term.owner, context), evaluator.values(term.key, context)
+    owners = evaluator.values(term.owner, context)
+    keys = evaluator.values(term.key, context) if any(owners) else ()
     return merged(
         indexed(evaluator, owner, key, term.node, context) for owner in owners for key in keys or UNKNOWN
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -42,11 +42,16 @@ class Module:
         self._views: dict[Node, Expression | None] = {}
         self._bound: dict[tuple[str, Node], list[Bound]] = {}
         self._functions: dict[Node, Node | None] = {}
+        self._blocks: dict[tuple[str, Node], Node | None] = {}
+        self._variables: dict[tuple[str, Node], list[Bound]] = {}
+        self._reaching: dict[tuple[str, Node, Node | None], list[Bound]] = {}
+        self._declarations: dict[tuple[str, Node], list[tuple[Node, Node]]] = {}
 
     def view(self, node: Node) -> Expression | None:
-        if node not in self._views:
-            self._views[node] = self.syntax.view(node)
-        return self._views[node]
+        view = self._views.get(node)
+        if view is None and (reader := self.syntax.views.get(node.type)):
+            view = self._views[node] = reader(node)
+        return view
 
     def expression(self, term: Term) -> Expression | None:
         return self.view(term) if isinstance(term, Node) else term
@@ -67,7 +72,7 @@ class Module:
 
     def is_import(self, node: Node) -> bool:
         """Whether a name stands in an import, or in a pattern that takes a module apart."""
-        for parent in (node, *islice(ancestors(node), 4)):
+        for parent in chain([node], islice(ancestors(node), 4)):
             if parent.type.startswith("import_") or parent.type == "object_pattern":
                 return True
             if parent.type not in IMPORT_PARTS and "identifier" not in parent.type:
@@ -143,27 +148,34 @@ class Module:
         return block.parent if kind(block.parent) in self.syntax.classes else None
 
     def declaring_block(self, name: str, use: Node) -> Node | None:
-        is_bound = (
-            any(each.binding.block for each in self.bindings(name, self.root))
-            if name in self.named_imports
-            else True
-        )
-        function = self.function_around(use) if is_bound else None
+        if (name, use) not in self._blocks:
+            self._blocks[name, use] = self._find_block(name, use)
+        return self._blocks[name, use]
+
+    def _find_block(self, name: str, use: Node) -> Node | None:
+        # Most files never declare an imported name again, and then its function need not be found.
+        if name in self.named_imports and not self._declared(name, self.root):
+            return None
+        function = self.function_around(use)
         for within in (function, self.root) if function else (self.root,):
-            blocks = [
-                binding.block
-                for leaf, binding in self.bindings(name, within)
-                if binding.block and self._sees(use, leaf, binding.block)
-            ]
-            if blocks:
-                return min(blocks, key=lambda block: block.end_byte - block.start_byte)
+            for leaf, block in self._declared(name, within):
+                if self._sees(use, leaf, block):
+                    return block
         return None
+
+    def _declared(self, name: str, within: Node) -> list[tuple[Node, Node]]:
+        """Each declaration of a name with its block, the smallest block first."""
+        if (name, within) not in self._declarations:
+            found = [(leaf, each.block) for leaf, each in self.bindings(name, within) if each.block]
+            found.sort(key=lambda each: each[1].end_byte - each[1].start_byte)
+            self._declarations[name, within] = found
+        return self._declarations[name, within]
 
     def _sees(self, use: Node, leaf: Node, block: Node) -> bool:
         if not covers(block, use) or "property_identifier" in leaf.type.removeprefix("shorthand_property"):
             return False
-        function = self.function_around(use)
         if self.syntax.class_scope_is_closed and self.class_of(block):
+            function = self.function_around(use)
             body = function and function.child_by_field_name("body")
             return not (body and covers(block, body) and covers(body, use))
         if self.syntax.declares_after_value and block != self.root:
@@ -175,22 +187,29 @@ class Module:
 
     def variable(self, name: str, block: Node) -> list[Bound]:
         """The declarations in this block, and the assignments that mean them."""
-        return [
-            bound
-            for bound in self.bindings(name, block)
-            if bound.binding.block == block
-            or (
-                bound.binding.block is None
-                and bound.binding.owner is None
-                and self.declaring_block(name, bound.leaf) == block
-            )
-        ]
+        if (name, block) not in self._variables:
+            self._variables[name, block] = [
+                bound
+                for bound in self.bindings(name, block)
+                if bound.binding.block == block
+                or (
+                    bound.binding.block is None
+                    and bound.binding.owner is None
+                    and self.declaring_block(name, bound.leaf) == block
+                )
+            ]
+        return self._variables[name, block]
 
     def reaching(self, name: str, block: Node, use: Node | None) -> list[Bound]:
         """Leaves out what is always overwritten before the use, and what is only assigned after it."""
         candidates = self.variable(name, block)
         if len(candidates) < 2:
             return candidates
+        if (name, block, use) not in self._reaching:
+            self._reaching[name, block, use] = self._not_overwritten(candidates, block, use)
+        return self._reaching[name, block, use]
+
+    def _not_overwritten(self, candidates: list[Bound], block: Node, use: Node | None) -> list[Bound]:
         home = self.function_around(use) if use else None
         local = [each for each in candidates if self.function_around(each.leaf) == home] if use else []
         if use is None or not local:

@@ -38,7 +38,7 @@ def named(evaluator: Evaluator, name: Name, context: CallContext) -> Values:
 
 
 def held(evaluator: Evaluator, bindings: list[Bound], context: CallContext) -> Values:
-    return evaluator.all((bound.binding.value for bound in bindings), context)
+    return evaluator.all([bound.binding.value for bound in bindings], context)
 
 
 def top_level(evaluator: Evaluator, name: str, context: CallContext) -> Values:

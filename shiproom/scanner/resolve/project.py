@@ -5,6 +5,7 @@ Each public method notes what its answer depends on, and `still_holds` checks th
 
 import hashlib
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
@@ -24,6 +25,7 @@ from shiproom.scanner.syntax.base import Syntax
 TREE_WEIGHT = 10
 MAX_HELD_BYTES = 30_000_000
 MAX_DEPENDENTS = 100
+ANYTHING = re.compile(b"")
 FRAGMENTS = rule_file("algorithms")["fragments"].encode().split()
 
 
@@ -75,12 +77,14 @@ class Project:
             self._modules.clear()
             self._held_bytes = 0
 
-    def containing(self, paths: Iterable[str], name: str) -> list[Module]:
+    def containing(self, paths: Iterable[str], name: str, then: re.Pattern[bytes] = ANYTHING) -> list[Module]:
+        """The files that hold this name, with `then` right after it."""
         word = name.removesuffix("()")
         needle, found, passed_over = word.encode(), [], set()
         for path in paths:
             source = self._source(path)
-            if needle in source.data and needle in source.vocabulary:
+            places = source.offsets(needle) if needle in source.data else ()
+            if any(then.match(source.data, at + len(needle)) for at in places):
                 found.append(self.module(path))
             else:
                 passed_over.add(path.rpartition("/")[0])

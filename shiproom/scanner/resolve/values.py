@@ -97,7 +97,10 @@ def merged(groups: Iterable[Values]) -> Values:
     """Without repeats. Past the limit, the rest counts as unknown."""
     found: Values = ()
     for group in groups:
-        found = list({id(value): value for value in (*found, *group)}.values()) if found else group
+        if not found:
+            found = group
+        elif group and not (group is UNKNOWN and found is UNKNOWN):
+            found = list({id(value): value for value in (*found, *group)}.values())
         if len(found) > MAX_VALUES:
             return [*found[:MAX_VALUES], None]
     return found

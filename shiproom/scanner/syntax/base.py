@@ -81,10 +81,6 @@ class Syntax(ABC):
     # By the type of the name's parent.
     binders: Mapping[str, Binder]
 
-    def view(self, node: Node) -> Expression | None:
-        reader = self.views.get(node.type)
-        return reader(node) if reader else None
-
     def binding(self, leaf: Node) -> Binding | None:
         parent = leaf.parent
         binder = self.binders.get(parent.type) if parent else None
