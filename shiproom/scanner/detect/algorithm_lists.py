@@ -20,6 +20,7 @@ HOLDER = re.compile(
     r"\b(alg|algs|algo|algos|algorithms?|ciphers?|digests?|hash(es|er)?|hmac|macs?|kex|curves?|crv|kty|prf|"
     r"md(?! \d)|signature|sig|sign type|enc ?types?|checksum|digestmod|transformation|encryption|"
     r"key ?(types?|spec)|generate key|(sig|hash|key|enc)(alg|algo|name|type)|fingerprint|thumbprint|"
+    r"(create|import|generate) (private|public|secret) key|"
     r"(auth|authentication|priv|privacy) proto(col)?)\b"
 )
 RECORD = re.compile(r"\b(columns|cols|fields|fieldnames|list display)$")

@@ -84,7 +84,10 @@ def leaves_no_doubt(name: str, labels: Sequence[str]) -> bool:
 def may_select(evaluator: Evaluator, value: Value, name: str) -> bool:
     """What the name holds must not contradict it, as in `RSA_KEY = "key.pem"`."""
     if isinstance(value, Constant) and isinstance(value.value, str):
-        held, named = ({each.family for each in read_name(one).algorithms} for one in (value.value, name))
+        held, named = (
+            {re.sub(r"^AES-\d+", "AES", each.family) for each in read_name(one).algorithms}
+            for one in (value.value, name)
+        )
         return bool(held & named or OID.fullmatch(value.value))
     if isinstance(value, Symbol):
         # In Go, a name that we cannot follow is still declared somewhere in its package.

@@ -43,7 +43,8 @@ ABOUT = re.compile(
 CERTAIN = re.compile(r"MD[45]|SHA-1|RC4|3DES|AES-|Blowfish|RSA|ECD|Ed|X\d|P-|secp|ML-")
 FETCHING = frozenset({"get", "parse", "from", "load", "import"})
 WORK = re.compile(
-    r"(en|de)crypt|sign|verify|hash|hmac|digest|sum|hex|gen(erate)?|create|compute|calculate|derive"
+    r"(en|de)crypt([eo]r)?|sign(er)?|verif(y|ier)|hash(er)?|hmac|digest|sum|hex"
+    r"|gen(erate)?|create|compute|calculate|derive"
 )
 SUBJECT = re.compile(r"(?i)crypt|cipher|security|digest")
 
@@ -71,8 +72,11 @@ def says_only_what_it_does(api: str) -> bool:
 def performs(api: str) -> bool:
     """An algorithm and the work that is done with it, as in `des3_decrypt_message` or `calculate_mac_md5`."""
     last = api.rpartition(".")[2]
-    words = words_of(last)
-    return bool(identify(last)) and (read_name(last).pure or any(map(WORK.fullmatch, words)))
+    return bool(identify(last)) and (read_name(last).pure or names_work(last))
+
+
+def names_work(api: str) -> bool:
+    return any(map(WORK.fullmatch, words_of(api.rpartition(".")[2])))
 
 
 def speaks_for_itself(api: str) -> bool:

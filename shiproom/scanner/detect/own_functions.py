@@ -11,6 +11,7 @@ from shiproom.scanner.algorithms import identify
 from shiproom.scanner.detect.apis import method_start
 from shiproom.scanner.detect.naming import (
     named_in,
+    names_work,
     operation_of,
     performs,
     put_to_use,
@@ -28,9 +29,11 @@ from shiproom.scanner.syntax.terms import Expression, Member, Name
 
 BIT_OPERATOR = re.compile(rb" (\^|<<|>>>?)=? ")
 MODULAR_POWER = re.compile(rb"(?i)\b(mod_?pow\w*|pow_?mod)\(|\bpow\([^(),]+,[^(),]+,|\.Exp\(")
+CURVE_FIELD = re.compile(rb"(?i)\b((car|pack|sel|inv)25519|fe_?(mul|square))\(")
 ARITHMETIC = {
     **dict.fromkeys(("MD4", "MD5", "SHA-1", "DES", "RC2", "RC4", "Blowfish"), BIT_OPERATOR),
     **dict.fromkeys(("RSA", "DSA", "DH", "ElGamal"), MODULAR_POWER),
+    **dict.fromkeys(("EdDSA", "ECDH"), CURVE_FIELD),
 }
 
 
@@ -52,7 +55,9 @@ class Routines:
             body = self._implementation(algorithm.family, target)
             if home is self.module and covers(body or target.node, node):
                 continue
-            body = body if says_only_what_it_does(name) else None
+            # Any code may shift bits, but only a curve needs its field's arithmetic.
+            is_telling = ARITHMETIC.get(algorithm.family) is CURVE_FIELD and names_work(name)
+            body = body if is_telling or says_only_what_it_does(name) else None
             yield Sighting(
                 node.start_byte,
                 node.end_byte,

@@ -66,8 +66,9 @@ REFUSING = re.compile(
     r"\b(den(y|ied)|disabled?|disallow(ed)?|forbid(den)?|block(ed|list)|blacklist(ed)?|banned|exclud(e|ed|es)|exclusions?"
     r"|reject(ed)?|unsupported|prohibited|weak|broken|prefix(es)?)\b|^all$"
 )
-SETTING = re.compile(r"""["']([\w.-]{4,80})["']$""")
+SETTING = re.compile(r"""["'&]([\w.-]{4,80})["']?$""")
 LISTS = ("argument_list", "arguments", "expression_list", "keyed_element", "pair")
+LIST_MAKERS = ("asList()", "of()", "newArrayList()", "newHashSet()")
 VALUE_PLACES = (
     *LISTS,
     "keyword_argument",
@@ -137,6 +138,9 @@ def is_handed_on(module: Module, node: Node) -> bool:
     parent, name = node.parent, text(node).rpartition(".")[2]
     if parent is None or kind(parent.parent) == "class_definition" or field(parent, "left") == node:
         return False
+    if parent.type == "composite_literal":
+        # Go makes an object of a type this way.
+        return True
     entry = parent.parent
     if entry and entry.type == "keyed_element" and field(entry, "key") == parent:
         # In a Go struct, a key is the name of a field.
@@ -168,7 +172,7 @@ def is_asking(module: Module, call: Call) -> bool:
 
 
 def setting_of(call: Node) -> str:
-    """The first argument of `setProperty("jdk.tls.disabledAlgorithms", ...)`."""
+    """The first argument of `setProperty("jdk.tls.disabledAlgorithms", ...)` or `Var(&keyType, ...)`."""
     arguments = field(call, "arguments")
     match = arguments and SETTING.match(
         text(arguments.named_children[0]) if arguments.named_child_count > 1 else ""
@@ -206,7 +210,7 @@ def collection(module: Module, node: Node) -> Node | None:
         view = module.view(parent)
         if isinstance(view, Items):
             return parent
-        if isinstance(view, Call) and callee_name(module, view) in ("asList()", "of()"):
+        if isinstance(view, Call) and callee_name(module, view) in LIST_MAKERS:
             return field(parent, "arguments")
         if parent.type not in (*LISTS, "literal_element"):
             return None
