@@ -13,6 +13,7 @@ from shiproom.scanner.algorithms import POST_QUANTUM
 from shiproom.scanner.compare import without
 from shiproom.scanner.model import KEPT, ScanReport, Use
 from shiproom.scanner.parsers import language_of
+from shiproom.scanner.sighting import CHOSEN
 
 # What a formatter changes: spaces, a comma before a closing bracket, a semicolon, and the kind of quote.
 LAYOUT = re.compile(r"\s+|,(?=\s*[)\]}])|[;\"'`]")
@@ -47,6 +48,8 @@ def crypto_changes(before: ScanReport, after: ScanReport) -> list[CryptoChange]:
 def watched(report: ScanReport) -> tuple[list[Use], dict[int, Hashable]]:
     """The uses that count, and by `id` what must stay the same of each. A note marks half of a hybrid."""
     uses = [use for use in report.uses if use.status != "ok" or use.family in POST_QUANTUM or use.note]
+    # A chosen name changes only with the call that takes it, which is named.
+    uses = [use for use in uses if use.api != CHOSEN]
     generated = frozenset(report.files.generated)
 
     def form(use: Use) -> Hashable:
