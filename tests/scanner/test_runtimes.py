@@ -247,3 +247,14 @@ def test_a_library_is_read_with_its_version(tmp_path, path, content, found):
         " ".join(f"{each.name} {each.version}" for each in scanned(tmp_path, {path: content}).libraries)
         == found
     )
+
+
+def test_each_switch_that_turns_the_hybrid_off_is_urgent(tmp_path):
+    files = {
+        "Dockerfile": "FROM scratch\nENV GODEBUG=tlsmlkem=0\n",
+        "go.mod": module("1.24", "godebug tlsmlkem=0\n"),
+        "main.go": "//go:debug tlsmlkem=0\n" + GO,
+    }
+    report = scanned(tmp_path, files)
+    assert {each.path: each.priority for each in report.findings} == dict.fromkeys(files, "harvest-now")
+    assert [each.hybrid for each in report.protocols] == ["no"]
