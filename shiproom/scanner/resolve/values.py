@@ -1,6 +1,7 @@
 """What an expression may turn out to hold. None stands for a value that we could not work out."""
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 from tree_sitter import Node
@@ -96,11 +97,13 @@ def numbers(values: Values) -> list[int]:
 def merged(groups: Iterable[Values]) -> Values:
     """Without repeats. Past the limit, the rest counts as unknown."""
     found: Values = ()
+    by_id: dict[int, Value] = {}
     for group in groups:
         if not found:
             found = group
-        elif group and not (group is UNKNOWN and found is UNKNOWN):
-            found = list({id(value): value for value in (*found, *group)}.values())
-        if len(found) > MAX_VALUES:
-            return [*found[:MAX_VALUES], None]
-    return found
+        else:
+            for value in group if by_id else (*found, *group):
+                by_id[id(value)] = value
+        if len(by_id or found) > MAX_VALUES:
+            return [*islice(by_id.values() or found, MAX_VALUES), None]
+    return list(by_id.values()) or found
