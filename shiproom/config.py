@@ -75,11 +75,15 @@ class ForgeSettings(Section):
     forge_app: PositiveInt | None = None
     # The account that Git pushes ships as, if that is not the token's.
     pusher: str = ""
+    # The forge's required checks stand in for our own run of the tests.
+    ci: bool = False
 
     @model_validator(mode="after")
-    def _only_github_has_apps(self) -> Self:
+    def _fit_the_forge(self) -> Self:
         if self.forge_app and self.forge != "github":
             raise ValueError("only GitHub has Apps")
+        if self.ci and not self.forge:
+            raise ValueError("`ci` needs a `forge`")
         return self
 
 

@@ -85,6 +85,12 @@ def add(
         str,
         typer.Option(metavar="ACCOUNT", help="Whom Git pushes ships as; by default, the token's account."),
     ] = "",
+    ci: Annotated[
+        bool | None,
+        typer.Option(
+            "--ci/--no-ci", help="The forge's required checks stand in for our test run.", show_default=False
+        ),
+    ] = None,
 ) -> None:
     """Add a repository, or many. For one that is known, NAME is enough: the settings that you give change.
 
@@ -113,6 +119,7 @@ def add(
         "pusher": pusher,
     }
     settings = {key: value for key, value in given.items() if value and str(value).strip()}
+    settings |= {} if ci is None else {"ci": ci}
     entries = read_listing(listing, settings) if listing else [NewRepository(name, org or url, settings)]
     if token_file or app_key_file:
         _keep_secret(workspace, entries, token_file, app_key_file, is_organisation=bool(org))
@@ -166,6 +173,7 @@ def _add(workspace: Workspace, entries: "list[NewRepository]", trial: bool | Non
         entry.name
         for entry in added
         if entry.name not in known
+        and not repos[entry.name].ci
         and (repos[entry.name].test, repos[entry.name].setup)
         != tuple(str(entry.settings.get(key, "")).strip() for key in ("test", "setup"))
     ]

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from shiproom.verify.commits import RawCommit
 from shiproom.verify.history import History, Problem, Shipped
-from shiproom.verify.records import LOCAL_CHAT, Order, one_line, ordered_by
+from shiproom.verify.records import FORGE_CI, LOCAL_CHAT, Order, one_line, ordered_by
 
 # With these the judge could not decide, which is not the same as finding a violation.
 UNDECIDED = {"unanchored", "incomplete-history", "unreadable", "tests-not-run", "cannot-scan"}
@@ -169,6 +169,8 @@ def _evidence(ship: Shipped) -> Iterator[str]:
     for waiver in review.waivers:
         yield f"  waived: {waiver}"
     yield f"  tests passed on tree {record.tested.tree}: {record.tested.command}"
+    if record.tested.command == FORGE_CI:
+        yield f"  {record.tested.summary}"
     yield f"  order: post {record.order.post} in {record.order.chat}, after card {record.card}"
     yield f"  record {ship.digest}"
 

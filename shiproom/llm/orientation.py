@@ -20,6 +20,8 @@ def environment(job: ModelSession) -> str:
     context, config = job.context, job.brief.source.config
     files = [path for path in context.worktree.files() if path not in context.worktree.edits]
     lines = [f"Test command: {config.test}", f"Set-up command, already run: {config.setup or 'none'}"]
+    if config.ci:
+        lines.append("The repository's full tests run in its own CI after the review. They may not run here.")
     # A set-up that fails says why at the first command. The rest is of use without it.
     with suppress(ToolError, Refused):
         runtimes = context.runner.runtime_versions(context.worktree.commit)

@@ -58,6 +58,11 @@ class Mirror(Writer):
             raise unreachable(self.url, reply)
         return self.git("show-ref", "--verify", "--hash", ref).decode().strip()
 
+    def push_ref(self, commit: str, ref: str) -> None:
+        """A ref of our own that is no branch, whatever it held. An empty commit deletes it."""
+        with self.exclusive():
+            self._push(f"+{commit and object_id(commit)}:{ref}", ref, None)
+
     def push_branch(self, commit: str, branch: str, lease: str | None = None) -> None:
         """Only forward, unless `lease` names the commit to replace. An empty lease expects no branch."""
         ref = branch_ref(branch)

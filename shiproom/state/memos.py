@@ -193,6 +193,8 @@ FORGE_TROUBLE = Memo("forge-trouble:", ForgeTrouble)
 # By finding: the candidate that last had a pull request, and who allowed it to be described in public.
 PULL_OPENED_FOR = Memo("pull-opened:", str)
 PUBLISHED_BY = Memo("published:", str)
+# By finding: the commits that we have pushed to its branch for the CI alone.
+CI_TRIALS = Memo("ci-trials:", list[str])
 
 # By address.
 ENDPOINT = Memo("endpoint:", EndpointRecord)

@@ -5,6 +5,8 @@ from typing import Literal
 
 RISK_FILE = "ACCEPTED-RISKS.md"
 LOCAL_CHAT = "local"
+# A `Tested.command` where the forge's checks stood in. No shell can run it, so no rerun passes by mistake.
+FORGE_CI = "(the forge's CI)"
 PROBE_REF = "refs/shiproom/probe"
 # Follows the answer to a probe. A hook that does not say this also takes a policy's patterns for plain names.
 READS_VERSION_2 = "It reads records of version 2."

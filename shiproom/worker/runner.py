@@ -13,7 +13,7 @@ from shiproom.workflow import assign, lifecycle
 from shiproom.workflow.artifacts import Stalled
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.context import Context
-from shiproom.workflow.retries import decide_retry, is_over_budget
+from shiproom.workflow.retries import CiRunning, decide_retry, is_over_budget
 from shiproom.workflow.transaction import Transaction, open_transaction
 
 log = logging.getLogger(__name__)
@@ -43,7 +43,8 @@ def _attempt(context: Context, job: Job) -> None:
         _handler(attempt).run(attempt)
     except Exception as error:
         expected = isinstance(error, ShiproomError | OSError)
-        log.warning("Job stopped: %s", error, exc_info=not expected, extra=labels)
+        level = logging.INFO if isinstance(error, CiRunning) else logging.WARNING
+        log.log(level, "Job stopped: %s", error, exc_info=not expected, extra=labels)
         with open_transaction(context, job.trace) as tx:
             fail(tx, attempt, error)
     else:
@@ -86,7 +87,9 @@ def _recover(tx: Transaction, attempt: JobAttempt, error: Exception) -> None:
         return
     retry = decide_retry(error, job.failures, job.trace)
     code = error.code if isinstance(error, Refused) else type(error).__name__
-    tx.event("job.failed", job.finding, job=job.kind, code=code, reason=retry.reason, then=retry.action)
+    # Each look at a running CI is no failure to put on record.
+    if not (isinstance(error, CiRunning) and retry.action == "wait"):
+        tx.event("job.failed", job.finding, job=job.kind, code=code, reason=retry.reason, then=retry.action)
     if _handler(attempt).take_failure(tx, job, error):
         return
     if retry.action == "give up":

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict
 from sqlalchemy import Connection
 
 from shiproom.chat.model import Attachment
-from shiproom.contracts import Handoff
+from shiproom.contracts import Evidence, Handoff
 from shiproom.errors import Refused
 from shiproom.state import artifacts
 
@@ -73,6 +73,8 @@ class Candidate(Artifact):
     tip: str = ""
     # Those that its ship brings into main's history, oldest first. Release 0.1.0 squashed them, and has none.
     commits: tuple[BranchCommit, ...] = ()
+    # A model wrote it, and no branch may hold it before its review, since a push would start the team's CI.
+    is_withheld: bool = False
 
     @property
     def kept_tip(self) -> str:
@@ -117,6 +119,14 @@ class ReviewResult(Artifact):
     waivable: tuple[str, ...] = ()
     # The signed approval's digest.
     approval: str = ""
+
+
+class AwaitingCi(Artifact):
+    """A review that has passed but for the tests, which the forge's CI is running."""
+
+    kind = "review awaiting CI"
+    verdict: ReviewResult
+    evidence: tuple[Evidence, ...]
 
 
 class HandoffRecord(Artifact):

@@ -12,6 +12,10 @@ class RoleExpired(Interrupted):
     """A reviewer's lease ran out."""
 
 
+class CiRunning(Unavailable):
+    """The forge's CI has no result yet."""
+
+
 @dataclass(frozen=True, slots=True)
 class RetryPolicy:
     tries: int
@@ -25,6 +29,7 @@ class RetryPolicy:
 PATIENCE = {
     # About a day.
     "outage": RetryPolicy(1440, 0.5, 60, tell_at=3),
+    "ci": RetryPolicy(1440, 2, 60),
     "provider": RetryPolicy(10, 2, 600),
     # Each pause lasts until the reset.
     "quota": RetryPolicy(48, 0, 0),
@@ -74,4 +79,6 @@ def _passing_cause(error: Exception) -> str:
         return "quota" if error.kind in (FailureKind.QUOTA, FailureKind.BUDGET) else "provider"
     if isinstance(error, RoleExpired):
         return "deadline"
+    if isinstance(error, CiRunning):
+        return "ci"
     return "outage" if isinstance(error, Unavailable | OSError) else ""

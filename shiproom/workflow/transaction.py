@@ -22,6 +22,8 @@ from shiproom.workflow.artifacts import Artifact
 from shiproom.workflow.context import Context
 from shiproom.workflow.lifecycle import Actor
 
+SHOWN_ON_FORGE = {"state", "candidate", "room_id"}
+
 
 @dataclass(frozen=True, slots=True)
 class Place:
@@ -91,7 +93,8 @@ class Transaction:
 
     def change(self, finding: Finding, **values: Any) -> Finding:
         self.touch_inventory()
-        self._changed_repos.add(finding.repo)
+        if values.keys() & SHOWN_ON_FORGE:
+            self._changed_repos.add(finding.repo)
         return findings.change(self.db, finding, **values)
 
     def touch_inventory(self) -> None:
@@ -145,9 +148,11 @@ class Transaction:
         self.has_enqueued = True
 
     def look_at_forge(self, repo: str) -> None:
-        """A look may be running, and may have read everything already. One more behind it is enough."""
+        """A look that has begun may have read everything already. One that has not is enough."""
         settings, lane = self.context.config.repos.get(repo), f"forge:{repo}"
-        if settings and settings.is_watched_on_forge and len(jobs.pending(self.db, lane=lane)) < 2:
+        if not (settings and settings.is_watched_on_forge):
+            return
+        if all(job.starts for job in jobs.pending(self.db, lane=lane)):
             self.enqueue("look-at-forge", lane, Origin("scout"), repo=repo)
 
     def close(self) -> None:

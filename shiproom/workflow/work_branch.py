@@ -7,11 +7,31 @@ from shiproom.errors import Unavailable
 from shiproom.repo import LeaseBroken, Mirror
 from shiproom.state.findings import Finding
 from shiproom.workflow.artifacts import Candidate
+from shiproom.workflow.attempt import JobAttempt
+from shiproom.workflow.transaction import open_transaction
 
 RACES = 5
 # No workspace counts beyond six digits, and a stray name must not use up the numbers.
 _IN_BRANCH = re.compile(r"shiproom/(?:kept/)?F([0-9]{1,6})(?![0-9])")
 _IN_MESSAGE = "^(Finding:|Ship|Revert|Accept the risk of) F([0-9]{1,6})(:|$)"
+
+
+def push_candidate(attempt: JobAttempt, finding: Finding, proposal: Candidate) -> None:
+    mirror = attempt.context.mirror(finding.repo)
+    with attempt.transaction() as tx:
+        earlier = Candidate.every(tx.db, finding.id)
+    if kept := publish(mirror, finding, proposal, earlier):
+        # This is said even if the job was cancelled meanwhile.
+        with open_transaction(attempt.context, attempt.job.trace) as tx:
+            tx.event("branch.kept", finding.id, branch=kept)
+            tx.post(attempt.agent, attempt.place(tx), "scout.branch-kept", finding=finding, kept=kept)
+    if any(each.is_withheld for each in earlier):
+        mirror.push_ref("", withheld_ref(finding))
+
+
+def withheld_ref(finding: Finding) -> str:
+    """No forge starts a pipeline for a ref like this, and every worker can fetch it."""
+    return f"refs/shiproom/unreviewed/{finding.id}"
 
 
 def publish(mirror: Mirror, finding: Finding, proposal: Candidate, earlier: Sequence[Candidate]) -> str:

@@ -107,9 +107,19 @@ def set_rules(workspace: Workspace, repo: Repository, mode: Mode, *, has_hook: b
         yield "The forge has the branch rules that this gate needs."
 
 
+def require_ci_checks(forge: Forge, branch: str) -> None:
+    if not forge.required_ci(branch, forge.branch_tip(branch)):
+        raise ShiproomError(
+            f"The forge requires no CI check for {branch}, so none can stand in for the tests. "
+            "Require the one that runs them in the branch's rules."
+        )
+
+
 def check_forge(forge: Forge, repo: Repository, mode: Mode | None, *, has_hook: bool) -> str:
     """For `doctor`. Without a `mode` there is no gate, and so no rule to look for."""
     answers = f"{repo.forge} answers; the repository is {'public' if forge.is_public() else 'private'}"
+    if repo.ci:
+        require_ci_checks(forge, repo.branch)
     if mode is None:
         return answers
     wanted, found = wanted_rules(forge, mode, has_hook=has_hook), forge.rules_in_force(repo.branch)

@@ -26,6 +26,8 @@ _NEEDS_SETUP = {
 
 def choose_commands(mirror: Mirror, branch: str, settings: dict[str, str | list[str]]) -> str:
     """Fills in `settings`, and gives the lines that say so."""
+    if settings.get("ci"):
+        settings.setdefault("test", NO_TESTS)
     test = str(settings.get("test", ""))
     if test and (
         {"setup", "read_only"} & settings.keys() or not re.search("|".join(_NEEDS_SETUP.values()), test)

@@ -14,14 +14,14 @@ from typing import Any
 
 from shiproom.address import Address
 from shiproom.chat.protocol import ChatReader
-from shiproom.config import REPO_NAME, ForgeSettings, Repository, Workspace, read_text
+from shiproom.config import NO_TESTS, REPO_NAME, ForgeSettings, Repository, Workspace, read_text
 from shiproom.errors import ShiproomError
 from shiproom.forges.connect import Forges
 from shiproom.forges.protocol import CHECK
 from shiproom.llm.providers import ProviderSpec
 from shiproom.repo import Mirror, probe, public_url
 from shiproom.state.database import Database
-from shiproom.workspace.forge_setup import forge_settings
+from shiproom.workspace.forge_setup import forge_settings, require_ci_checks
 from shiproom.workspace.open import open_chat, template_of
 from shiproom.workspace.repo_commands import choose_commands
 
@@ -174,13 +174,18 @@ def _enrol_one(workspace: Workspace, chat: ChatReader, entry: NewRepository) -> 
 def _try_forge(workspace: Workspace, url: str, branch: str, given: Settings, known: Repository | None) -> str:
     """The line that says what the forge will see."""
     settings = forge_settings(given, known)
+    if known and known.ci and not settings.ci and known.test == NO_TESTS and "test" not in given:
+        raise ShiproomError("Without the CI no test would run. Give their command with --test COMMAND.")
     if not settings.forge:
         if settings != ForgeSettings() and given.keys() & ForgeSettings.model_fields.keys():
             raise ShiproomError("Those options need --forge gitea, github or gitlab.")
         return ""
     forge = Forges(workspace).repository(url, settings)
     forge.branch_tip(branch)
+    if given.get("ci"):
+        require_ci_checks(forge, branch)
     line = f"\n  Once it has a gate, its pull requests on {settings.forge} get the check {CHECK}."
+    line += " Its required checks stand in for our test run." * settings.ci
     return line + " It is public, so a fix is pushed only once the lead allows that." * forge.is_public()
 
 

@@ -10,7 +10,7 @@ from shiproom.repo import Mirror, scratch_folder
 from shiproom.testrun import TestRunner
 from shiproom.testrun.proposal import propose
 from shiproom.verify.history import Problem
-from shiproom.verify.records import one_line
+from shiproom.verify.records import FORGE_CI, one_line
 
 
 def retest(verdict: Verdict, git_dir: Path, known: tuple[Workspace, Repository] | None) -> Verdict:
@@ -21,6 +21,13 @@ def retest(verdict: Verdict, git_dir: Path, known: tuple[Workspace, Repository] 
     history, problems = verdict.history, []
     runs = [(ship.commit, ship.record.tested) for ship in history.ships]
     runs += [(revert.commit, revert.record.tested) for revert in history.reverts]
+    total = len(runs)
+    by_ci = [commit for commit, tested in runs if tested.command == FORGE_CI]
+    runs = [(commit, tested) for commit, tested in runs if tested.command != FORGE_CI]
+    problems += [
+        Problem("tests-not-run", commit, "The forge's CI tested it, which cannot be repeated here.")
+        for commit in by_ci
+    ]
     with scratch_folder() as folder:
         mirror = Mirror(folder / "mirror.git", str(git_dir))
         mirror.fetch()
@@ -43,5 +50,5 @@ def retest(verdict: Verdict, git_dir: Path, known: tuple[Workspace, Repository] 
                 problems.append(
                     Problem("tests-failed" if run.status == "failed" else "tests-not-run", commit, run.detail)
                 )
-    note = f"Tests run again in the sandbox: {len(runs) - len(problems)} of {len(runs)} trees passed."
+    note = f"Tests run again in the sandbox: {total - len(problems)} of {total} trees passed."
     return replace(verdict, problems=(*verdict.problems, *problems), notes=(*verdict.notes, note))

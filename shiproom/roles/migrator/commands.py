@@ -111,7 +111,7 @@ def retry(request: Request) -> None:
 
 def resume(tx: Transaction, finding: Finding, actor: lifecycle.Actor, origin: Origin) -> Finding:
     stalled = Stalled.required(tx.db, finding.id)
-    payload = {name: value for name, value in stalled.payload.items() if name != "tried"}
+    payload = {name: value for name, value in stalled.payload.items() if name not in ("tried", "awaits_ci")}
     event = "retry fix" if "branch" in payload else assign.RETRY_EVENTS[stalled.job]
     first_origin = payload.pop("origin", None)
     cause = Origin(**first_origin) if first_origin else origin

@@ -20,7 +20,6 @@ from shiproom.workflow import assign, pull_names, work_branch
 from shiproom.workflow.artifacts import BranchCommit, Candidate, HandoffRecord
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.lifecycle import Actor
-from shiproom.workflow.transaction import open_transaction
 
 MIGRATOR = GitAuthor("shiproom migrator", "migrator@shiproom.invalid")
 LONGEST_STORED_DIFF = 1_000_000
@@ -49,13 +48,10 @@ def offer(
 ) -> None:
     """`told` is what a model knew when it began. If that has changed, it goes round again first."""
     attempt.stage("pushing the candidate")
-    with attempt.transaction() as tx:
-        earlier = Candidate.every(tx.db, finding.id)
-    if kept := work_branch.publish(attempt.context.mirror(finding.repo), finding, proposal, earlier):
-        # This is said even if the job was cancelled meanwhile.
-        with open_transaction(attempt.context, attempt.job.trace) as tx:
-            tx.event("branch.kept", finding.id, branch=kept)
-            tx.post(attempt.agent, attempt.place(tx), "scout.branch-kept", finding=finding, kept=kept)
+    if proposal.is_withheld:
+        attempt.context.mirror(finding.repo).push_ref(proposal.commit, work_branch.withheld_ref(finding))
+    else:
+        work_branch.push_candidate(attempt, finding, proposal)
     with attempt.final_transaction() as tx:
         WorkspaceHooks(attempt).forget(tx)
         finding = tx.change(tx.finding(finding.id), base=proposal.base, candidate=proposal.commit)

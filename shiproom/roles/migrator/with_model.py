@@ -146,5 +146,5 @@ def fix_with_model(
 def _require_tests_that_run(brief: Brief) -> None:
     """No fix could pass the review, so no request is paid for."""
     source = brief.source
-    if source.tests and (problem := source.tests.base_problem(source.commit)):
+    if source.tests and not source.config.ci and (problem := source.tests.base_problem(source.commit)):
         raise Refused("tests-do-not-run", mask(problem))

@@ -5,13 +5,15 @@ from dataclasses import asdict
 from shiproom.contracts import Evidence
 from shiproom.errors import Refused, ShiproomError, Unavailable
 from shiproom.roles.model_context import WorkspaceHooks, brief_for, provider_of
-from shiproom.roles.reviewer import checks, verdicts
+from shiproom.roles.reviewer import checks, verdicts, with_ci
 from shiproom.roles.reviewer.with_model import ModelReview, review_with_model
 from shiproom.roles.scout.scan import main_head
 from shiproom.signing.protocol import SignerLease
 from shiproom.state import findings, jobs, leases
 from shiproom.state.findings import Finding
-from shiproom.workflow.artifacts import Candidate, ReviewResult, StoredCheck, Waiver
+from shiproom.testrun import TestRunner
+from shiproom.workflow import ci, work_branch
+from shiproom.workflow.artifacts import AwaitingCi, Candidate, ReviewResult, StoredCheck, Waiver
 from shiproom.workflow.attempt import JobAttempt
 
 UNTESTED = "untested"
@@ -28,11 +30,54 @@ def review(attempt: JobAttempt) -> None:
             "A model wrote this fix, so a model must review it. Set `review_provider` under [params] in "
             "shiproom.toml and start shiproom again."
         )
+    if attempt.job.payload.get("awaits_ci"):
+        verdict, evidence = _after_ci(attempt, finding, proposal)
+    else:
+        # The runner holds one reading of `ci`, which may be edited while the checks run.
+        runner = attempt.tests(finding.repo)
+        verdict, evidence = _own_review(attempt, finding, proposal, waivers, runner)
+        if verdict.approved and runner.config.ci:
+            with_ci.hand_to_ci(attempt, finding, proposal, verdict, evidence)
+            return
+        if verdict.approved and proposal.is_withheld:
+            work_branch.push_candidate(attempt, finding, proposal)
+    if verdict.approved:
+        verdicts.approve(attempt, finding, proposal, verdict, waivers, evidence)
+    else:
+        verdicts.request_changes(attempt, proposal, verdict, evidence)
+
+
+def _after_ci(
+    attempt: JobAttempt, finding: Finding, proposal: Candidate
+) -> tuple[ReviewResult, list[Evidence]]:
+    with attempt.context.database.reading() as db:
+        waiting = AwaitingCi.required(db, finding.id)
+    # The scout opens the pull request of an agent's fix.
+    outcome = ci.of_commit(attempt, finding, proposal.commit, may_try=proposal.written_by == "person")
+    _begin(attempt, finding, proposal)
+    verdict = with_ci.with_outcome(waiting.verdict, outcome)
+    return verdict, [*waiting.evidence, _evidence(attempt, verdict.checks[-1])]
+
+
+def _begin(attempt: JobAttempt, finding: Finding, proposal: Candidate) -> None:
     _take_role(attempt, finding)
     main_head(attempt, finding.repo)
-    if not attempt.context.mirror(finding.repo).has(proposal.commit):
+    mirror = attempt.context.mirror(finding.repo)
+    if proposal.is_withheld and not mirror.has(proposal.commit):
+        mirror.fetch_ref(work_branch.withheld_ref(finding))
+    if not mirror.has(proposal.commit):
         raise Refused("no-candidate", f"The branch {finding.branch} no longer holds the candidate.")
-    checked = _fixed_checks(attempt, finding, proposal, waivers)
+
+
+def _evidence(attempt: JobAttempt, check: StoredCheck) -> Evidence:
+    return Evidence.of(f"check:{check.name}", f"{check.status}: {check.detail}", attempt.context.now())
+
+
+def _own_review(
+    attempt: JobAttempt, finding: Finding, proposal: Candidate, waivers: list[Waiver], runner: TestRunner
+) -> tuple[ReviewResult, list[Evidence]]:
+    _begin(attempt, finding, proposal)
+    checked = _fixed_checks(attempt, finding, proposal, waivers, runner)
     verdict = ReviewResult(
         commit=proposal.commit,
         reviewer=attempt.agent,
@@ -45,9 +90,8 @@ def review(attempt: JobAttempt) -> None:
         classical=checked.classical,
         waivable=checked.waivable if checked.only_needs_waivers else (),
     )
-    now = attempt.context.now()
-    evidence = [Evidence.of(f"check:{c.name}", f"{c.status}: {c.detail}", now) for c in verdict.checks]
-    if checked.passed and has_model:
+    evidence = [_evidence(attempt, check) for check in verdict.checks]
+    if checked.passed and provider_of(attempt.context, attempt.agent, finding.repo).uses_model:
         lines = [f"{check.name}: {check.status}: {check.detail}" for check in verdict.checks]
         read = review_with_model(
             brief_for(attempt, finding.repo, proposal.commit, finding),
@@ -56,10 +100,7 @@ def review(attempt: JobAttempt) -> None:
             lines,
         )
         verdict, evidence = _with_opinion(verdict, read), [*evidence, *read.evidence]
-    if verdict.approved:
-        verdicts.approve(attempt, finding, proposal, verdict, waivers, evidence)
-    else:
-        verdicts.request_changes(attempt, proposal, verdict, evidence)
+    return verdict, evidence
 
 
 def _take_role(attempt: JobAttempt, finding: Finding) -> None:
@@ -80,7 +121,7 @@ def _take_role(attempt: JobAttempt, finding: Finding) -> None:
 
 
 def _fixed_checks(
-    attempt: JobAttempt, finding: Finding, proposal: Candidate, waivers: list[Waiver]
+    attempt: JobAttempt, finding: Finding, proposal: Candidate, waivers: list[Waiver], runner: TestRunner
 ) -> checks.CheckReport:
     with attempt.context.database.reading() as db:
         fingerprint = findings.detail(db, finding).get("fingerprint", "")
@@ -97,7 +138,7 @@ def _fixed_checks(
     # A test run that hangs gets one more go.
     for _ in range(2):
         attempt.stage("running the checks")
-        checked = checks.run_checks(candidate, attempt.tests(finding.repo), attempt.scan)
+        checked = checks.run_checks(candidate, runner, attempt.scan)
         if not checked.timed_out:
             break
     if checked.status == "error":

@@ -19,9 +19,9 @@ from shiproom.signing.protocol import Landing, OrderRef
 from shiproom.state import memos, outbox
 from shiproom.state.findings import Finding
 from shiproom.verify.history import Shipped
-from shiproom.verify.records import Tested
-from shiproom.workflow import assign, lifecycle
-from shiproom.workflow.artifacts import Candidate, HandoffRecord
+from shiproom.verify.records import FORGE_CI, Tested
+from shiproom.workflow import assign, ci, lifecycle
+from shiproom.workflow.artifacts import Candidate, HandoffRecord, ReviewResult
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.lifecycle import Actor
 from shiproom.workflow.transaction import Origin, Transaction
@@ -121,9 +121,11 @@ def _land(
     for _ in range(RACES):
         landing = prepare()
         attempt.context.mirror(finding.repo).fetch()
-        tested = _test(
-            attempt, finding, build_landing(attempt.context.workspace.mirror_dir(finding.repo), landing)
-        )
+        tree = build_landing(attempt.context.workspace.mirror_dir(finding.repo), landing)
+        if attempt.context.repository(finding.repo).ci:
+            tested = _test_by_ci(attempt, finding, tree, landing.onto)
+        else:
+            tested = _test(attempt, finding, tree)
         with attempt.transaction() as tx:
             if paused_by := memos.PAUSED_BY.get(tx.db):
                 raise Refused("paused", f"{paused_by} paused shipping. Give the order again after `resume`.")
@@ -147,6 +149,17 @@ def _test(attempt: JobAttempt, finding: Finding, tree: str) -> Tested:
         raise Refused("tests-failed", f"The tests fail on the tree that would land: {result.detail}")
     command = guard.mask(attempt.context.repository(finding.repo).test)
     return Tested(result.tree, True, command, guard.mask(result.detail))
+
+
+def _test_by_ci(attempt: JobAttempt, finding: Finding, tree: str, onto: str) -> Tested:
+    outcome = ci.of_tree(attempt, finding, tree, onto)
+    if not outcome.passed:
+        raise Refused("tests-failed", f"The tests fail on the tree that would land. {outcome.detail}")
+    with attempt.context.database.reading() as db:
+        verdict = ReviewResult.latest(db, finding.id) if attempt.job.kind == "ship" else None
+    left_out = [check.name for check in (verdict.checks if verdict else ()) if check.status == "not-run"]
+    not_run = f" Fixed checks that did not run: {', '.join(left_out)}." if left_out else ""
+    return Tested(tree, True, FORGE_CI, outcome.detail + not_run)
 
 
 def _delete_work_branch(attempt: JobAttempt, finding: Finding, shipped: Shipped) -> bool:
@@ -183,6 +196,7 @@ def _record_ship(tx: Transaction, attempt: JobAttempt, shipped: Shipped, branch_
         "branch": tx.context.repository(finding.repo).branch,
         "branch_stays": branch_stays,
         "tested": shipped.record.tested.command != NO_TESTS,
+        "by_ci": shipped.record.tested.command == FORGE_CI,
     }
     places = {place.room_id: place for place in (tx.intake, tx.room_of(finding), attempt.origin.place)}
     for place in places.values():

@@ -50,10 +50,13 @@ body: |
 
   {% endif %}
   **Do not merge this.** shiproom lands it with a signed record once the security lead orders that in the chat. It does not read comments here.
+trial-title: "{{ finding.id }}: a trial for the CI"
+trial-body: "**Do not merge this.** It is here so that the CI tests the exact tree that would land for {{ finding.id }}. shiproom closes it afterwards."
 
 # A check's description is cut at 140 characters, so what to do comes first.
 check-passed: It leaves the cryptography alone, as far as the scanner sees.
 check-ours: "{{ finding.id }} lands by the security lead's order."
+check-trial: This is only a trial for the CI.
 check-shipped: Shipped as {{ ship.commit[:10] }} by the security lead's order.
 check-public: This change can land only by the maintainers' own review.
 check-unread: It could not be scanned. That will be tried again.

@@ -24,6 +24,9 @@ card: |
   | {{ check.name }} | {{ "passed" if check.status == "passed" else "not run" }}: {{ check.detail | truncate(300) | cell }} |
   {% endfor %}
 
+  {% if verdict.checks | selectattr("name", "eq", "ci") | list %}
+  - **The forge's CI stood in** for our own test run, so the checks marked “not run” give no assurance.
+  {% endif %}
   {% for constraint in constraints %}
   - **{{ constraint.id }}** ({{ constraint.author }}): {% if constraint.question %}“{{ constraint.question | truncate(160) }}” {% endif %}{{ constraint.text | truncate(240) }} — {% if constraint.number in verdict.coverage %}tested by {{ verdict.coverage[constraint.number] | truncate(120) | code }}{% else %}**untested**{% endif %}
 

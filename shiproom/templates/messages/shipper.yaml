@@ -8,7 +8,7 @@ intake-only: That order counts only in {{ link }} or in a finding's room, so not
 is-paused: Shipping is paused by {{ by }}. Write {{ words("shipper", "resume") }}, then give the order again.
 shipped: |
   **Shipped {{ finding.id }}** to {{ branch | code }} of {{ finding.repo | code }} as {{ shipped.commit | short }}, on the order of {{ shipped.record.order.by.name }}
-  {{- ", for " ~ shipped.record.order.deputy_of.name if shipped.record.order.deputy_of else "" }}. {{ "The tests passed on that exact tree." if tested else "No test ran, since the repository names none." }}
+  {{- ", for " ~ shipped.record.order.deputy_of.name if shipped.record.order.deputy_of else "" }}. {{ "The forge's CI passed on that exact tree." if by_ci else "The tests passed on that exact tree." if tested else "No test ran, since the repository names none." }}
 
   {% if branch_stays %}
   {{ finding.branch | code }} stays, because someone pushed to it after the approval. Those commits did not ship.

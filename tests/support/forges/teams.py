@@ -13,11 +13,11 @@ class ForgeTeam:
         assert result[0] == code and self.site.token not in result[1], result[1]
         return result[1]
 
-    def add(self, *options):
+    def add(self, *options, code=0):
         site = self.site
         trust = ["--forge-ca-file", site.ca_file] if site.ca_file else []
         given = ["--forge", site.kind, "--token-file", site.token_file, "--engineer", "engineer", *trust]
-        return self.run("repo", "add", "pay", site.url, *given, *options)
+        return self.run("repo", "add", "pay", site.url, *given, *options, code=code)
 
     def poll(self):
         """What the agents say after the worker's next look at the forge."""

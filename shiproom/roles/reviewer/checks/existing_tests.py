@@ -34,7 +34,7 @@ def check_existing_tests(change: ChangeUnderReview) -> CheckResult:
             return CheckResult(NAME, "error", detail, run.output, timed_out=run.timed_out)
     files = [item.path for item in restored]
     found = [
-        *(objection for item in restored for objection in _edits(change, item, base)),
+        *(objection for item in restored for objection in _edits(change, item, base.executed)),
         *_failures(base, overlay, files),
         *_losses(change, base, overlay, files),
     ]
@@ -47,6 +47,16 @@ def check_existing_tests(change: ChangeUnderReview) -> CheckResult:
     return verdict(NAME, _fewest_waivers(open_ones), summary, "" if overlay.passed else overlay.output)
 
 
+def check_test_edits(change: ChangeUnderReview) -> CheckResult:
+    """The part that runs no code. It can fail the check, but not pass it."""
+    restored = (item for item in change.changes if _restores(change, item))
+    found = [objection for item in restored for objection in _edits(change, item, executed=None)]
+    if open_ones := [item for item in found if not change.waivers.cover_test(item.waiver)]:
+        return verdict(NAME, _fewest_waivers(open_ones), "")
+    detail = "The base's tests cannot be run here on the new code. The test files were only read for losses."
+    return CheckResult(NAME, "not-run", detail)
+
+
 def _restores(change: ChangeUnderReview, item: Change) -> bool:
     """A new helper or fixture stays, since nothing old loads it. A new test could patch the old ones."""
     rules, path = change.rules, item.path
@@ -54,9 +64,9 @@ def _restores(change: ChangeUnderReview, item: Change) -> bool:
     return belongs and not change.waivers.cover_file(path)
 
 
-def _edits(change: ChangeUnderReview, item: Change, base: TestRun) -> Iterator[Objection]:
+def _edits(change: ChangeUnderReview, item: Change, executed: int | None) -> Iterator[Objection]:
     path = item.path
-    if change.steers_tests(path) and base.executed is None:
+    if change.steers_tests(path) and executed is None:
         yield Objection(f"{path} steers the tests, and the command does not say which it ran", path)
     if not item.old or not change.rules.is_test(path):
         return

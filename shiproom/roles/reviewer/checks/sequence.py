@@ -9,7 +9,7 @@
 7. commits           a person's branch leaves no secret in the history that its net change hides
 
 A check that breaks is an `error`, never a pass. One is `not-run` only if it has nothing to check,
-or an earlier one has already failed the review.
+or an earlier one has already failed the review, or it would run code where the forge's CI does that.
 """
 
 import logging
@@ -25,7 +25,7 @@ from shiproom.roles.reviewer.checks.change import ChangeUnderReview
 from shiproom.roles.reviewer.checks.commits import Leftovers, check_commits
 from shiproom.roles.reviewer.checks.compatibility import check_compatibility
 from shiproom.roles.reviewer.checks.constraints import check_constraint_tests
-from shiproom.roles.reviewer.checks.existing_tests import check_existing_tests
+from shiproom.roles.reviewer.checks.existing_tests import check_existing_tests, check_test_edits
 from shiproom.roles.reviewer.checks.rescan import check_rescan
 from shiproom.roles.reviewer.checks.results import CheckInput, CheckReport, CheckResult, with_offer
 from shiproom.roles.reviewer.checks.scans import Rescan, Scan
@@ -35,6 +35,7 @@ from shiproom.testrun.excerpts import plain
 
 log = logging.getLogger(__name__)
 MAX_WAIVER_TRIALS = 3
+NO_OLD_DATA_READ = "It needs our sandbox, so nothing shows that old data or old peers still work."
 Results = dict[str, CheckResult]
 
 
@@ -89,6 +90,15 @@ def _run_each(
         ("compatibility", lambda: check_compatibility(change, rescan()), ("scope", "tests")),
         ("constraint-tests", lambda: check_constraint_tests(change), ("scope", "tests")),
     )
+    if change.runner.config.ci:
+        checks = (
+            ("scope", lambda: check_scope(change), ()),
+            ("tests", lambda: CheckResult("tests", "not-run", "The forge's CI runs them instead."), ()),
+            ("existing-tests", lambda: check_test_edits(change), ("scope",)),
+            ("rescan", lambda: check_rescan(change, rescan()), ("scope",)),
+            ("compatibility", lambda: CheckResult("compatibility", "not-run", NO_OLD_DATA_READ), ()),
+            ("constraint-tests", lambda: check_constraint_tests(change), ("scope",)),
+        )
     if change.candidate.tip:
         checks += (("commits", lambda: check_commits(change, leftovers()), ("scope",)),)
     for name, check, needs in checks:

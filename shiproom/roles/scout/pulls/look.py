@@ -51,7 +51,8 @@ def _noting(problems: list[str], subject: str = "") -> Iterator[None]:
         problems.append(f"{subject}: {error}" if subject else str(error))
 
 
-def _look(attempt: JobAttempt, repo: str, problems: list[str]) -> str:
+def _look(attempt: JobAttempt, repo: str, problems: list[str]) -> str | None:
+    """The fingerprint of what it settled, or None if the next poll should look again."""
     # The list comes first, so that the fetch brings every head that it names.
     pulls = attempt.context.forge(repo).open_pulls(attempt.context.repository(repo).branch)
     claim_numbers(attempt)
@@ -71,7 +72,7 @@ def _look(attempt: JobAttempt, repo: str, problems: list[str]) -> str:
             if not _tend(view, pull, records.get(number, PullRecord())):
                 del still_open[number]
     own.delete_shipped_branches(view, list(still_open.values()))
-    return fingerprint(view.tip, pulls)
+    return fingerprint(view.tip, pulls) if own.end_trials(view, pulls) else None
 
 
 def _tend(view: View, pull: PullRequest, record: PullRecord) -> bool:
@@ -86,7 +87,9 @@ def _tend(view: View, pull: PullRequest, record: PullRecord) -> bool:
         view.forge.close_pull(pull.number)
         _forget(view, pull, record)
         return False
-    if pull.head:
+    if pull.head and own.is_trial(pull):
+        _set_check(view, pull, record, "pending", "check-trial")
+    elif pull.head:
         _tend_open(view, pull, record)
     return True
 

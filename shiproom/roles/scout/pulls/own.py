@@ -7,14 +7,16 @@ from hashlib import sha256
 from shiproom.forges.protocol import PullRequest
 from shiproom.repo import LeaseBroken
 from shiproom.roles.scout.pulls.view import View
-from shiproom.state import findings, memos, rooms
+from shiproom.state import findings, jobs, memos, rooms
 from shiproom.state.findings import Finding
 from shiproom.state.memos import PullRecord
 from shiproom.templates.messages import Markdown
 from shiproom.workflow.artifacts import Candidate, ReviewResult
+from shiproom.workflow.ci import TRIALS
 from shiproom.workflow.lifecycle import IN_PROGRESS
 
 UNDER_WAY = (*IN_PROGRESS, "stuck")
+WAITS_FOR_CI = ("review", "ship", "revert")
 
 
 def lacking_a_pull(view: View, pulls: list[PullRequest]) -> list[Finding]:
@@ -58,6 +60,33 @@ def delete_shipped_branches(view: View, still_open: list[PullRequest]) -> None:
         if tips.get(branch) == candidate and branch not in taken:
             with suppress(LeaseBroken):
                 view.mirror.delete_branch(branch, candidate)
+
+
+def is_trial(pull: PullRequest) -> bool:
+    return pull.branch.startswith(TRIALS) and not pull.is_fork
+
+
+def end_trials(view: View, pulls: list[PullRequest]) -> bool:
+    """Close the trials for the CI that no job waits for. Returns whether none is left."""
+    with view.attempt.context.database.reading() as db:
+        trials = {
+            finding_id: commits
+            for finding_id, commits in memos.CI_TRIALS.every(db).items()
+            if (finding := findings.get(db, finding_id)) and finding.repo == view.repo
+        }
+        awaited = {job.finding for job in jobs.pending(db) if job.kind in WAITS_FOR_CI}
+    for finding_id in trials.keys() - awaited:
+        tip = view.mirror.head(TRIALS + finding_id)
+        if tip and tip in trials[finding_id]:
+            for pull in pulls:
+                if is_trial(pull) and pull.head == tip:
+                    view.forge.close_pull(pull.number)
+            with suppress(LeaseBroken):
+                view.mirror.delete_branch(TRIALS + finding_id, tip)
+        with view.attempt.transaction() as tx:
+            if memos.CI_TRIALS.get(tx.db, finding_id) == trials[finding_id]:
+                memos.CI_TRIALS.put(tx.db, None, finding_id)
+    return not trials.keys() & awaited
 
 
 def _text(view: View, finding: Finding) -> tuple[str, str]:
