@@ -11,6 +11,7 @@ from tests.support.forges.description import github_description
 from tests.support.forges.github import GitHubStandIn
 from tests.support.forges.gitlab import GitLabStandIn
 from tests.support.forges.server import TOKEN
+from tests.support.people import eventually
 from tests.support.repos import git, write_files
 
 
@@ -133,6 +134,8 @@ def gitea_site(gitea, folder, files):
     git(site.clone, "add", "--all")
     git(site.clone, "commit", "-m", "Start the project")
     git(site.clone, "push", "origin", "HEAD:refs/heads/main")
+    # Gitea learns of a first push a moment later.
+    eventually(lambda: not site.call("GET", "")["empty"])
     return site
 
 
