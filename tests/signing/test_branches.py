@@ -9,15 +9,8 @@ from shiproom.verify.records import probe_answer
 from tests.support.trust import commit_files, git, refusal
 
 
-def branch_request(service):
-    request = service.request(files={"app.py": "sha256\n"})
-    tip = commit_files(service.clone, {"NOTES": "why\n"})
-    git(service.clone, "push", "-q", "origin", "HEAD:refs/heads/mine")
-    return replace(request, candidate=tip, tip=tip)
-
-
 def test_46_a_candidate_that_is_not_the_merge_of_its_branch(service):
-    request = branch_request(service)
+    request = service.branch_request()
     other = commit_files(service.clone, {"extra.py": "x\n"})
     padded = git(
         service.clone, "commit-tree", "-m", "x", "-p", request.base, "-p", request.tip, "HEAD^{tree}"
@@ -29,7 +22,7 @@ def test_46_a_candidate_that_is_not_the_merge_of_its_branch(service):
 
 
 def test_an_old_hook_is_noticed_before_the_order_is_spent(service):
-    request, hook = branch_request(service), service.bare / "hooks/pre-receive"
+    request, hook = service.branch_request(), service.bare / "hooks/pre-receive"
     order, current = service.order(service.card(service.signer.approve(request))), hook.read_text()
     answer = probe_answer(service.home.enrolment("pay").pin, "refs/heads/main")
     hook.write_text(f"#!/bin/sh\necho '{answer}'\nexit 1\n")

@@ -54,7 +54,8 @@ def test_results_and_errors_cross_the_socket_unchanged(service, open_folder):
         with pytest.raises(ShiproomError, match="already listens"):
             SignerServer.on_socket(direct, path)
         service.signer = remote = client.over_socket(path)
-        service.ship()
+        card = service.card(remote.approve(service.branch_request()))
+        assert len(remote.ship(service.order(card), service.tested()).approval.commits) == 2
         remote.accept_risk(service.order("", "F3", text="@shipper accept risk F3: é"), title="TLS")
         assert remote.history("pay") == direct.history("pay")
         assert (remote.paused(), remote.gate("pay").state) == (None, "enforced")

@@ -175,6 +175,13 @@ class Service:
         review = Review("Replace SHA-1", "migrator", checks=("tests",), before=("SHA-1",), after=("SHA-256",))
         return ApprovalRequest("pay", finding, reviewer, token, base, candidate, review)
 
+    def branch_request(self, finding="F1"):
+        """The same for a person's branch of two commits."""
+        request = self.request(finding)
+        tip = commit_files(self.clone, {"NOTES": "why\n"})
+        git(self.clone, "push", "-q", "origin", "HEAD:refs/heads/mine")
+        return replace(request, candidate=tip, tip=tip)
+
     def approve(self, finding="F1", files=None, room="intake", **options):
         """The id of the approval card."""
         return self.card(self.signer.approve(self.request(finding, files, **options)), room)

@@ -15,6 +15,7 @@ from shiproom.signing.admin.gate import recover_branch, uninstall
 from shiproom.signing.folder import SignerFolder
 from shiproom.state import memos
 from shiproom.state.database import Database
+from shiproom.verify.records import UPGRADE_HOOK, probe_answer
 from shiproom.workflow import cached, gate_state, history_status, readings
 from shiproom.workspace.doctor import examine
 from shiproom.workspace.signer import root_keys
@@ -163,6 +164,14 @@ def test_a_hook_that_has_lost_its_python_is_no_longer_called_enforced(local, tmp
     assert rig.status()["repos"][0]["gate"] == "enforced"
     python.unlink()
     assert rig.status()["repos"][0]["gate"] == "audited"
+
+
+def test_doctor_names_a_hook_that_is_too_old(local):
+    rig = local()
+    hook = rig.add_repo("shop", hashing_service("tag")) / "hooks/pre-receive"
+    answer = probe_answer(rig.workspace.load().repos["shop"].pin, "refs/heads/main")
+    hook.write_text(f"#!/bin/sh\necho '{answer}'\nexit 1\n")
+    assert UPGRADE_HOOK in [check.detail for check in examine(rig.workspace) if not check.ok]
 
 
 def test_a_repository_elsewhere_is_asked_again_after_a_minute_or_by_doctor(local, monkeypatch):
