@@ -59,7 +59,7 @@ class Forges:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._apis: dict[Hashable, Api] = {}
+        self._apis: dict[Hashable, tuple[Api, AppSignIn | None]] = {}
         self._lock = threading.Lock()
 
     def repository(self, url: str, settings: ForgeSettings) -> Forge:
@@ -83,9 +83,15 @@ class Forges:
         key = url, ca_file, app, app and location.path.partition("/")[0]
         with self._lock:
             if key not in self._apis:
-                as_app = AppSignIn(url, app, credentials.app_key, place, ca_file) if app else None
-                self._apis[key] = Api(url, as_app or (lambda: f"Bearer {credentials.token()}"), ca_file)
-            api = self._apis[key]
+                as_app = AppSignIn(url, app, credentials.app_key, ca_file) if app else None
+                self._apis[key] = (
+                    Api(url, as_app or (lambda: f"Bearer {credentials.token()}"), ca_file),
+                    as_app,
+                )
+            api, as_app = self._apis[key]
+        if as_app:
+            # A repository that has lost the App must not stop the owner's others from signing in.
+            as_app.place = place
         if settings.forge == "github":
             return GitHub(api, location.path, app)
         return (Gitea if settings.forge == "gitea" else GitLab)(api, location.path)

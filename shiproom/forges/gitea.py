@@ -17,7 +17,7 @@ RULE_WORDS: dict[Rule, str] = {
     "history": "Protect the branch, and disable force pushes.",
     "pushes": "Restrict pushes to an allowlist that has the account which pushes the ships.",
     "check": f"Enable the status check, with the pattern {CHECK}.",
-    "merges": "Enable the merge allowlist, with nobody on it but the account of the token.",
+    "merges": "Enable the merge allowlist, with nobody on it but shiproom's own account.",
     "shows-merged": "In the settings of pull requests, allow manual merges.",
 }
 
@@ -119,7 +119,10 @@ class Gitea(SharedCalls):
             },
             "check": {"enable_status_check": True, "status_check_contexts": [*found.patterns, CHECK]},
             # Marking a pull request as merged counts as a merge.
-            "merges": {"enable_merge_whitelist": True, "merge_whitelist_usernames": [own]},
+            "merges": {
+                "enable_merge_whitelist": True,
+                "merge_whitelist_usernames": sorted({own, pusher or own}),
+            },
         }
         body = {key: value for rule in rules for key, value in settings.get(rule, {}).items()}
         protections, name = f"{self._repo}/branch_protections", found.effective_branch_protection_name

@@ -31,20 +31,19 @@ class InstallationToken(BaseModel):
 
 
 class AppSignIn:
-    """`place` is where the App is installed: `/repos/OWNER/NAME` or `/orgs/OWNER`."""
+    """Signs in to the App's installation for one owner."""
 
-    def __init__(
-        self, url: str, app: int, key: Callable[[], RSAPrivateKey], place: str, ca_file: Path | None
-    ) -> None:
+    def __init__(self, url: str, app: int, key: Callable[[], RSAPrivateKey], ca_file: Path | None) -> None:
         self._api = Api(url, lambda: f"Bearer {_jwt(app, key())}", ca_file)
-        self._place = place
+        # Whose installation to ask for: `/repos/OWNER/NAME` or `/orgs/OWNER`.
+        self.place = ""
         self._lock = threading.Lock()
         self._token, self._renew_at = "", 0.0
 
     def __call__(self) -> str:
         with self._lock:
             if time.time() >= self._renew_at:
-                installation = self._api.get(Installation, f"{self._place}/installation")
+                installation = self._api.get(Installation, f"{self.place}/installation")
                 path = f"/app/installations/{installation.id}/access_tokens"
                 self._token = self._api.create(InstallationToken, path).token
                 self._renew_at = time.time() + RENEW_SECONDS

@@ -28,8 +28,8 @@ def connect(github, tmp_path, monkeypatch):
     monkeypatch.setenv(f"SHIPROOM_FORGE_127_0_0_1_{github.url.rpartition(':')[2]}_TOKEN", TOKEN)
     del github.calls[:]
     forges = Forges(Workspace(tmp_path))
-    return lambda **more: forges.repository(
-        f"{github.url}/team/pay", ForgeSettings(**{"forge": "github", **more})
+    return lambda name="pay", **more: forges.repository(
+        f"{github.url}/team/{name}", ForgeSettings(forge="github", **more)
     )
 
 
@@ -111,6 +111,8 @@ def test_an_app_signs_in_once_and_owns_the_required_check(github, connect, tmp_p
     assert [each.stat().st_mode & 0o777 for each in (tmp_path / "secrets").iterdir()] == [0o600]
     with pytest.raises(Refused, match="does not accept"):
         connect(forge_app=APP + 1).is_public()
+    with pytest.raises(Refused, match="HTTP 404"):
+        connect("gone", forge_app=APP).is_public()
 
     connect(forge_app=APP).add_rules("main", ["check"], "")
     assert connect(forge_app=APP).rules_in_force("main")["check"]
@@ -119,6 +121,8 @@ def test_an_app_signs_in_once_and_owns_the_required_check(github, connect, tmp_p
     assert ruleset["rules"][0]["parameters"]["required_status_checks"][0]["integration_id"] == APP
     assert [actor["actor_type"] for actor in ruleset["bypass_actors"]] == ["DeployKey"]
     assert sum("access_tokens" in route for _, route, _ in github.calls) == 1
+    as_app = ForgeSettings(forge="github", forge_app=APP)
+    assert Forges(Workspace(tmp_path)).organisation(f"{github.url}/team", as_app).members()
 
 
 def test_a_github_check_run_counts_beside_a_status_of_its_name(github, connect):

@@ -49,6 +49,12 @@ def test_items_follow_their_pull_requests_and_a_bypass_is_told(team_on):
     assert "so it is now **F2**" in said and "merge_requests/3" in said and "is new and broken" in said
     assert site.check(weak)[1].startswith("F2 needs the security lead's order. app/etag.py:5")
 
+    marked = SHA1.replace("    return", "    # shiproom: not-security a cache key\n    return")
+    approved = site.push("etag", {"app/etag.py": marked}, start="etag")
+    assert "F2 is approved" in team.poll() and site.check(approved)[0] == "failure"
+    site.push("etag", {"app/etag.py": SHA1}, start="etag")
+    assert "any earlier approval is withdrawn" in team.poll() and rig.state("F2") == "stuck"
+
     sound = site.push("etag", {"app/etag.py": SHA1.replace("sha1", "sha256")}, start="etag")
     assert "F2 is closed: its pull request no longer changes the cryptography" in team.poll()
     assert site.check(sound)[0] == "success"
@@ -66,11 +72,22 @@ def test_items_follow_their_pull_requests_and_a_bypass_is_told(team_on):
     assert "Shipped F1" in rig.say("lead", "@shipper ship F1")
     assert project.pull(4).state == "merged" and "shiproom/F1" not in site.branches()
 
+    # A change of mode has the open pull requests checked again.
+    edit = site.push(
+        "edit", {"app/receipt.py": git(project.bare, "show", "main:app/receipt.py") + "\nX = 1\n"}
+    )
+    project.open_pull("edit", "main")
+    for mode, states in (("scoped", ["success", "failure"]), ("strict", ["failure", "failure"])):
+        team.run("gate", "install", "pay", "--mode", mode)
+        team.poll()
+        assert [site.check(commit)[0] for commit in (plain, edit)] == states
+
     site.server.faults = [(502, {})] * 4
     assert [bool(team.poll()) for _ in range(4)] == [False, False, True, False]
     assert "FAILED pull requests of pay" in team.run("doctor", code=1)
     team.poll()
-    assert "ok     forge pay" in team.run("doctor")
+    said = team.run("doctor", code=1)
+    assert "pull requests of pay" not in said and "Allow no one to merge" in said
 
 
 def test_a_public_repository_learns_nothing_and_a_fork_runs_only_when_asked(team_on, tmp_path):

@@ -37,3 +37,23 @@ def test_an_organisation_is_imported_and_its_rules_are_set_or_printed(kind, tmp_
         assert said.count("Done on the forge") == 2 and "Left to" not in said
         assert "The forge has the branch rules" in team.run("gate", "install", "pay")
         assert team.run("doctor").count("has the branch rules that its gate needs") == 2
+
+
+def test_options_that_do_not_fit_are_named_and_nothing_is_added(tmp_path, monkeypatch, local):
+    with stand_in_site("gitlab", tmp_path, FILES) as site:
+        monkeypatch.setenv("GIT_CONFIG_GLOBAL", site.server.git_settings())
+        team = ForgeTeam(local(), site)
+        for url, options, words in (
+            (site.url, ["--ci"], "`ci` needs a `forge`"),
+            (site.url, ["--pusher", "lead"], "need --forge"),
+            (site.url, ["--token-file", site.token_file], "with --forge"),
+            (site.url, ["--forge", "gitlab", "--app-id", 7], "only GitHub has Apps"),
+            (site.url, ["--forge", "github", "--app-key-file", site.token_file], "--app-id with"),
+            (site.url, ["--forge", "gitlab", "--forge-url", "git.test"], "the forge's home page"),
+            (site.url, ["--forge", "gitlab", "--token-file", tmp_path / "none"], "Cannot read"),
+            (site.url, ["--forge", "gitea", "--token-file", site.token_file], "HTTP 404"),
+            (site.project.bare, ["--forge", "gitlab"], "needs an https or ssh URL"),
+        ):
+            assert words in team.run("repo", "add", "pay", url, "--test", "true", *options, code=2)
+        workspace = team.rig.workspace
+        assert not workspace.load().repos and not list(workspace.secrets_dir.glob("forge-*"))

@@ -33,6 +33,11 @@ class GitHubStandIn(StandIn):
 
     def installation(self, owner, repo):
         """GET /repos/{owner}/{repo}/installation"""
+        self.project(f"{owner}/{repo}")
+        return {"id": 11}
+
+    def organisation_installation(self, org):
+        """GET /orgs/{org}/installation"""
         return {"id": 11}
 
     def installation_token(self, installation):
