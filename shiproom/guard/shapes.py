@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from shiproom.guard.arguments import argument_spans
 from shiproom.guard.values import Span, is_label, is_random, literal_spans, looks_made_up
 
 TOKENS = re.compile(
@@ -79,7 +80,7 @@ UNNAMED = re.compile(r"""[=:][ \t]{0,40}b?["'`]?([A-Za-z\d+/_-]{24,200}+={0,2})(
 NAME_BEFORE = re.compile(r"""([\w.-]{1,60})["']?[ \t]{0,40}:?$""", re.ASCII)
 KEY_VARIABLES = ("_API_KEY", "_TOKEN", "_SECRET", "_SECRET_ACCESS_KEY", "PASSWORD")
 # Most of the values in a post are a name or a number, and need no more than this look.
-ANY_SIGN = re.compile(r"[=:(>@|?,]| is | or |[\w.~+/-]{16}")
+ANY_SIGN = re.compile(r"[=:(>@|?,\s]|[\w.~+/-]{16}")
 
 
 def secret_spans(text: str) -> Iterator[Span]:
@@ -94,6 +95,7 @@ def secret_spans(text: str) -> Iterator[Span]:
     yield from _private_keys(text)
     for match in NAMED.finditer(lower):
         yield from _named(text, lower, match)
+    yield from argument_spans(text, lower)
     yield from _given_as_keys(text, lower)
     yield from _unnamed(text)
 
