@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from functools import partial
 
 from shiproom.scanner import tls
@@ -13,6 +14,7 @@ BARE_VERSION = re.compile(r"(?<![\w.])[vV]?1[._]([0-3])(?![\w.])")
 VERSION_NAME = re.compile(r"(?i)[!-]?(all|(Version)?(TLS|SSL)[_-]?v?\d([._]?\d|Hello)?)")
 GO_SWITCH = re.compile(r"\b(\w+)=([\w.]+)")
 GO_BEFORE_HYBRID = re.compile(r"go1\.(1?\d|2[0-3])(\.\d+)?")
+SSH_HYBRIDS = ("mlkem768x25519-sha256", "sntrup761x25519-sha512", "sntrup761x25519-sha512@openssh.com")
 SUITE = re.compile(
     r"(?i)(^|[-_+:!, ])(HIGH|MEDIUM|LOW|ALL|DEFAULT|TLS|SSL|[ae]?NULL|EXP|EXPORT|ADH)([-_+:, ]|$)"
 )
@@ -87,11 +89,17 @@ def suites(text: str) -> Reading:
 
 def ssh(text: str) -> Reading:
     if text.startswith("-"):
-        return []
+        return list(identify("curve25519-sha256")) if removes_hybrids(text[1:]) else []
     offered = [each for name in re.split(r"[\s,]+", text.lstrip("+^")) for each in identify(name)]
     if offered and offered[0].family in POST_QUANTUM:
         offered = [each for each in offered if each.status != "vulnerable"]
     return list(dict.fromkeys(offered)) if offered else None
+
+
+def removes_hybrids(patterns: str) -> bool:
+    """What is then left of OpenSSH's default list begins with X25519."""
+    named = [each for each in patterns.split(",") if re.search("mlkem|sntrup|25519", each)]
+    return all(any(fnmatchcase(method, each) for each in named) for method in SSH_HYBRIDS)
 
 
 def algorithms(text: str) -> Reading:

@@ -140,6 +140,7 @@ def test_the_pins_of_another_program_or_service_do_not_count(tmp_path):
     ("files", "reason"),
     [
         ({"ssh_config": "Host a\n KexAlgorithms +diffie-hellman-group14-sha256\n"}, "some peer may need it"),
+        ({"ssh_config": "KexAlgorithms -mlkem*,sntrup*\n"}, "takes the hybrids out"),
         ({"a.cfg": "bind :1 ssl curves P-256\nbind :2 ssl ecdhe secp384r1\n"}, "`curves` may override"),
         ({"a.yaml": "nginx.ingress.kubernetes.io/ssl-protocols: TLSv1.2\n"}, "ignores the annotation"),
         (

@@ -37,6 +37,11 @@ def _prepend(source: EditableFile, use: Use) -> Edit:
             f"{use.path}:{use.line} adds an old method to OpenSSH's own list, so some peer may need it. "
             "Remove the line once none does"
         )
+    if _is_method_list(use) and value.text.startswith("-"):
+        raise NotMechanical(
+            f"{use.path}:{use.line} takes the hybrids out of OpenSSH's own list, so some peer or firewall "
+            "may fail on them. Remove the line once none does"
+        )
     listed = re.fullmatch(r"(\^?)([\w@.,-]+)", value.text)
     if not (_is_method_list(use) and listed):
         raise not_covered(use)
