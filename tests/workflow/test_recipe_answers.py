@@ -1,5 +1,6 @@
 """The engineer's answers reach the recipe, and the card says which questions have none."""
 
+from tests.support.repos import git, push
 from tests.support.workspaces import hashing_service
 
 
@@ -16,3 +17,19 @@ def test_a_yes_stops_the_recipe_and_the_card_lists_what_is_unanswered(local):
     assert rig.state("F1") == "approved"
     assert "**Unanswered:** Does anything rest on" in card
     assert "**Unanswered:** Is any of these digests" not in card
+
+
+def test_the_room_says_what_the_recipe_read_and_who_added_to_its_fix(local):
+    rig = local()
+    bare = rig.add_repo(
+        "shop", {"sshd_config": "KexAlgorithms curve25519-sha256,ecdh-sha2-nistp256\n"}, test="true"
+    )
+    rig.say("lead", "@scout scan")
+    assert rig.say("lead", "@scout start F1").count("`sshd_config:1`") == 1
+    rig.say("engineer", "@migrator 1. Yes", "F1")
+    rig.say("engineer", "@migrator The bastion must stay reachable.", "F1")
+    assert "a recipe cannot read C2." in rig.say("engineer", "@migrator go", "F1")
+
+    mine = push(bare, {"NOTES": "why"}, "shiproom/F1", start="shiproom/F1")
+    author = git(bare, "log", "-1", "--format=%an", mine)
+    assert f"**Written by** shiproom migrator, {author}." in rig.say("lead", "@shipper ship F1")

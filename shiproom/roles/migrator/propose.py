@@ -8,6 +8,7 @@ from shiproom.errors import Refused
 from shiproom.guard.repository import masked_diff, secrets_of
 from shiproom.llm.tools import POLICY
 from shiproom.repo import Commit, GitAuthor, Mirror
+from shiproom.roles.migrator.recipes.questions import yes_or_no
 from shiproom.roles.model_context import WorkspaceHooks
 from shiproom.roles.reviewer.commands import first_reviewer
 from shiproom.roles.scout.scan import main_head
@@ -23,6 +24,7 @@ from shiproom.workflow.lifecycle import Actor
 
 MIGRATOR = GitAuthor("shiproom migrator", "migrator@shiproom.invalid")
 LONGEST_STORED_DIFF = 1_000_000
+MOST_CREDITED = 4
 
 
 def open_task(attempt: JobAttempt, finding: Finding, commit: str) -> None:
@@ -67,7 +69,8 @@ def offer(
             tx, handoffs.decision(reviewer, "propose", proposal.commit, proposal.summary, evidence)
         )
         finding = tx.move(finding, "propose", Actor.agent("migrator"))
-        unread = constraints.active(tx.db, finding.id) if proposal.written_by == "rules" else []
+        standing = constraints.active(tx.db, finding.id) if proposal.written_by == "rules" else []
+        unread = [each for each in standing if not each.question or yes_or_no(each.text) is None]
         tx.post(
             attempt.agent,
             attempt.place(tx),
@@ -121,7 +124,7 @@ def _from_branch(attempt: JobAttempt, finding: Finding, base: str) -> Candidate:
     return Candidate(
         **describe(mirror, base, commit),
         written_by="person",
-        author=work[0].author or "unknown",
+        author=_credit(work),
         summary=work[-1].subject or f"Fix {finding.title}",
         model=_model_behind(attempt, finding, commits),
         submitter_id=attempt.origin.person_id,
@@ -131,6 +134,13 @@ def _from_branch(attempt: JobAttempt, finding: Finding, base: str) -> Candidate:
         tip=tip,
         commits=tuple(listed),
     )
+
+
+def _credit(commits: list[BranchCommit]) -> str:
+    """Every author, since a person may have added to an agent's fix or to a colleague's."""
+    names = list(dict.fromkeys(each.author or "unknown" for each in commits))
+    more = f" and {len(names) - MOST_CREDITED} more" if names[MOST_CREDITED:] else ""
+    return ", ".join(names[:MOST_CREDITED]) + more
 
 
 def _new_commits(mirror: Mirror, base: str, tip: str) -> list[Commit]:

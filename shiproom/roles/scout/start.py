@@ -34,7 +34,9 @@ def open_room(attempt: JobAttempt) -> None:
         rooms.save(tx.db, rooms.OurRoom(finding.id, room.id, room.name, link))
         missing = "" if assigned else settings.engineer
         outside = engineer.name if engineer.id in room.absent else ""
-        uses = findings.detail(tx.db, finding).get("uses", [])
+        # One line can hold several uses, as a list of algorithms does.
+        found = findings.detail(tx.db, finding).get("uses", [])
+        uses = list({(use["path"], use["line"], use["snippet"]): use for use in found}.values())
         tx.post("scout", Place(room.id), "scout.room-opened", finding=finding, uses=uses, missing=missing)
         values: dict[str, Any] = {
             "finding": finding,
