@@ -110,6 +110,28 @@ assert box.unseal(key, (data / "sealed").read_bytes()) == b"text"
 }
 
 
+SHARED_PADDING = f"""from cryptography.hazmat.primitives import hashes, hpke
+from cryptography.hazmat.primitives.asymmetric import padding
+
+OAEP = padding.OAEP(padding.MGF1(hashes.SHA256()), hashes.SHA256(), None)
+SUITE = hpke.Suite(hpke.KEM.MLKEM768, hpke.KDF.HKDF_SHA256, hpke.AEAD.AES_256_GCM)
+
+def unseal(key, sealed):
+    return key.decrypt(sealed, OAEP)  # shiproom: legacy-read until {SUNSET}
+"""
+
+
+def test_a_shared_padding_is_said_to_need_a_marker_only_where_one_would_hold(bench):
+    box = bench({"box.py": BOX}, "box.py")
+    refused = box.review({"box.py": SHARED_PADDING}).results[3].detail
+    assert "box.py:4 is still vulnerable (the marker at box.py:8 does not reach this line" in refused
+    marked = SHARED_PADDING.replace("None)", f"None)  # shiproom: legacy-read until {SUNSET}")
+    assert box.review({"box.py": marked}).results[3].status == "passed"
+    writer = "\n\ndef seal(key, data):\n    return key.encrypt(data, OAEP)\n"
+    refused = box.review({"box.py": SHARED_PADDING + writer}).results[3].detail
+    assert "box.py:4 is still vulnerable" in refused and "mark it too" not in refused
+
+
 def test_old_keys_are_written_to_until_they_are_rotated(bench):
     service = bench({"box.py": BOX}, "box.py")
     review = service.review({"box.py": ROTATING} | PAIR)

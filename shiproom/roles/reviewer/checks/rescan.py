@@ -49,7 +49,21 @@ def _still_open(rescan: Rescan) -> Iterator[Objection]:
         is_handed_over = use.purpose == "key" and use.finding in neighbours
         is_copy = use.path in rescan.generated and use.path != finding.path
         if is_own and use.status in OPEN and not (is_handed_over or is_copy):
-            yield Objection(f"{_at(use)} is still {use.status}{_why(use)}")
+            yield Objection(f"{_at(use)} is still {use.status}{_why(use) or _needs_marker(use, rescan)}")
+
+
+def _needs_marker(use: Use, rescan: Rescan) -> str:
+    """A shared padding or name is a use of its own, which the marker on a call does not reach."""
+    takers = [
+        each
+        for each in rescan.after.uses
+        if each.literal
+        and each != use
+        and (each.literal.path, each.literal.start_byte) == (use.path, use.start_byte)
+    ]
+    if not takers or any(each.status not in KEPT for each in takers):
+        return ""
+    return f" (the marker at {takers[0].path}:{takers[0].line} does not reach this line; mark it too)"
 
 
 def _newly_open(change: ChangeUnderReview, rescan: Rescan) -> Iterator[Objection]:
