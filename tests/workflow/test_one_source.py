@@ -100,6 +100,9 @@ def test_a_change_is_no_fix_and_a_migration_is_no_untouched_code_even_after_a_lo
         assert all("new data protected by SHA-256" in text for text in rig.said[:3])
         assert "<td>SHA-256</td>" in rig.said[3]
         assert rig.finding("F1")["protected_by"] == ["SHA-256"]
+        why = rig.say("lead", "@scout why F1")
+        assert "It landed as" in why and "Rank" not in why, why
+        assert rig.finding("F1")["priority"] == (None if lost else "broken-today")
 
 
 def test_a_fix_is_unconfirmed_after_a_bypass_until_it_is_scanned_again(rig):

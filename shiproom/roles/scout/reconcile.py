@@ -127,7 +127,9 @@ def _update(
     is_open = found.status in scanner.OPEN
     kept_until = found.sunset.isoformat() if found.sunset and not is_open else ""
     was = finding
-    finding = tx.change(finding, **columns(with_answers(tx, finding, found)), kept_until=kept_until)
+    # What a marker keeps has no priority of its own, so the finding keeps the one that it had.
+    values = columns(with_answers(tx, finding, found)) | ({} if is_open else {"priority": was.priority})
+    finding = tx.change(finding, **values, kept_until=kept_until)
     if not is_open:
         _absent(tx, finding, news, kept_until)
         return

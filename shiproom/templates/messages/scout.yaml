@@ -110,9 +110,11 @@ why: |
   {% elif finding.state == "open" and finding.reason %}
   - **Open again,** because {{ finding.reason }}.
   {% endif %}
+  {% if finding.state not in ("shipped", "dismissed") %}
   - **Rank:** {{ parts.why_now(finding) }}.
   {%- if finding.lifetime and finding.years_late is not none %} The data must hold for {{ finding.lifetime }}; add {{ scanning.migration_years }} years to migrate, against a quantum computer in {{ scanning.quantum_year }}.{% endif %}
 
+  {% endif %}
   {% if finding.risk %}
   - **Accepted risk:** {{ finding.risk | truncate(500) }} (review on {{ finding.risk_review_on }})
   {% if row.notes.uncovered %}
