@@ -7,7 +7,7 @@ from pathlib import Path
 
 from shiproom.board import pages
 from shiproom.board.programme import Programme
-from shiproom.board.snapshot import read_books
+from shiproom.board.snapshot import read_snapshot
 from shiproom.board.timeline import read_timeline
 from shiproom.board.watcher import THREADS
 from shiproom.config import Workspace
@@ -24,15 +24,15 @@ def export(workspace: Workspace, database: Database, folder: Path, progress: Pro
     if not _is_our_page(index):
         claim_folder(folder)
     folder.chmod(0o700)
-    books, readings = read_books(workspace, database), {}
-    names = list(books.config.repos)
+    snapshot, readings = read_snapshot(workspace, database), {}
+    names = list(snapshot.config.repos)
     with ThreadPoolExecutor(THREADS) as pool:
         for name, reading in zip(
-            names, pool.map(partial(read_history, workspace, books.config), names), strict=True
+            names, pool.map(partial(read_history, workspace, snapshot.config), names), strict=True
         ):
             readings[name] = reading
             progress("Verifying histories", len(readings), len(names))
-    programme = Programme(read_books(workspace, database), readings, books.claims())
+    programme = Programme(read_snapshot(workspace, database), readings, snapshot.claims())
     for page_file in folder.glob("findings/*.html"):
         if _is_our_page(page_file):
             page_file.unlink()

@@ -1,4 +1,4 @@
-"""The whole programme: the books, corrected by the verified histories. No I/O."""
+"""The whole programme: a snapshot of the workspace, corrected by the verified histories. No I/O."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -48,22 +48,22 @@ class Date:
 
 @dataclass(frozen=True)
 class Programme:
-    books: Snapshot
+    snapshot: Snapshot
     readings: Mapping[str, HistoryStatus]
     # What the database claimed before each reading began.
     seen: Mapping[str, Claims]
 
     @property
     def today(self) -> str:
-        return datetime.fromtimestamp(self.books.now_ms / 1000, UTC).date().isoformat()
+        return datetime.fromtimestamp(self.snapshot.now_ms / 1000, UTC).date().isoformat()
 
     def reading(self, repo: str) -> HistoryStatus:
-        return self.readings.get(repo, CHECKING if repo in self.books.config.repos else REMOVED)
+        return self.readings.get(repo, CHECKING if repo in self.snapshot.config.repos else REMOVED)
 
     @cached_property
     def rows(self) -> dict[str, Row]:
         """Findings and ordinary changes alike, since each has a page."""
-        return rows_of(self.books, self.readings, self.seen)
+        return rows_of(self.snapshot, self.readings, self.seen)
 
     @cached_property
     def findings(self) -> list[Row]:
@@ -97,7 +97,7 @@ class Programme:
     @cached_property
     def repos(self) -> list[Repo]:
         """The least trustworthy first, then those with the most left to do."""
-        grouped: dict[str, list[Row]] = {name: [] for name in self.books.config.repos}
+        grouped: dict[str, list[Row]] = {name: [] for name in self.snapshot.config.repos}
         for row in self.rows.values():
             grouped.setdefault(row.finding.repo, []).append(row)
         repos = (self._repo(name, rows) for name, rows in grouped.items())
@@ -112,10 +112,10 @@ class Programme:
     @cached_property
     def waiting(self) -> dict[str, list[Ask]]:
         """By who is awaited: nobody (which is a fault), the lead, other people, then the agents."""
-        lead = self.books.config.lead
+        lead = self.snapshot.config.lead
         rows = {(row.finding.repo, row.finding.id): row for row in self.rows.values()}
         asks: dict[tuple[bool, bool, bool, str], list[Ask]] = defaultdict(list)
-        for wait in waits((row.finding for row in rows.values()), self.books.jobs, lead):
+        for wait in waits((row.finding for row in rows.values()), self.snapshot.jobs, lead):
             ask = Ask(rows[wait.finding.repo, wait.finding.id], wait.what, wait.finding.changed_ms)
             who = wait.who if wait.is_person else f"the {wait.who} agent" if wait.who else "nobody"
             asks[bool(wait.who), who != lead, not wait.is_person, who].append(ask)
@@ -125,13 +125,13 @@ class Programme:
         return {order[-1]: asks[order] for order in sorted(asks)}
 
     def _repo(self, name: str, rows: list[Row]) -> Repo:
-        books = self.books
+        snapshot = self.snapshot
         return Repo(
             name=name,
-            settings=books.config.repos.get(name),
+            settings=snapshot.config.repos.get(name),
             reading=self.reading(name),
-            coverage=coverage(books.scans.get(name)),
-            scan_problem=books.scan_problems.get(name, ""),
+            coverage=coverage(snapshot.scans.get(name)),
+            scan_problem=snapshot.scan_problems.get(name, ""),
             counts=Tally.of(rows).counts,
             disagreements=sum(bool(row.disagreements) for row in rows),
         )

@@ -19,7 +19,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from shiproom.board import pages
 from shiproom.board.programme import Programme
-from shiproom.board.snapshot import read_books
+from shiproom.board.snapshot import read_snapshot
 from shiproom.board.timeline import read_timeline
 from shiproom.board.watcher import Watcher
 from shiproom.config import Workspace
@@ -41,7 +41,7 @@ HEADERS = {
 
 
 class Board:
-    """Reads the books afresh for every page, and does the rest again only when something has changed."""
+    """Takes a new snapshot for every page, and does the rest again only when something has changed."""
 
     def __init__(self, workspace: Workspace, database: Database, watcher: Watcher) -> None:
         self._workspace, self._database, self._watcher = workspace, database, watcher
@@ -51,10 +51,10 @@ class Board:
 
     def programme(self, patience: float = 0) -> Programme:
         with self._turn:
-            books = read_books(self._workspace, self._database)
-            looks = self._watcher.looks(books.config, books.claims(), patience)
+            snapshot = read_snapshot(self._workspace, self._database)
+            looks = self._watcher.looks(snapshot.config, snapshot.claims(), patience)
             readings = {name: look.reading for name, look in looks.items()}
-            latest = Programme(books, readings, {name: look.claims for name, look in looks.items()})
+            latest = Programme(snapshot, readings, {name: look.claims for name, look in looks.items()})
             if self._programme is None or latest != self._programme:
                 self._programme, self._overview = latest, ""
             return self._programme

@@ -1,4 +1,4 @@
-"""What the workspace's own files say, read in one go. Equal books make equal pages."""
+"""What the workspace's own files say, read in one go. Equal snapshots make equal pages."""
 
 import time
 from dataclasses import dataclass
@@ -7,14 +7,14 @@ from shiproom.config import Config, Workspace
 from shiproom.state import jobs, memos, rooms, spending, workers
 from shiproom.state.database import Database
 from shiproom.workflow.endpoints import Endpoint, endpoints_of
-from shiproom.workflow.outcomes import Books
+from shiproom.workflow.outcomes import FindingsSnapshot
 from shiproom.workflow.progress import deputy
 
 MINUTE_MS = 60_000
 
 
 @dataclass(frozen=True)
-class Snapshot(Books):
+class Snapshot(FindingsSnapshot):
     config: Config
     # The start of the present minute.
     now_ms: int
@@ -28,13 +28,13 @@ class Snapshot(Books):
     served: bool
 
 
-def read_books(workspace: Workspace, database: Database) -> Snapshot:
+def read_snapshot(workspace: Workspace, database: Database) -> Snapshot:
     config, now_ms = workspace.load(), int(time.time() * 1000)
     with database.reading() as db:
         standing_in = deputy(db, now_ms)
         silences = workers.silences(db).values()
         return Snapshot(
-            **vars(Books.read(db)),
+            **vars(FindingsSnapshot.read(db)),
             config=config,
             now_ms=now_ms - now_ms % MINUTE_MS,
             jobs=jobs.pending(db),

@@ -174,7 +174,7 @@ def set_forge_rules(folder: Path, name: str, gate: "Gate", print_hook: bool) -> 
     config = workspace.load()
     if not config.repos[name].forge:
         return
-    from shiproom.workflow.readings import read_afresh
+    from shiproom.workflow.history_cache import read_afresh
     from shiproom.workspace.forge_setup import set_rules
 
     reading = read_afresh(workspace, config, {}, name)

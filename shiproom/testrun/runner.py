@@ -19,9 +19,9 @@ from shiproom.repo import Edits, Mirror, scratch_folder
 from shiproom.sandbox import DISK_RESERVE, CommandResult, Places, SandboxLimits
 from shiproom.testrun import commands, reports
 from shiproom.testrun.absent_content import absent_content
-from shiproom.testrun.adding import add_dependency
 from shiproom.testrun.checkouts import Checkouts
 from shiproom.testrun.dependencies import SetupFailed
+from shiproom.testrun.dependency_edits import add_dependency
 from shiproom.testrun.excerpts import clip, count, plain, some, why_it_ended
 from shiproom.testrun.files import ignored_by, read_files, replace_copies, stamps, write_files
 from shiproom.testrun.installed import Installation, InstalledPackage

@@ -10,7 +10,7 @@ from shiproom.errors import ShiproomError
 from shiproom.githooks.install import python_of
 from shiproom.signing.folder import Enrolment
 from shiproom.signing.hook_probe import probe_gate
-from shiproom.workflow.cached import Cached, bare_folder, stamp_of
+from shiproom.workflow.repo_cache import Cached, bare_folder, stamp_of
 
 HOOK_FILES = ("config", "hooks/pre-receive", "hooks/pre-receive.d/shiproom", "shiproom-hooks/pre-receive")
 

@@ -15,8 +15,8 @@ from shiproom.state.findings import FINDING_ID
 from shiproom.verify.history import History
 from shiproom.verify.objects import Git
 from shiproom.verify.records import one_line
-from shiproom.workflow.cached import bare_folder
 from shiproom.workflow.gate_state import NO_GATE, GateState, read_gate
+from shiproom.workflow.repo_cache import bare_folder
 
 REFRESH_SECONDS = 60
 Trust = Literal["verified", "failed", "undecided", "unreachable", "ungated", "checking", "removed"]

@@ -33,7 +33,7 @@ def claim(finding: Finding) -> Claim:
 
 
 @dataclass(frozen=True)
-class Books:
+class FindingsSnapshot:
     """What the database says."""
 
     findings: list[Finding]
@@ -43,10 +43,12 @@ class Books:
     notes: dict[str, ScanNotes]
 
     @staticmethod
-    def read(db: Connection) -> "Books":
+    def read(db: Connection) -> "FindingsSnapshot":
         causes = events.last_cause(db, "ship", "reopen")
         reopened = frozenset(finding for finding, cause in causes.items() if cause == "reopen")
-        return Books(findings.ranked(db), reopened, memos.LAST_SCAN.every(db), memos.SCAN_NOTES.every(db))
+        return FindingsSnapshot(
+            findings.ranked(db), reopened, memos.LAST_SCAN.every(db), memos.SCAN_NOTES.every(db)
+        )
 
     def by_repo(self) -> dict[str, list[Finding]]:
         grouped = defaultdict(list)
@@ -145,7 +147,7 @@ class Tally:
 
 
 def rows_of(
-    books: Books, readings: Mapping[str, HistoryStatus], seen: Mapping[str, Claims]
+    snapshot: FindingsSnapshot, readings: Mapping[str, HistoryStatus], seen: Mapping[str, Claims]
 ) -> dict[str, Row]:
     """By key. What is still open comes first, most urgent first, and ordinary changes come last.
 
@@ -153,19 +155,22 @@ def rows_of(
     """
     records = {name: Records(r.history) for name, r in readings.items() if r.trust == "verified"}
     rows: dict[str, Row] = {}
-    for finding in books.findings:
+    for finding in snapshot.findings:
         signed = records.get(finding.repo)
-        row = signed.row(finding, finding.id in books.reopened) if signed else None
+        row = signed.row(finding, finding.id in snapshot.reopened) if signed else None
         # A reading that is older than the claim cannot contradict it.
         if row is None or (row.disagreements and claim(finding) not in seen.get(finding.repo, ())):
             doubt = NO_HISTORY if finding.state == "shipped" or finding.risk else ""
             row = Row(finding, finding.id, doubt=doubt, settled_ms=finding.changed_ms)
         elif row.finding.state == "shipped":
             row = replace(
-                row, doubt=_unscanned(finding, books.scans.get(finding.repo), readings[finding.repo].history)
+                row,
+                doubt=_unscanned(finding, snapshot.scans.get(finding.repo), readings[finding.repo].history),
             )
-        rows[finding.id] = replace(row, notes=books.notes[finding.id]) if finding.id in books.notes else row
-    by_repo = books.by_repo()
+        rows[finding.id] = (
+            replace(row, notes=snapshot.notes[finding.id]) if finding.id in snapshot.notes else row
+        )
+    by_repo = snapshot.by_repo()
     for name, signed in records.items():
         rows |= {row.key: row for row in signed.strays(name, by_repo.get(name, []), rows)}
     return dict(

@@ -15,9 +15,9 @@ from shiproom.state.database import Database
 from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
 from shiproom.workflow.endpoints import endpoints_of
+from shiproom.workflow.history_cache import present_readings
 from shiproom.workflow.job_kinds import WORK
-from shiproom.workflow.outcomes import Books, Row, Tally, rows_of
-from shiproom.workflow.readings import present_readings
+from shiproom.workflow.outcomes import FindingsSnapshot, Row, Tally, rows_of
 
 COVERAGE = {
     "not-assessed": "not assessed",
@@ -70,15 +70,15 @@ def deputy(db: Connection, time_ms: int) -> Person | None:
 def read_status(workspace: Workspace, database: Database) -> dict[str, Any]:
     config = workspace.load()
     with database.reading() as db:
-        claims = Books.read(db).claims()
+        claims = FindingsSnapshot.read(db).claims()
     readings = present_readings(workspace, config, claims, config.repos)
     with database.reading() as db:
-        books, opened, pending = Books.read(db), rooms.every(db), jobs.pending(db)
+        snapshot, opened, pending = FindingsSnapshot.read(db), rooms.every(db), jobs.pending(db)
         problems, paused_by = memos.REPO_PROBLEM.every(db), memos.PAUSED_BY.get(db)
         posts_waiting, spent = outbox.count_waiting(db), spending.by_agent(db)
         endpoints = endpoints_of(config, memos.ENDPOINT.every(db))
         standing_in = deputy(db, int(time.time() * 1000))
-    rows, stored = rows_of(books, readings, claims), {finding.id: finding for finding in books.findings}
+    rows, stored = rows_of(snapshot, readings, claims), {finding.id: finding for finding in snapshot.findings}
     tally = Tally.of(rows.values())
     # Programs rely on the database's order, which is by urgency alone.
     ordered = [rows[key] for key in (*stored, *(key for key in rows if key not in stored))]
@@ -99,7 +99,7 @@ def read_status(workspace: Workspace, database: Database) -> dict[str, Any]:
                 "history": readings[name].trust,
                 "caveat": readings[name].caveat or None,
                 "engineer": repo.engineer or None,
-                "scan": coverage(books.scans.get(name)),
+                "scan": coverage(snapshot.scans.get(name)),
                 "problem": problems.get(name),
                 "endpoints": [each.to_json() for each in endpoints if each.repo == name],
             }

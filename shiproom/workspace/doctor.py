@@ -24,7 +24,7 @@ from shiproom.templates.template import Template
 from shiproom.verify.records import UPGRADE_HOOK
 from shiproom.workflow import gate_state
 from shiproom.workflow.gate_state import GateState
-from shiproom.workflow.readings import read_afresh
+from shiproom.workflow.history_cache import read_afresh
 from shiproom.workspace.forge_setup import check_forge
 from shiproom.workspace.open import template_of
 from shiproom.workspace.signer import open_signing

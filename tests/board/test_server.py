@@ -12,7 +12,7 @@ from sqlalchemy.exc import DBAPIError
 from shiproom.board.pages import overview_page
 from shiproom.board.programme import Programme
 from shiproom.board.server import listen
-from shiproom.board.snapshot import read_books
+from shiproom.board.snapshot import read_snapshot
 from shiproom.errors import ShiproomError, Unavailable
 from shiproom.state import events, memos
 from shiproom.state.database import Database
@@ -98,9 +98,9 @@ def test_either_database_is_read_and_refuses_writes(tmp_path, either_database):
         ):
             events.add(db, events.Event(0, "finding.moved", "", finding, {"cause": cause}))
     with closing(Database.open_read_only(workspace)) as database:
-        assert read_books(workspace, database).reopened == {"F1"}
+        assert read_snapshot(workspace, database).reopened == {"F1"}
         assert "No repositories yet" in overview_page(
-            Programme(read_books(workspace, database), {}, {}), live=True
+            Programme(read_snapshot(workspace, database), {}, {}), live=True
         )
         with pytest.raises((Unavailable, DBAPIError), match=r"read-?only"), database.writing() as db:
             memos.PAUSED_BY.put(db, "board")

@@ -8,7 +8,7 @@ import pytest
 
 from shiproom.board.burndown import Burndown
 from shiproom.board.programme import Programme
-from shiproom.board.snapshot import read_books
+from shiproom.board.snapshot import read_snapshot
 from shiproom.board.watcher import OVERDUE_SECONDS, Watcher
 from shiproom.state import events
 from shiproom.state.database import Database
@@ -23,9 +23,9 @@ def outcomes(programme):
     return {key: row.outcome for key, row in programme.rows.items()}
 
 
-def books_of(copy):
+def snapshot_of(copy):
     with closing(Database.open_read_only(copy.workspace)) as database:
-        return read_books(copy.workspace, database)
+        return read_snapshot(copy.workspace, database)
 
 
 def test_the_board_counts_as_status_does(copy):
@@ -121,7 +121,7 @@ def test_without_a_verified_history_nothing_is_fixed_or_accepted(copy, spoil, tr
 
 def test_a_reverted_or_kept_ship_is_not_a_fix(copy):
     history = read_history(copy.workspace, copy.workspace.load(), "pay").history
-    shipped = next(finding for finding in books_of(copy).findings if finding.id == "F1")
+    shipped = next(finding for finding in snapshot_of(copy).findings if finding.id == "F1")
     assert Records(history).row(replace(shipped, kept_until="2030-01-01"), False).outcome == "kept on purpose"
     undone = Records(replace(history, ships=(replace(history.ships[0], reverted_by="f" * 40),)))
     assert not undone.row(replace(shipped, state="open", ship=""), False).disagreements
@@ -139,10 +139,10 @@ def test_a_ship_that_the_scout_reopened_is_no_disagreement(copy):
 
 
 def test_a_reading_older_than_a_claim_does_not_contradict_it(copy):
-    before = books_of(copy)
+    before = snapshot_of(copy)
     readings = {"pay": read_history(copy.workspace, before.config, "pay")}
     copy.sql("UPDATE findings SET state = 'shipped' WHERE number = 5")
-    programme = Programme(books_of(copy), readings, before.claims())
+    programme = Programme(snapshot_of(copy), readings, before.claims())
     assert (outcomes(programme)["F5"], programme.disputed) == ("unconfirmed", [])
 
 
@@ -166,18 +166,18 @@ def test_any_other_repository_is_fetched_first(copy):
 
 
 def test_a_reading_that_is_long_overdue_no_longer_counts(copy, monkeypatch):
-    books = books_of(copy)
+    snapshot = snapshot_of(copy)
     with closing(Watcher(copy.workspace)) as watcher:
-        look = watcher.looks(books.config, books.claims(), patience=60)["pay"]
+        look = watcher.looks(snapshot.config, snapshot.claims(), patience=60)["pay"]
     assert look.reading.trust == "verified"
     monkeypatch.setattr("shiproom.board.watcher.time.monotonic", lambda: look.due + OVERDUE_SECONDS + 60)
-    assert watcher.looks(books.config, books.claims())["pay"].reading.trust == "unreachable"
+    assert watcher.looks(snapshot.config, snapshot.claims())["pay"].reading.trust == "unreachable"
 
 
 def test_a_risk_that_is_due_waits_on_the_lead(copy):
     programme = copy.export()
     later = replace(
-        programme, books=replace(programme.books, now_ms=programme.books.now_ms + 91 * 86_400_000)
+        programme, snapshot=replace(programme.snapshot, now_ms=programme.snapshot.now_ms + 91 * 86_400_000)
     )
     assert list(later.waiting) == ["lead", "engineer"]
     assert [ask.row.key for ask in later.waiting["lead"]] == ["F2"]

@@ -13,7 +13,7 @@ from sqlalchemy import func, select
 
 from shiproom.board import pages
 from shiproom.board.programme import Programme
-from shiproom.board.snapshot import read_books
+from shiproom.board.snapshot import read_snapshot
 from shiproom.board.timeline import read_timeline
 from shiproom.chat.phrases import PHRASES
 from shiproom.signing.admin.gate import GateOptions
@@ -278,6 +278,8 @@ class RandomWalk:
                 assert row.finding.id in pages.finding_page(programme, row, timeline, live=False)
 
     def programme(self):
-        books = read_books(self.rig.workspace, self.rig.database)
-        readings = {name: read_history(self.rig.workspace, books.config, name) for name in books.config.repos}
-        return Programme(books, readings, books.claims())
+        snapshot = read_snapshot(self.rig.workspace, self.rig.database)
+        readings = {
+            name: read_history(self.rig.workspace, snapshot.config, name) for name in snapshot.config.repos
+        }
+        return Programme(snapshot, readings, snapshot.claims())

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from shiproom.testrun.adding import plan_addition
 from shiproom.testrun.declarations import declared_in
+from shiproom.testrun.dependency_edits import plan_addition
 from shiproom.testrun.manifests import dependency_changes, dependency_lines
 from shiproom.testrun.proposal import propose
 from tests.support.repos import make_mirror

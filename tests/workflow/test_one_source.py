@@ -16,7 +16,7 @@ from shiproom.signing.folder import SignerFolder
 from shiproom.state import memos
 from shiproom.state.database import Database
 from shiproom.verify.records import UPGRADE_HOOK, probe_answer
-from shiproom.workflow import cached, gate_state, history_status, readings
+from shiproom.workflow import gate_state, history_cache, history_status, repo_cache
 from shiproom.workspace.doctor import examine
 from shiproom.workspace.signer import root_keys
 from tests.support.postgres import either_database, postgres
@@ -142,9 +142,9 @@ def test_a_tag_that_poses_as_the_branch_fails_the_history_everywhere(local, monk
     rig = local()
     bare = rig.add_repo("shop", hashing_service("tag"))
     if elsewhere:
-        for module in (cached, gate_state, history_status, readings):
+        for module in (gate_state, history_cache, history_status, repo_cache):
             monkeypatch.setattr(module, "bare_folder", lambda url: None)
-        monkeypatch.setattr(cached, "time", SimpleNamespace(time=lambda: minute * 60))
+        monkeypatch.setattr(repo_cache, "time", SimpleNamespace(time=lambda: minute * 60))
     minute = 0
     assert rig.status()["repos"][0]["history"] == "verified"
     git(bare, "tag", "origin/main", "main^")
@@ -181,8 +181,8 @@ def test_a_repository_elsewhere_is_asked_again_after_a_minute_or_by_doctor(local
     rig = local()
     hook = rig.add_repo("shop", hashing_service("tag")) / "hooks/pre-receive"
     now = [0]
-    monkeypatch.setattr(cached, "local_path", lambda url: None)
-    monkeypatch.setattr(cached, "time", SimpleNamespace(time=lambda: now[0]))
+    monkeypatch.setattr(repo_cache, "local_path", lambda url: None)
+    monkeypatch.setattr(repo_cache, "time", SimpleNamespace(time=lambda: now[0]))
 
     def state():
         return tuple(rig.status()["repos"][0][name] for name in ("gate", "history"))

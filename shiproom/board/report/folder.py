@@ -13,7 +13,7 @@ from shiproom.board.programme import Programme
 from shiproom.board.report.csv import write_sheet
 from shiproom.board.report.figures import Figures, measure
 from shiproom.board.report.repository import Exhibit, collect
-from shiproom.board.snapshot import read_books
+from shiproom.board.snapshot import read_snapshot
 from shiproom.config import Config, Workspace
 from shiproom.state import artifacts, events
 from shiproom.state.database import Database
@@ -68,12 +68,12 @@ class AuditorReport:
         return {
             "format": 1,
             "status": self.status,
-            "created": pages.moment(self.programme.books.now_ms, "%Y-%m-%dT%H:%M:%SZ"),
+            "created": pages.moment(self.programme.snapshot.now_ms, "%Y-%m-%dT%H:%M:%SZ"),
             "counts": self.programme.counts,
             "changes": self.programme.tally.changes,
             "contracts": contracts,
             "disagreements": {row.key: row.disagreements for row in self.programme.disputed},
-            "repos": [_exhibit_json(exhibit, self.programme.books.endpoints) for exhibit in self.exhibits],
+            "repos": [_exhibit_json(exhibit, self.programme.snapshot.endpoints) for exhibit in self.exhibits],
         }
 
 
@@ -99,8 +99,8 @@ def write_report(workspace: Workspace, database: Database, folder: Path, progres
 
 
 def _gather(workspace: Workspace, database: Database, folder: Path, progress: Progress) -> AuditorReport:
-    books, exhibits = read_books(workspace, database), list[Exhibit]()
-    config = books.config
+    snapshot, exhibits = read_snapshot(workspace, database), list[Exhibit]()
+    config = snapshot.config
     for name in ("bundles", "cbom"):
         (folder / name).mkdir()
     for name, repo in config.repos.items():
@@ -110,7 +110,9 @@ def _gather(workspace: Workspace, database: Database, folder: Path, progress: Pr
         exhibits.append(replace(exhibit, reading=reading))
     readings = {exhibit.name: exhibit.reading for exhibit in exhibits}
     # Work may have gone on meanwhile, and a ship that Git already holds is no disagreement.
-    programme = Programme(replace(read_books(workspace, database), config=config), readings, books.claims())
+    programme = Programme(
+        replace(read_snapshot(workspace, database), config=config), readings, snapshot.claims()
+    )
     return AuditorReport(programme, exhibits, _figures(workspace, config, database, exhibits))
 
 

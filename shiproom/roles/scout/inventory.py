@@ -10,9 +10,9 @@ from shiproom.state.findings import Finding
 from shiproom.templates.template import INTAKE
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.context import Context
-from shiproom.workflow.outcomes import CHANGE, Books, Row, Tally, rows_of
+from shiproom.workflow.history_cache import last_reading
+from shiproom.workflow.outcomes import CHANGE, FindingsSnapshot, Row, Tally, rows_of
 from shiproom.workflow.places import start_queued
-from shiproom.workflow.readings import last_reading
 
 ROWS_IN_A_POST = 20
 
@@ -49,7 +49,7 @@ def last_known_rows(context: Context, db: Connection, *repos: str) -> list[Row]:
     """By what the repositories last answered, which every scan brings up to date. None named means all."""
     config = context.config
     readings = {name: last_reading(context.workspace, config, name) for name in repos or config.repos}
-    rows = rows_of(Books.read(db), readings, {}).values()
+    rows = rows_of(FindingsSnapshot.read(db), readings, {}).values()
     return [row for row in rows if not repos or row.finding.repo in repos]
 
 

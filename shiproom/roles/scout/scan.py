@@ -15,9 +15,9 @@ from shiproom.verify.history import History
 from shiproom.workflow import work_branch
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.context import Context
+from shiproom.workflow.history_cache import read_afresh
 from shiproom.workflow.history_status import HistoryStatus
 from shiproom.workflow.outcomes import claim
-from shiproom.workflow.readings import read_afresh
 from shiproom.workflow.transaction import Transaction
 
 RACES = 5

@@ -8,10 +8,10 @@ from shiproom.templates.messages import Markdown
 from shiproom.workflow import places
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.endpoints import endpoints_of
+from shiproom.workflow.history_cache import known_readings, present_readings
 from shiproom.workflow.history_status import HistoryStatus
-from shiproom.workflow.outcomes import Books, Row, rows_of
+from shiproom.workflow.outcomes import FindingsSnapshot, Row, rows_of
 from shiproom.workflow.progress import waits
-from shiproom.workflow.readings import known_readings, present_readings
 from shiproom.workflow.request import Request
 from shiproom.workflow.transaction import Place, Transaction
 
@@ -25,21 +25,23 @@ def status(request: Request) -> None:
         finding = tx.finding(about)
         # Only a ship or a risk rests on Git.
         repos = [finding.repo] if finding.repo in repos and (finding.ship or finding.risk) else []
-    books = Books.read(tx.db)
-    readings = known_readings(context.workspace, context.config, books.claims(), repos)
+    snapshot = FindingsSnapshot.read(tx.db)
+    readings = known_readings(context.workspace, context.config, snapshot.claims(), repos)
     if len(readings) < len(repos):
         tx.enqueue("status", "status", request.origin, agent=request.agent, about=about, repos=repos)
     else:
-        _answer(tx, request.agent, request.place, about, rows_of(books, readings, books.claims()), readings)
+        _answer(
+            tx, request.agent, request.place, about, rows_of(snapshot, readings, snapshot.claims()), readings
+        )
 
 
 def status_after_asking(attempt: JobAttempt) -> None:
     workspace, config = attempt.context.workspace, attempt.context.config
     with attempt.context.database.reading() as db:
-        claims = Books.read(db).claims()
+        claims = FindingsSnapshot.read(db).claims()
     readings = present_readings(workspace, config, claims, [r for r in attempt["repos"] if r in config.repos])
     with attempt.final_transaction() as tx:
-        rows = rows_of(Books.read(tx.db), readings, claims)
+        rows = rows_of(FindingsSnapshot.read(tx.db), readings, claims)
         _answer(tx, attempt.agent, attempt.origin.place, attempt["about"], rows, readings)
 
 

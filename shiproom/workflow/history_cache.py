@@ -7,10 +7,10 @@ from dataclasses import replace
 from hashlib import sha256
 
 from shiproom.config import Config, Workspace
-from shiproom.workflow.cached import Cached, bare_folder, stamp_of
 from shiproom.workflow.gate_state import known_gate
 from shiproom.workflow.history_status import CHECKING, UNGATED, HistoryStatus, read_history
 from shiproom.workflow.outcomes import Claims
+from shiproom.workflow.repo_cache import Cached, bare_folder, stamp_of
 
 THREADS = 8
 _LAST = Cached("histories", HistoryStatus)
