@@ -1,4 +1,4 @@
-"""Secrets that only a space parts from their name: a command's options and a server's directives."""
+"""Secrets in a command's options and a server's directives, where a value needs no quotes."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from shiproom.guard.values import Span, is_label, is_random, looks_made_up
 
 # The names are searched for in lower case.
 LAST_WORD = re.compile(
-    r"(?:pass(?:word|wd|phrase|in|out)?|secret|token|key|auth|pw|identified by)(?=[\s\"'])", re.ASCII
+    r"(?:pass(?:word|wd|phrase|in|out)?|secret|token|key|auth|pw|psk|identified by)(?=[\s\"'])", re.ASCII
 )
 NAME_START = re.compile(r"(?:stats )?[\w$.-]*\Z", re.ASCII)
 # What follows one of these is a secret, however plain a word it is.
@@ -17,7 +17,8 @@ CERTAIN = re.compile(
 )
 # `proxy_pass` names a server, and most keys that a directive names are files.
 TELLING = re.compile(
-    r".*(?:password|passwd|passphrase|secret|token|(?:api|access|secret|hmac|signing)[_-]?key)|identified by"
+    r".*(?:password|passwd|passphrase|secret|token|(?:api|access|secret|hmac|signing)[_-]?key)"
+    r"|identified by|psk"
 )
 # Short options mean something else to each program.
 OPTIONS = {
@@ -33,6 +34,12 @@ OPTIONS = {
 OPTION = {program: re.compile(rf"(?<=\s)(?:{options})") for program, options in OPTIONS.items()}
 COMMAND = re.compile(
     rf"(?<![\w-])({'|'.join(OPTIONS)})(?:dump|admin|search|add|modify)?(?= )(?:\\\r?\n|[^\n|;&]){{1,2000}}+"
+)
+# An option, or a variable that is set for one command. In code, a comma or a bracket would follow.
+ASSIGNED = re.compile(
+    r"""(?<![\w.-])(?:-[\w.=-]{0,80}?(?i:password|passphrase)|[A-Z_\d]{0,80}?(?:PASSWORD|PASSPHRASE|_PASS|SECRET))
+    =(?![$=*@%-])([^\s"'`,;&|()\[\]{}<>\\]{4,200}+)(?![,()\[{<])""",
+    re.VERBOSE | re.ASCII,
 )
 SPACE = re.compile(r"[ \t]{1,40}+(?:\\\r?\n[ \t]*+)?")
 # A command can also be a list, in JSON, YAML or code.
@@ -51,6 +58,9 @@ IDENTIFIER = re.compile(r"[A-Za-z_]\w*(?:\.\w+)+\W?|[A-Za-z_]+\d?\W?|[\W\d]+|[a-
 def argument_spans(text: str, lower: str) -> Iterator[Span]:
     for word in LAST_WORD.finditer(lower):
         yield from _after_name(text, lower, word)
+    for assigned in ASSIGNED.finditer(text) if "pass" in lower or "SECRET=" in text else ():
+        if not (is_label(assigned[1]) or NO_VALUE.fullmatch(assigned[1])):
+            yield assigned.span(1)
     for command in COMMAND.finditer(text):
         for option in OPTION[command[1]].finditer(text, *command.span()):
             if value := _value_at(text, option.end()):
@@ -77,7 +87,7 @@ def _after_name(text: str, lower: str, word: re.Match[str]) -> Iterator[Span]:
     if CERTAIN.fullmatch(name) or (
         TELLING.fullmatch(name)
         and (
-            (is_whole_setting and (name.endswith(("password", "by")) or re.search(r"\w_", name)))
+            (is_whole_setting and (name.endswith(("password", "by", "psk")) or re.search(r"\w_", name)))
             or (is_made_up and (is_random(secret) or not IDENTIFIER.fullmatch(secret)))
         )
     ):

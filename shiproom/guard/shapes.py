@@ -25,7 +25,7 @@ WEBHOOK = re.compile(r"/(?:hooks|services/T\w{6,12}/B\w{6,12})/([A-Za-z\d]{24,26
 URL_USER = re.compile(r"""://(?P<user>[^\s:/@"'`]{0,200}+)(?::(?!\d+[?#,])(?P<password>[^\s/"`]{3,200}))?@""")
 GO_DSN = re.compile(r""":(?![$<{%\[])([^\s:/"'`]{3,200})@(?:tcp|unix)\(""")
 
-KEY_HEADER = re.compile(r"-----BEGIN [A-Z\d ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
+KEY_HEADER = re.compile(r"-----BEGIN (?:[A-Z\d ]{0,30}PRIVATE KEY(?: BLOCK)?|OpenVPN Static key V1)-----")
 KEY_FOOTER = re.compile(r"-----END [A-Z\d ]{0,30}PRIVATE KEY")
 # Between two lines of a key stand line ends, and in source code also quotes, escapes and operators.
 KEY_LINE = re.compile(
@@ -37,14 +37,20 @@ KEY_LINE = re.compile(
 BASE64_RUN = re.compile(r"(?:\\[rn])*+([A-Za-z\d+/=]{4,})")
 LONGEST_KEY = 16_000
 JWK_PART = re.compile(r"""["']?\b(?:d|p|q|dp|dq|qi|k|priv)["']?\s?:\s?["']([\w-]{16,})["']""", re.ASCII)
+SECRET_KIND = re.compile(r"(?m)^kind: [\"']?Secret\b")
+YAML_DOCUMENT = re.compile(r"(?m)^.*+(?:\n(?!---).*+)*+")
+SECRET_DATA = re.compile(r"(?m)^(?:data|stringData):.*+(?:\n(?:[ #{].*+|\r)?)*+")
+SECRET_ENTRY = re.compile(r"""(?m)^ ++["']?([\w.-]++)["']?: ++["']?([^\s"'|>{#](?:[^\s"']| (?![ #])){3,}+)""")
 
 # NAMED, KEYED_CALL and the two after them are searched for in lower case.
 NAMED = re.compile(
     r"""(?P<word>pass(?:word|wd|phrase)?|pwd|secret|pepper|token|credential|key|seed|psk|auth)
     (?P<suffix>[\w-]{0,30}+)["'`]?\]?
     (?:\ ?:\ ?(?:str|bytes|string|final(?:\[\w+\])?)(?=\ ?=)|\ (?:string|\[\]byte)(?=\ =)|\[\d*\])?
-    (?P<sign>[ \t]{0,40}(?::=|=>|[=!]==?|\|\||\?\?|=|:(?!:))|\ is\ |\)\ or\ |[(,>]
-      |\s{1,40}value\ ?[=:])""",
+    (?P<sign>(?P<entry>[\s,]{1,40}+"?value"?\ ?[=:]
+        |\ ?[{:]\s{1,40}+(?:(?:type|description|sensitive|noecho)\b[^\n]{0,200}+\s{1,40}+){0,4}
+          default\ *+[=:])
+      |:-|[ \t]{0,40}(?::=|=>|[=!]==?|\|\||\?\?|=|:(?!:))|\ is\ |\)\ or\ |[(,>])""",
     re.VERBOSE | re.ASCII,
 )
 # The calls that take a key or a password, by the place of that argument.
@@ -96,6 +102,7 @@ def secret_spans(text: str) -> Iterator[Span]:
     for match in NAMED.finditer(lower):
         yield from _named(text, lower, match)
     yield from argument_spans(text, lower)
+    yield from _in_kubernetes_secrets(text)
     yield from _given_as_keys(text, lower)
     yield from _unnamed(text)
 
@@ -146,11 +153,23 @@ def _private_keys(text: str) -> Iterator[Span]:
             end = run.start()
 
 
+def _in_kubernetes_secrets(text: str) -> Iterator[Span]:
+    """Whatever their names. A certificate and a template's slot stay readable."""
+    for document in YAML_DOCUMENT.finditer(text) if SECRET_KIND.search(text) else ():
+        if not SECRET_KIND.search(text, *document.span()):
+            continue
+        for data in SECRET_DATA.finditer(text, *document.span()):
+            for entry in SECRET_ENTRY.finditer(text, *data.span()):
+                if not entry[1].endswith(".crt") and not is_label(entry[2]):
+                    yield entry.span(2)
+
+
 def _named(text: str, lower: str, match: re.Match[str]) -> Iterator[Span]:
     """The value that is given to a name such as `db_password` or `signingKey`."""
-    word, suffix, sign = match["word"], match["suffix"], match["sign"].strip()
+    # In an entry, the value stands under a key of its own: a container's `value`, a variable's `default`.
+    word, suffix, sign = match["word"], match["suffix"], ":" if match["entry"] else match["sign"].strip()
     literals = literal_spans(text, match.end())
-    bare = None if literals or sign not in ("=", ":", "is", ">", "value:") else BARE.match(text, match.end())
+    bare = None if literals or sign not in ("=", ":", "is", ">", ":-") else BARE.match(text, match.end())
     if not (literals or bare):
         return
     before = lower[max(0, match.start() - 80) : match.start()]
@@ -165,7 +184,7 @@ def _named(text: str, lower: str, match: re.Match[str]) -> Iterator[Span]:
         return
     # In `secret_key` the last word counts, and the first says what it is for.
     if last := re.fullmatch(
-        r"(.*?)(key|token|secret|password)(s|_?v?\d|_?(?:hex|b64|bytes|base))?", word + suffix
+        r"(.*?)(key|token|secret|password|(?<=store)pass)(s|_?v?\d|_?(?:hex|b64|bytes|base))?", word + suffix
     ):
         prefix, word, suffix = prefix + last[1], last[2], ""
     prefix = prefix.rpartition(".")[2] if word != "key" or not KEY_PURPOSE.search(prefix) else prefix
@@ -179,7 +198,9 @@ def _named(text: str, lower: str, match: re.Match[str]) -> Iterator[Span]:
     shortest = 20 if suffix or word in ("seed", "auth") else 16 if word == "key" else 8
     if bare:
         value = bare[1].partition("&")[0] if before.endswith(("?", "&")) else bare[1]
-        is_setting = sign == ">" or (SETTING_END.match(text, bare.end()) and _is_setting(text, match, before))
+        is_setting = sign in (">", ":-") or (
+            SETTING_END.match(text, bare.end()) and _is_setting(text, match, before)
+        )
         if is_label(value) or (CODE.match(value) and not (certain and is_setting) and not is_random(value)):
             return
         # Without a space after it, a colon joins the parts of a name, as in Maven's coordinates.
