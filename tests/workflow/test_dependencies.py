@@ -36,6 +36,9 @@ def test_a_fix_and_its_new_library_are_one_ship(local, registry, tmp_path):
     rig.say("lead", "@scout scan")
     rig.say("lead", "@scout start F1")
     fix = {"package.json": manifest(digests="1.0.0"), "tag.js": "exports.tag = require('digests').hex;\n"}
+    push(bare, fix | {"package.json": manifest(digests="9.0.0")}, "mistyped")
+    stuck = rig.say("engineer", "@migrator submit mistyped", "F1")
+    assert "could not finish" in stuck and "`@migrator submit BRANCH`" in stuck, stuck
     push(bare, fix, "mine")
     card = rig.say("engineer", "@migrator submit mine", "F1")
     assert "**Dependency:** `digests 1.0.0, new, from npm (package.json)`" in card, card
@@ -45,6 +48,7 @@ def test_a_fix_and_its_new_library_are_one_ship(local, registry, tmp_path):
     pin = rig.workspace.load().repos["shop"].pin
     judged = shiproom("judge", bare, "--trust", pin, "--rerun-tests", cwd=tmp_path.parent)
     assert "1 of 1 trees passed" in judged.stdout, judged.stdout + judged.stderr
+    assert "Reverted F1" in rig.say("lead", "@shipper revert F1")
 
 
 def test_chosen_commands_are_tried_for_a_list_only_when_asked(local, tmp_path):
