@@ -34,6 +34,12 @@ def withheld_ref(finding: Finding) -> str:
     return f"refs/shiproom/unreviewed/{finding.id}"
 
 
+def fetch_withheld(mirror: Mirror, finding: Finding, proposal: Candidate) -> None:
+    """Another worker may have written it."""
+    if proposal.is_withheld and not mirror.has(proposal.commit):
+        mirror.fetch_ref(withheld_ref(finding))
+
+
 def publish(mirror: Mirror, finding: Finding, proposal: Candidate, earlier: Sequence[Candidate]) -> str:
     """Make the candidate the branch's tip. Returns the branch that keeps what a person had there, if any."""
     for _ in range(RACES):

@@ -194,9 +194,12 @@ def test_a_denial_stays_on_the_card_which_names_the_shared_model(started, model)
 def test_what_a_model_wrote_is_not_approved_by_rules_alone(started, model):
     model(team_script(lambda request: writing(FIX, request)))
     rig = started(provider="gemini", review_provider="rules")
-    assert "a model must review it" in rig.say("engineer", "@migrator go", "F1")
+    said, bare = rig.say("engineer", "@migrator go", "F1"), rig.remotes["shop"]
+    assert "a model must review it" in said and "`git fetch origin refs/shiproom/unreviewed/F1`" in said
+    assert git(bare, "branch", "--format=%(refname:short)") == "main", "a CI would run any other branch"
+    git(bare, "branch", "mine", "refs/shiproom/unreviewed/F1")
     assert "needs a reviewer with a model" in rig.say("lead", "@reviewer review F1")
-    assert "a model must review it" in rig.say("engineer", "@migrator submit shiproom/F1", "F1")
+    assert "a model must review it" in rig.say("engineer", "@migrator submit mine", "F1")
     assert rig.state("F1") == "stuck"
 
 

@@ -2,15 +2,17 @@
 
 import hashlib
 from base64 import b64decode, b64encode
+from contextlib import suppress
 from dataclasses import dataclass
 
-from shiproom.errors import Refused
+from shiproom.errors import Refused, ShiproomError
 from shiproom.guard.repository import by_reference, masked_diff, resolve_references
 from shiproom.llm.brief import render
 from shiproom.repo import Edits, Mirror
 from shiproom.roles.migrator.rehearsal import AUTHOR, LONG_AGO
 from shiproom.state.findings import Finding
 from shiproom.state.memos import EDITS_IN_PROGRESS, KEPT_EDITS, StoredEdits
+from shiproom.workflow import work_branch
 from shiproom.workflow.artifacts import Candidate
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.transaction import Transaction
@@ -41,8 +43,12 @@ class Drafts:
                 for path, text in kept.files.items()
             }
             return self._on_base(kept.base, files, gave_up=kept.gave_up)
-        if earlier and earlier.written_by != "person" and mirror.has(earlier.commit):
-            return self._on_base(earlier.base, mirror.edits(earlier.commit), summary=earlier.summary)
+        if earlier and earlier.written_by != "person":
+            # If someone has deleted it, the model starts afresh.
+            with suppress(ShiproomError):
+                work_branch.fetch_withheld(mirror, finding, earlier)
+            if mirror.has(earlier.commit):
+                return self._on_base(earlier.base, mirror.edits(earlier.commit), summary=earlier.summary)
         return {}, ""
 
     def checkpoint(self, edits: Edits) -> None:

@@ -89,7 +89,7 @@ def fix(attempt: JobAttempt) -> None:
         model=draft.model,
         coverage=dict(draft.coverage),
         denials=draft.denials,
-        is_withheld=by_model and attempt.context.repository(finding.repo).ci,
+        is_withheld=by_model,
     )
     offer(attempt, finding, proposal, told if by_model else None)
     drafts.discard(attempt, finding)

@@ -78,6 +78,7 @@ def offer(
             finding=finding,
             proposal=proposal,
             unread=unread,
+            withheld_ref=work_branch.withheld_ref(finding),
         )
         assign.hand_off(tx, finding, "review", attempt.origin, agent=reviewer)
 

@@ -63,8 +63,7 @@ def _begin(attempt: JobAttempt, finding: Finding, proposal: Candidate) -> None:
     _take_role(attempt, finding)
     main_head(attempt, finding.repo)
     mirror = attempt.context.mirror(finding.repo)
-    if proposal.is_withheld and not mirror.has(proposal.commit):
-        mirror.fetch_ref(work_branch.withheld_ref(finding))
+    work_branch.fetch_withheld(mirror, finding, proposal)
     if not mirror.has(proposal.commit):
         raise Refused("no-candidate", f"The branch {finding.branch} no longer holds the candidate.")
 

@@ -57,7 +57,7 @@ proposed: |
   {% if proposal.written_by == "person" %}
   I passed {{ (proposal.branch or finding.branch) | code }} to review as {{ proposal.commit | short }}{{ ', a trial merge with main' if proposal.commit != proposal.tip else '' }}. Its commits stay as they are, credited to {{ proposal.commits | map(attribute="author") | unique | join(", ") | truncate(300) }}.
   {% elif proposal.is_withheld %}
-  {{ proposal.commit | short }} is with the reviewer. It goes to {{ finding.branch | code }}, and so to your CI, only if that review passes it.
+  {{ proposal.commit | short }} is with the reviewer. It goes to {{ finding.branch | code }}, and so to your CI, only if that review passes it. Until then, {{ ("git fetch origin " ~ withheld_ref) | code }} brings it.
   {% else %}
   {{ proposal.commit | short }} is on {{ finding.branch | code }} and with the reviewer.
   {% endif %}
