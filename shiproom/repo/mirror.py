@@ -149,7 +149,7 @@ class Mirror(Writer):
             raise unreachable(self.url, reply)
         said = [line[7:].strip() for line in reply.stderr.splitlines() if line.startswith("remote:")]
         raise Refused(
-            "PUSH_REJECTED", " ".join([f"The remote refused the push to {branch}: {verdict}", *said])
+            "push-rejected", " ".join([f"The remote refused the push to {branch}: {verdict}", *said])
         )
 
     def _contact(self, *words: str) -> GitResult:

@@ -141,7 +141,7 @@ def test_branches_are_pushed_and_deleted_twice_over(mirror):
     first, second = commit(mirror, {"x": b"1"}), commit(mirror, {"x": b"2"})
     for _ in range(2):
         mirror.push_branch(first, "work/F1")
-    assert refusal(mirror.push_branch, second, "work/F1") == "PUSH_REJECTED"
+    assert refusal(mirror.push_branch, second, "work/F1") == "push-rejected"
     for stale in ("", mirror.head("main")):
         assert refusal(mirror.push_branch, second, "work/F1", stale) == "lease-broken"
     for _ in range(2):
