@@ -131,7 +131,7 @@ class EndpointRecord:
 
 @dataclass(frozen=True)
 class Examined:
-    """What the gate would say of a pull request's `head`, under the policy with the digest `rules`."""
+    """What the gate would say of a pull request's `head`, where `rules` digests its base and the policy."""
 
     head: str = ""
     rules: str = ""

@@ -69,8 +69,13 @@ def test_items_follow_their_pull_requests_and_a_bypass_is_told(team_on):
 
     assert "F1 is pull request 4" in rig.approve("F1")
     assert "is approved" in project.pull(4).body and "~f1-pay-md5" in project.pull(4).body
-    assert "Shipped F1" in rig.say("lead", "@shipper ship F1")
+    stacked = site.push("stacked", {"more.txt": "x"}, start="shiproom/F1")
+    project.open_pull("stacked", "main")
+    assert "changes the cryptography" in team.poll() and site.check(stacked)[0] == "failure"
+    said = rig.say("lead", "@shipper ship F1")
+    assert "Shipped F1" in said and "no longer changes the cryptography" in said
     assert project.pull(4).state == "merged" and "shiproom/F1" not in site.branches()
+    assert site.check(stacked)[0] == "success"
 
     # A change of mode has the open pull requests checked again.
     edit = site.push(

@@ -20,13 +20,14 @@ MOST_LISTED = 10
 def examine(view: View, pull: PullRequest, known: memos.Examined) -> memos.Examined:
     """Its head is compared with where it left main, as the forge's diff is. No code of it runs."""
     policy = view.policy
-    ships = len(view.history.ships) if policy.mode == "scoped" else 0
-    rules = sha256(ascii((policy.mode, policy.protected, policy.scan, ships)).encode()).hexdigest()
-    if (known.head, known.rules) == (pull.head, rules):
-        return known
     if not view.mirror.has(pull.head) and view.mirror.fetch_ref(pull.ref) != pull.head:
         raise Unavailable("It moved while it was being fetched.")
+    # This moves when the pull request that it builds on lands.
     base = view.mirror.merge_base(view.tip, pull.head) or view.tip
+    ships = len(view.history.ships) if policy.mode == "scoped" else 0
+    rules = sha256(ascii((base, policy.mode, policy.protected, policy.scan, ships)).encode()).hexdigest()
+    if (known.head, known.rules) == (pull.head, rules):
+        return known
     profile = policy.scan or view.attempt.context.config.scanning.profile
     changes = view.crypto.changes(base, pull.head, profile)
     paths = [change.path.encode(errors="surrogateescape") for change in view.mirror.changed(base, pull.head)]

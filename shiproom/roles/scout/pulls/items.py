@@ -23,7 +23,7 @@ def follow(tx: Transaction, view: View, pull: PullRequest, record: PullRecord) -
         if is_raised:
             withdraw(tx, record, f"its pull request is now part of {other.id}")
         return replace(record, finding=other.id, is_raised=False, handled=pull.head)
-    if record.handled == pull.head:
+    if record.handled == pull.head and (record.examined.total or not is_raised):
         return record
     if not record.examined.total:
         withdraw(tx, record, "its pull request no longer changes the cryptography")
