@@ -7,7 +7,7 @@ from urllib.parse import quote, urlsplit
 
 import requests
 
-from tests.support.forges.description import github_description
+from tests.support.forges.description import github_description, gitlab_description
 from tests.support.forges.github import GitHubStandIn
 from tests.support.forges.gitlab import GitLabStandIn
 from tests.support.forges.server import TOKEN
@@ -16,7 +16,9 @@ from tests.support.repos import git, write_files
 
 
 def stand_in(kind, folder):
-    return GitHubStandIn(folder, github_description()) if kind == "github" else GitLabStandIn(folder)
+    if kind == "github":
+        return GitHubStandIn(folder, github_description())
+    return GitLabStandIn(folder, gitlab_description())
 
 
 class Site:
