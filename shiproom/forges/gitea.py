@@ -17,8 +17,8 @@ RULE_WORDS: dict[Rule, str] = {
     "history": "Protect the branch, and disable force pushes.",
     "pushes": "Restrict pushes to an allowlist that has the account which pushes the ships.",
     "check": f"Enable the status check, with the pattern {CHECK}.",
-    "merges": "Enable the merge allowlist, with nobody on it but shiproom's own account.",
-    "shows-merged": "In the settings of pull requests, allow manual merges.",
+    "merges": "Enable the merge allowlist, with nobody on it.",
+    "shows-merged": "In the settings of pull requests, enable the autodetection of manual merges.",
 }
 
 
@@ -26,7 +26,7 @@ class Repository(BaseModel):
     private: bool
     # Its owner is hidden from outsiders.
     internal: bool
-    allow_manual_merge: bool
+    autodetect_manual_merge: bool
 
 
 class Branch(BaseModel):
@@ -48,6 +48,8 @@ class Protection(BaseModel):
     push_whitelist_usernames: list[str] | None
     enable_force_push: bool = False
     enable_merge_whitelist: bool
+    merge_whitelist_usernames: list[str] | None
+    merge_whitelist_teams: list[str] | None
 
 
 class Status(BaseModel):
@@ -71,11 +73,6 @@ class Gitea(SharedCalls):
         listed = self._api.every(Pull, f"{self._repo}/pulls", state="open", **self._paged)
         return [pull.value() for pull in listed if pull.base_branch == base]
 
-    def mark_merged(self, number: int, commit: str) -> None:
-        self._api.send(
-            "POST", f"{self._repo}/pulls/{number}/merge", Do="manually-merged", MergeCommitID=commit
-        )
-
     def required_ci(self, branch: str, commit: str) -> list[CiResult]:
         statuses = self._api.every(Status, f"{self._repo}/statuses/{commit}", **self._paged)
         latest = {each.context: each.status for each in sorted(statuses, key=lambda each: each.id)}
@@ -92,19 +89,20 @@ class Gitea(SharedCalls):
         found = self._branch(branch)
         known: dict[Rule, bool] = {
             "check": CHECK in found.patterns,
-            "shows-merged": self._api.get(Repository, self._repo).allow_manual_merge,
+            "shows-merged": self._api.get(Repository, self._repo).autodetect_manual_merge,
         }
         if not found.protected:
             return known | {"history": False, "pushes": False, "merges": False}
         if rule := self._protection(found):
             known["history"] = not rule.enable_force_push
             known["pushes"] = rule.enable_push_whitelist or not rule.enable_push
-            known["merges"] = rule.enable_merge_whitelist
+            mergers = rule.merge_whitelist_usernames or rule.merge_whitelist_teams
+            known["merges"] = rule.enable_merge_whitelist and not mergers
         return known
 
     def add_rules(self, branch: str, rules: Collection[Rule], pusher: str) -> None:
         if "shows-merged" in rules:
-            self._api.send("PATCH", self._repo, has_pull_requests=True, allow_manual_merge=True)
+            self._api.send("PATCH", self._repo, has_pull_requests=True, autodetect_manual_merge=True)
         if set(rules) - {"shows-merged"}:
             self._protect(branch, rules, pusher)
 
@@ -118,10 +116,10 @@ class Gitea(SharedCalls):
                 "push_whitelist_usernames": [pusher or own],
             },
             "check": {"enable_status_check": True, "status_check_contexts": [*found.patterns, CHECK]},
-            # Marking a pull request as merged counts as a merge.
             "merges": {
                 "enable_merge_whitelist": True,
-                "merge_whitelist_usernames": sorted({own, pusher or own}),
+                "merge_whitelist_usernames": [],
+                "merge_whitelist_teams": [],
             },
         }
         body = {key: value for rule in rules for key, value in settings.get(rule, {}).items()}

@@ -79,9 +79,6 @@ class GitHub(SharedCalls):
         listed = self._api.every(Pull, f"{self._repo}/pulls", state="open", base=base, **self._paged)
         return [pull.value() for pull in listed]
 
-    def mark_merged(self, number: int, commit: str) -> None:
-        """GitHub notices by itself."""
-
     def required_ci(self, branch: str, commit: str) -> list[CiResult]:
         of_commit = f"{self._repo}/commits/{commit}"
         statuses = self._api.every(Status, f"{of_commit}/status", "statuses", **self._paged)

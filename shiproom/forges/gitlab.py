@@ -137,9 +137,6 @@ class GitLab:
     def close_pull(self, number: int) -> None:
         self._api.send("PUT", f"{self._requests}/{number}", state_event="close")
 
-    def mark_merged(self, number: int, commit: str) -> None:
-        """GitLab notices by itself."""
-
     def set_check(self, pull: PullRequest, state: CheckState, description: str, link: str) -> None:
         """A pending status would hold up the team's pipeline, and cannot be set twice, so it fails too."""
         body = {"name": CHECK, "description": description[:LONGEST_DESCRIPTION]}

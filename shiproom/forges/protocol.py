@@ -65,9 +65,6 @@ class Forge(Protocol):
 
     def close_pull(self, number: int) -> None: ...
 
-    def mark_merged(self, number: int, commit: str) -> None:
-        """`commit` has brought its head into its base. A forge that notices by itself is left to do so."""
-
     def set_check(self, pull: PullRequest, state: CheckState, description: str, link: str) -> None: ...
 
     def required_ci(self, branch: str, commit: str) -> list[CiResult]:

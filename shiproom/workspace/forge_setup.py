@@ -16,6 +16,7 @@ from shiproom.repo import scratch_folder
 from shiproom.verify.records import Mode
 
 HOSTED = {"github.com": "github", "gitlab.com": "gitlab"}
+REOPEN = "To open them, have an administrator lift that rule on the forge."
 
 
 def forge_settings(given: Mapping[str, Any], known: Repository | None = None) -> ForgeSettings:
@@ -103,7 +104,9 @@ def set_rules(workspace: Workspace, repo: Repository, mode: Mode, *, has_hook: b
     if "pushes" in done and repo.forge != "gitlab":
         pusher = repo.pusher or ("a deploy key" if repo.forge_app else "the token's account")
         yield f"The signer's Git must now push as {pusher}."
-    if not (done or left):
+    if mode != "strict" and now.get("merges"):
+        yield f"Nobody may use the merge buttons, which only strict mode needs. {REOPEN}"
+    elif not (done or left):
         yield "The forge has the branch rules that this gate needs."
 
 

@@ -4,6 +4,7 @@ For a real one, set SHIPROOM_TEST_GITHUB_URL and SHIPROOM_TEST_GITHUB_TOKEN, or 
 """
 
 import secrets
+from urllib.parse import quote
 
 import pytest
 
@@ -71,7 +72,6 @@ def test_a_pull_request_is_opened_updated_checked_and_shown_as_merged(site, forg
     git(site.clone, "merge", "--no-ff", "-m", "Ship", head)
     git(site.clone, "push", "origin", "HEAD:main")
     ship = git(site.clone, "rev-parse", "HEAD")
-    forge.mark_merged(number, ship)
     eventually(lambda: forge.pull(number).state == "merged" and forge.branch_tip("main") == ship)
     assert number not in [each.number for each in forge.open_pulls("main")]
 
@@ -113,6 +113,9 @@ def test_rules_are_added_beside_the_teams_own(site, forge, name):
 
     assert forge.rules_in_force(name) == dict.fromkeys(forge.rule_words, True)
     assert forge.required_ci(name, commit) == [CiResult("ci/test", "passed")]
+    if site.kind == "gitea":
+        rule = site.call("GET", f"/branch_protections/{quote(name, safe='')}")
+        assert not rule["merge_whitelist_usernames"], "the token may be an administrator's, on loan"
 
 
 def test_an_organisation_lists_its_repositories(site, forge, connect):

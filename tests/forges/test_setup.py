@@ -37,6 +37,7 @@ def test_an_organisation_is_imported_and_its_rules_are_set_or_printed(kind, tmp_
         assert said.count("Done on the forge") == 2 and "Left to" not in said
         assert "The forge has the branch rules" in team.run("gate", "install", "pay")
         assert team.run("doctor").count("has the branch rules that its gate needs") == 2
+        assert "Nobody may use the merge buttons" in team.run("gate", "install", "ledger", "--mode", "crypto")
 
 
 def test_options_that_do_not_fit_are_named_and_nothing_is_added(tmp_path, monkeypatch, local):

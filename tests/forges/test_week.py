@@ -88,7 +88,9 @@ def test_a_week_in_crypto_mode(gitea, tmp_path, monkeypatch, local):
     assert week.as_engineer("/issues/5/comments", body="@shipper ship F1").ok
     assert not week.press(5, "merge").ok and week.poll() == ""
     assert "Shipped F1" in rig.say("lead", "@shipper ship F1")
-    assert week.is_merged(5) and site.check(fix)[0] == "success" and "shiproom/F1" not in site.branches()
+    eventually(lambda: week.is_merged(5))
+    week.poll()
+    assert site.check(fix)[0] == "success" and "shiproom/F1" not in site.branches()
 
     # The check stops new MD5 and the undoing of the fix. Whoever forges the check meets the hook.
     git(site.clone, "fetch", "origin")
@@ -110,7 +112,7 @@ def test_a_week_in_crypto_mode(gitea, tmp_path, monkeypatch, local):
     assert "F2 is approved" in said and "F3 is closed: its pull request was closed" in said
     assert not week.press(etag, "merge").ok
     assert "Shipped F2" in rig.say("lead", "@shipper ship F2")
-    assert week.is_merged(etag) and not week.is_merged(undo)
+    assert eventually(lambda: week.is_merged(etag)) and not week.is_merged(undo)
 
     git(
         site.clone, "clone", "-c", f"http.sslCAInfo={site.ca_file}", "-c", "http.proxy=", site.url, "../fresh"

@@ -149,11 +149,10 @@ def _ship_of(view: View, pull: PullRequest, record: PullRecord) -> Shipped | Non
 
 
 def _show_as_merged(view: View, pull: PullRequest, record: PullRecord, ship: Shipped) -> bool:
+    """The forge notices the merge by itself. Gitea does so for an idle pull request only once it is read."""
     _set_check(view, pull, record, "success", "check-shipped", ship=ship)
-    if pull.state == "open":
-        view.forge.mark_merged(pull.number, ship.commit)
-        if view.forge.pull(pull.number).state == "open":
-            return True
+    if pull.state == "open" and view.forge.pull(pull.number).state == "open":
+        return True
     with view.attempt.transaction() as tx:
         view.remember(tx, pull.number, None)
     return False
