@@ -17,10 +17,10 @@ from shiproom.workflow.artifacts import Candidate, Stalled
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.context import Context
 from shiproom.workflow.lifecycle import IN_PROGRESS
-from shiproom.workflow.places import obstacle, start_queued
 from shiproom.workflow.progress import waits
 from shiproom.workflow.retries import RoleExpired
 from shiproom.workflow.transaction import Transaction, open_transaction
+from shiproom.workflow.work_limit import obstacle, start_queued
 
 TRACE = "watchdog"
 JOB_FOR = {"asking": "open-room", "fixing": "fix", "in-review": "review"}

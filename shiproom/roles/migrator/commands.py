@@ -7,7 +7,7 @@ from shiproom.roles.reviewer.commands import review_again
 from shiproom.roles.scout.reconcile import raise_finding
 from shiproom.state import jobs
 from shiproom.state.findings import Finding
-from shiproom.workflow import assign, lifecycle, places
+from shiproom.workflow import assign, lifecycle, work_limit
 from shiproom.workflow.artifacts import Candidate, ReviewResult, Stalled, Waiver
 from shiproom.workflow.request import Declined, Request
 from shiproom.workflow.transaction import Origin, Transaction
@@ -27,7 +27,7 @@ def go(request: Request) -> None:
     verdict = ReviewResult.latest(tx.db, finding.id)
     feedback = "\n".join(verdict.objections) if verdict and verdict.commit == finding.candidate else ""
     finding = tx.change(finding, rounds=0)
-    finding = places.begin(
+    finding = work_limit.begin(
         tx, finding, event, request.actor(finding), "fix", request.origin, feedback=feedback
     )
     if not finding.queued:
@@ -48,7 +48,9 @@ def submit(request: Request) -> None:
         finding = raise_finding(tx, repos[0], "branch", f"Branch {branch}, from {request.author.name}")
     assign.withdraw_approval(tx, finding, request.origin)
     finding, job = tx.change(finding, rounds=0), "submit" if finding.room_id else "open-room"
-    finding = places.begin(tx, finding, "submit", request.actor(finding), job, request.origin, branch=branch)
+    finding = work_limit.begin(
+        tx, finding, "submit", request.actor(finding), job, request.origin, branch=branch
+    )
     # The job reports in the finding's room, where someone who asked elsewhere would not see it.
     if not finding.queued and finding.room_id not in ("", request.post.room_id):
         request.reply("migrator.submitting", finding=finding, branch=branch)
@@ -115,4 +117,4 @@ def resume(tx: Transaction, finding: Finding, actor: lifecycle.Actor, origin: Or
     event = "retry fix" if "branch" in payload else assign.RETRY_EVENTS[stalled.job]
     first_origin = payload.pop("origin", None)
     cause = Origin(**first_origin) if first_origin else origin
-    return places.begin(tx, finding, event, actor, stalled.job, cause, asked=origin, **payload)
+    return work_limit.begin(tx, finding, event, actor, stalled.job, cause, asked=origin, **payload)

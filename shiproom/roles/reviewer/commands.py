@@ -7,7 +7,7 @@ from shiproom.roles.model_context import provider_of
 from shiproom.state import leases
 from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
-from shiproom.workflow import assign, places
+from shiproom.workflow import assign, work_limit
 from shiproom.workflow.artifacts import Candidate
 from shiproom.workflow.context import Context
 from shiproom.workflow.lifecycle import Actor
@@ -87,7 +87,7 @@ def reassign(request: Request) -> None:
 
 def _reopen(tx: Transaction, finding: Finding, actor: Actor, origin: Origin, **payload: Any) -> Finding:
     assign.withdraw_approval(tx, finding, origin)
-    return places.begin(tx, finding, "review again", actor, "review", origin, **payload)
+    return work_limit.begin(tx, finding, "review again", actor, "review", origin, **payload)
 
 
 def _require_eligible(request: Request, finding: Finding, agent: str) -> None:

@@ -7,7 +7,7 @@ from shiproom.roles.scout.reconcile import SCOUT, raise_finding
 from shiproom.state import findings, memos, rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
-from shiproom.workflow import places
+from shiproom.workflow import work_limit
 from shiproom.workflow.lifecycle import IN_PROGRESS
 from shiproom.workflow.outcomes import Row
 from shiproom.workflow.request import Declined, Request
@@ -65,6 +65,6 @@ def _start(request: Request, finding: Finding) -> None:
         request.reply("scout.not-open", finding=finding, link=Markdown(room.link if room else ""))
     elif finding.queued:
         # It may be in line with a submitted branch, which a plain start must not replace.
-        request.reply("scout.queued", finding=finding, blocked=places.in_the_way(request.tx, finding))
+        request.reply("scout.queued", finding=finding, blocked=work_limit.in_the_way(request.tx, finding))
     else:
-        places.begin(request.tx, finding, "start", SCOUT, "open-room", request.origin)
+        work_limit.begin(request.tx, finding, "start", SCOUT, "open-room", request.origin)

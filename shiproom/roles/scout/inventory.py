@@ -12,7 +12,7 @@ from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.context import Context
 from shiproom.workflow.history_cache import last_reading
 from shiproom.workflow.outcomes import CHANGE, FindingsSnapshot, Row, Tally, rows_of
-from shiproom.workflow.places import start_queued
+from shiproom.workflow.work_limit import start_queued
 
 ROWS_IN_A_POST = 20
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from shiproom.roles.scout.inventory import InventoryTable
 from shiproom.state import constraints, jobs, memos, rooms
 from shiproom.templates.messages import Markdown
-from shiproom.workflow import places
+from shiproom.workflow import work_limit
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.endpoints import endpoints_of
 from shiproom.workflow.history_cache import known_readings, present_readings
@@ -84,7 +84,7 @@ def _explain(tx: Transaction, agent: str, place: Place, row: Row) -> None:
         row=row,
         finding=finding,
         wait=found[0] if found else None,
-        blocked=places.in_the_way(tx, finding),
+        blocked=work_limit.in_the_way(tx, finding),
         constraints=len(constraints.active(tx.db, finding.id)),
         link=Markdown(room.link if room and room.room_id != place.room_id else ""),
         scanning=tx.context.config.scanning,

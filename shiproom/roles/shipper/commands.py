@@ -9,7 +9,7 @@ from shiproom.state import jobs, memos, rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
 from shiproom.templates.template import INTAKE
-from shiproom.workflow import assign, places
+from shiproom.workflow import assign, work_limit
 from shiproom.workflow.artifacts import Candidate, ReviewResult
 from shiproom.workflow.request import Declined, Request
 
@@ -73,7 +73,7 @@ def extend(request: Request) -> None:
     tokens = tx.context.config.budgets.finding_tokens * (1 + finding.extensions)
     tx.event("budget.extended", finding.id, tokens=tokens, by=request.author.name)
     resumed = finding.state == "stuck" and finding.resume == "extend"
-    at_once = resumed and places.in_the_way(tx, finding) is None
+    at_once = resumed and work_limit.in_the_way(tx, finding) is None
     request.tell(finding, "shipper.extended", tokens=tokens, resumed=at_once)
     if resumed:
         resume_work(tx, finding, request.actor(finding), request.origin)
@@ -85,7 +85,7 @@ def publish(request: Request) -> None:
     tx.event("finding.published", finding.id, by=request.author.name)
     tx.look_at_forge(finding.repo)
     resumed = finding.state == "stuck" and finding.resume == "publish"
-    request.tell(finding, "forge.published", resumed=resumed and places.in_the_way(tx, finding) is None)
+    request.tell(finding, "forge.published", resumed=resumed and work_limit.in_the_way(tx, finding) is None)
     if resumed:
         resume_work(tx, finding, request.actor(finding), request.origin)
 

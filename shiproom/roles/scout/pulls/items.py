@@ -10,7 +10,7 @@ from shiproom.state import findings, jobs, memos
 from shiproom.state.findings import Finding
 from shiproom.state.memos import PullRecord
 from shiproom.templates.messages import Markdown
-from shiproom.workflow import assign, places, pull_names
+from shiproom.workflow import assign, pull_names, work_limit
 from shiproom.workflow.artifacts import Candidate
 from shiproom.workflow.lifecycle import UNFINISHED
 from shiproom.workflow.transaction import Origin, Transaction
@@ -112,5 +112,5 @@ def _submit(tx: Transaction, item: Finding, pull: PullRequest, record: PullRecor
     # A name on a forge is nobody's in the chat, so the work is done in the scout's own.
     origin = Origin("scout", room_id=tx.room_of(item).room_id)
     job = "submit" if item.room_id else "open-room"
-    places.begin(tx, item, "submit", SCOUT, job, origin, branch=pull.branch)
+    work_limit.begin(tx, item, "submit", SCOUT, job, origin, branch=pull.branch)
     return replace(record, handled=pull.head)
