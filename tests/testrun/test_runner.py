@@ -82,9 +82,10 @@ def test_make_runs_on_the_edits_and_cannot_change_what_was_tested(make_runner):
         (f"{PYTHON} -m unittest -k later", "failed", "ran no test"),
         (f"{PYTHON} -m unittest || true", "failed", "test_bad"),
         ("no-such-runner", "error", "no-such-runner: not found"),
-        ("true", "passed", "The test command passed."),
+        ("exit 0", "passed", "The test command passed."),
+        ("true", "passed", "No test ran"),
     ],
-    ids=["none", "all skipped", "swallowed", "missing", "unknown runner"],
+    ids=["none", "all skipped", "swallowed", "missing", "unknown runner", "no tests"],
 )
 def test_the_exit_code_is_not_the_whole_answer(make_runner, command, status, detail):
     result = run(make_runner(PROJECT, command))
