@@ -41,6 +41,9 @@ ASSIGNED = re.compile(
     =(?![$=*@%-])([^\s"'`,;&|()\[\]{}<>\\]{4,200}+)(?![,()\[{<])""",
     re.VERBOSE | re.ASCII,
 )
+CHPASSWD = re.compile(
+    r"""echo ["']?[\w.${}-]{1,64}:([^\s"'`$|][^\n"'`|]{0,200}?)["']? ?\| ?(?:sudo )?chpasswd"""
+)
 SPACE = re.compile(r"[ \t]{1,40}+(?:\\\r?\n[ \t]*+)?")
 # A command can also be a list, in JSON, YAML or code.
 NEXT_ITEM = re.compile(r"""["'],\s{0,80}+(?=["'])|["']?\r?\n[ \t]*+- """)
@@ -61,6 +64,7 @@ def argument_spans(text: str, lower: str) -> Iterator[Span]:
     for assigned in ASSIGNED.finditer(text) if "pass" in lower or "SECRET=" in text else ():
         if not (is_label(assigned[1]) or NO_VALUE.fullmatch(assigned[1])):
             yield assigned.span(1)
+    yield from (match.span(1) for match in CHPASSWD.finditer(text))
     for command in COMMAND.finditer(text):
         for option in OPTION[command[1]].finditer(text, *command.span()):
             if value := _value_at(text, option.end()):

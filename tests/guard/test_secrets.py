@@ -51,6 +51,7 @@ HIDDEN = [
     "openssl dgst -sha1 -hmac →orchard← | openssl enc -des3 \\\n  -k '→a lantern←' -in a",
     "keytool -genkeypair -storepass →orchard← -keypass \\\n  →lantern← -keyalg RSA",
     "ssh-keygen -t rsa -N '→orchard lantern←' -f id",
+    "RUN echo 'app:→orchard←' | chpasswd && echo root:→lantern←|sudo chpasswd",
     "mysql -p→orchard← shop; sshpass -p →lantern← ssh -p 2222 host",
     'command: ["redis-server", "--requirepass", "→orchard←"]',
     "args:\n  - --db-password\n  - →orchard←\n  - --token\n  - →0rchard-lantern←\n",
