@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from shiproom import scanner
-from shiproom.roles.migrator.recipes import advice, propose
+from shiproom.roles.migrator.recipes import advice, products, propose
 from tests.support.programs import missing
 
 SUNSET = date.today() + timedelta(days=180)
@@ -76,10 +76,13 @@ def answers(**by_name):
     return {advice.section("questions")[name]["text"]: answer for name, answer in by_name.items()}
 
 
+NEW_OPENSSH = {question.text: "Yes." for question in products.questions_for("openssh")}
+
+
 NOTHING_ELSE_DEPENDS = answers(hash="No.", mac="No.")
 
 
-def fixed(folder: Path, files, answers=NOTHING_ELSE_DEPENDS):
+def fixed(folder: Path, files, answers=NOTHING_ELSE_DEPENDS | NEW_OPENSSH):
     """The changed files, as text. They rescan clean."""
     proposal = proposal_for(folder, files, answers=answers)
     assert not proposal.declined, proposal.declined

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.fixes import answers, both_sides, fixed, proposal_for
+from tests.support.fixes import NEW_OPENSSH, answers, both_sides, fixed, proposal_for
 
 H, K = "X25519MLKEM768", "mlkem768x25519-sha256"
 ELB, EXT2 = "ELBSecurityPolicy-", "TLS13-1-2-Ext2-PQ-2025-09"
@@ -120,7 +120,7 @@ LOCK = '{"packages": {"node_modules/aws-cdk-lib": {\n  "version": "%s"}}}'
 def test_it_declines_and_names_a_pin_that_is_too_old(path, others, old, new, pin, tmp_path):
     def declined(version):
         pinned = {name: text.replace("%s", version) for name, text in others.items()}
-        return proposal_for(tmp_path, files_for(path, pinned)).declined
+        return proposal_for(tmp_path, files_for(path, pinned), answers=NEW_OPENSSH).declined
 
     assert pin in declined(old) and old in declined(old)
     assert not declined(new)
@@ -181,3 +181,8 @@ def test_it_declines_what_is_not_mechanical(files, reason, tmp_path):
 )
 def test_an_answer_stops_it(path, answer, tmp_path):
     assert not proposal_for(tmp_path, files_for(path), answers=answers(**answer)).edits
+
+
+def test_openssh_is_not_changed_without_an_answer(tmp_path):
+    proposal = proposal_for(tmp_path, files_for("sshd_config"))
+    assert not proposal.edits and "lock you out" in proposal.declined

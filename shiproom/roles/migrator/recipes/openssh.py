@@ -22,7 +22,11 @@ def offer_hybrid_exchange(finding: ScanFinding, repository: SourceTree) -> Recip
         f"In {finding.path}: offer {METHOD} first, and keep the present methods after it for older peers. "
         "The client's order decides which is used, and host keys stay classical."
     )
-    questions = tuple(products.questions_for("openssh"))
+    # A pin does not settle it: the same file often serves hosts that the repository never names.
+    questions = tuple(
+        replace(question, needed_because="A mistake here can lock you out")
+        for question in products.questions_for("openssh")
+    )
     return RecipeChange(edits, plan, questions, f"Offer hybrid SSH key exchange in {finding.path}")
 
 
