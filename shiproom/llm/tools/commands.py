@@ -16,6 +16,7 @@ class RunCommand(Tool):
     It runs offline, on a throw-away copy of the worktree with the dependencies installed and no .git.
     Nothing that it changes is kept. Files that hold credentials are absent and secrets are masked,
     so a test that needs such a key passes only under run_tests.
+    Long output loses its middle, so filter it with grep or tail.
     """
 
     called = "run_command"
