@@ -72,6 +72,7 @@ NOT_SECRET = re.compile(
     r"|(?:\b|_)(?:id|kid|iv|[nexy]|salt)\b|id$|alphabet|chars|cache|commit|name$|path$|file$|url$|cipher_?text"
 )
 LOOKUP = re.compile(r"(?:env|environ\.get|setdefault|property|config|env\.fetch)\(\s?[\"']$")
+CLOSING_TAG = re.compile(r"[^<\n]{0,4000}+</")
 BARE = re.compile(r"""[ \t]{0,40}([^\s"'`,;()\[\]{}<>\\]{6,}+)(?![(\[{]|<(?!/))""")
 CODE = re.compile(
     r"[&!]?(?:[A-Za-z_]\w*(?:[?!]?\.[A-Za-z_]\w*)+|_*[a-z\d]*(?:_[a-z\d]+)+|[A-Za-z_]+\d?)[:.!?]?$"
@@ -179,6 +180,8 @@ def _named(text: str, lower: str, match: re.Match[str]) -> Iterator[Span]:
         (sign == "," and not LOOKUP.search(before))
         or (sign == "(" and not re.search(r"(?:^|\.)(?:set|with)", prefix))
         or (sign == ">" and not before.endswith("<"))
+        # A type's argument, as in `List<PrivateKey> keys;`, is no XML element.
+        or (sign == ">" and before[-2:-1].isalnum() and not CLOSING_TAG.match(text, match.end()))
         or (word == "pass" and prefix.endswith(("ask", "by", "com", "sub", "render", "first", "second")))
     ):
         return
