@@ -193,7 +193,9 @@ class AgentLoop(Generic[Result]):
         for number, call in enumerate(calls):
             job.host.heartbeat()
             if number >= MOST_CALLS_A_TURN or room <= 0:
-                answer = "Not run: too many calls, or too much to read, in one reply. Ask again."
+                answer = (
+                    f"Not run: over {MOST_CALLS_A_TURN} calls, or too much to read, in one reply. Ask again."
+                )
             else:
                 answer = job.gateway.call(call.name, call.arguments)
             room -= len(answer)

@@ -19,7 +19,7 @@ LINE_CHARACTERS = 2_000
 USUAL_LINES = 400
 MOST_LISTED = 300
 MOST_MATCHES = 100
-GLOB = "Only files whose name or path fits this, such as *.go or */kex_*.py"
+GLOB = "Only files whose name or path fits this, such as *.go or */kex_*.py. It takes no {braces}"
 
 
 def shown_lines(context: ToolContext, path: str) -> list[str]:
