@@ -100,7 +100,7 @@ def retry(request: Request) -> None:
         jobs.finish(tx.db, job)
         tx.schedule(replace(job, trace=tx.trace))
     if not parked:
-        if finding.state != "stuck" or finding.resume not in ("retry", "extend", "gave-up"):
+        if finding.state != "stuck" or finding.resume not in ("retry", "commands", "extend", "gave-up"):
             raise Declined("migrator.nothing-to-retry", finding=finding)
         stalled = Stalled.required(tx.db, finding.id)
         receiver = tx.context.key(stalled.payload.get("agent", "migrator"))

@@ -107,9 +107,8 @@ def request_changes(
                 "The tests fail without the fix too. Correct their commands: "
                 f"`shiproom repo add {finding.repo} --test COMMAND --setup COMMAND`."
             )
-            assign.stall(
-                tx, finding, attempt.agent, reason, Stalled(job="review", payload={"agent": attempt.agent})
-            )
+            review = Stalled(job="review", payload={"agent": attempt.agent})
+            assign.stall(tx, finding, attempt.agent, reason, review, advice="commands")
         # A model gets one chance to leave the existing tests alone before a person is asked.
         elif verdict.waivable and (not by_model or rounds > 1):
             reason = (

@@ -57,7 +57,7 @@ macros: |
   Push a fix of your own and write {{ words("migrator", "submit BRANCH") }}, or tell the migrator more and write {{ words("migrator", "go") }}.
   {%- else %}
   Once that is put right, {{ words("migrator", "retry", finding.id) }} runs it again.
-  {%- if finding.candidate %} A retry keeps the same commit, so if the fix itself must change, push a branch and write {{ words("migrator", "submit BRANCH") }}.{% endif %}
+  {%- if finding.candidate and finding.resume != "commands" %} A retry keeps the same commit, so if the fix itself must change, push a branch and write {{ words("migrator", "submit BRANCH") }}.{% endif %}
   {%- endif %}
   {% endmacro %}
 
