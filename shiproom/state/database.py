@@ -13,7 +13,7 @@ from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError, Interna
 from shiproom.config import Environment, Workspace
 from shiproom.errors import ShiproomError, Unavailable
 
-REVISION = "0001"
+REVISION = "0002"
 # PostgreSQL reports a session that it ended, and a server that has become read-only, as internal errors.
 DATABASE_TROUBLE = (OperationalError, InterfaceError, InternalError)
 # A worker that freezes or vanishes in the middle of a transaction must not keep the others out.

@@ -1,6 +1,7 @@
 """Findings, as the workspace knows them. Numbers are never reused."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -51,6 +52,8 @@ class Finding:
     risk_review_on: str = ""
     created_ms: int = 0
     changed_ms: int = 0
+    # The number of the campaign that started it, until it is open again.
+    campaign: int = 0
 
     @property
     def id(self) -> str:
@@ -64,6 +67,11 @@ class Finding:
     @property
     def dismissed_by_lead(self) -> bool:
         return self.state == "dismissed" and self.helper != "scout"
+
+    @property
+    def is_quiet(self) -> bool:
+        """Its campaign speaks for it, since it has no room of its own."""
+        return bool(self.campaign) and not self.room_id
 
     @property
     def branch(self) -> str:
@@ -82,6 +90,11 @@ def get(db: Connection, finding_id: str) -> Finding | None:
         return None
     row = db.execute(_SELECT.where(findings.c.number == int(finding_id[1:]))).first()
     return Finding(*row) if row else None
+
+
+def several(db: Connection, finding_ids: Iterable[str]) -> list[Finding]:
+    numbers = [int(finding_id[1:]) for finding_id in finding_ids]
+    return [Finding(*row) for row in db.execute(_SELECT.where(findings.c.number.in_(numbers)))]
 
 
 def ranked(db: Connection, *states: State, repo: str = "") -> list[Finding]:

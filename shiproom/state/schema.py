@@ -132,6 +132,7 @@ findings = Table(
     text("risk_review_on"),
     number("created_ms"),
     number("changed_ms"),
+    number("campaign", server_default="0"),
 )
 
 constraints = Table(

@@ -1,13 +1,13 @@
 """What the scout does with a command, inside the transaction that takes the post in."""
 
 from shiproom import guard
-from shiproom.roles.scout.inventory import is_to_start
 from shiproom.roles.scout.probing import probe_now
 from shiproom.roles.scout.reconcile import SCOUT, raise_finding
 from shiproom.state import findings, memos, rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
 from shiproom.workflow import work_limit
+from shiproom.workflow.campaigns import is_to_start
 from shiproom.workflow.lifecycle import IN_PROGRESS
 from shiproom.workflow.outcomes import Row
 from shiproom.workflow.request import Declined, Request

@@ -9,6 +9,7 @@ from shiproom.state import rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.template import INTAKE
 from shiproom.workflow.attempt import JobAttempt
+from shiproom.workflow.campaigns import is_to_start
 from shiproom.workflow.context import Context
 from shiproom.workflow.history_cache import last_reading
 from shiproom.workflow.outcomes import CHANGE, FindingsSnapshot, Row, Tally, rows_of
@@ -39,10 +40,6 @@ class InventoryTable:
             file=Attachment("inventory.txt", _as_text(listed)) if left_out and with_file else None,
             most_urgent=next((row.finding for row in listed if is_to_start(row)), None),
         )
-
-
-def is_to_start(row: Row) -> bool:
-    return row.outcome == "to do" and not row.finding.queued
 
 
 def last_known_rows(context: Context, db: Connection, *repos: str) -> list[Row]:

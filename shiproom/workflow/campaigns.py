@@ -1,0 +1,88 @@
+"""Where a campaign stands, and which campaigns are worth starting. Chat, `status` and the board share it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from shiproom.state import campaigns, findings
+from shiproom.state.campaigns import Campaign
+from shiproom.state.findings import Finding
+from shiproom.workflow.outcomes import Row
+
+# In the order in which they are counted.
+UNSETTLED = ("waiting for answers", "under way", "approved", "declined", "stuck")
+STANDINGS = ("shipped", *UNSETTLED, "accepted", "dismissed", "open again")
+_BY_STATE = {"asking": "waiting for answers", "fixing": "under way", "in-review": "under way"}
+
+
+@dataclass(frozen=True)
+class CampaignSummary:
+    campaign: Campaign
+    # Every one of `STANDINGS`, with its findings.
+    by_standing: Mapping[str, list[Finding]]
+
+    @classmethod
+    def of(cls, campaign: Campaign, known: Mapping[str, Finding]) -> "CampaignSummary":
+        """`known` is by id."""
+        found: dict[str, list[Finding]] = {name: [] for name in STANDINGS}
+        for finding in (known[member] for member in campaign.members if member in known):
+            found[standing_in(campaign, finding)].append(finding)
+        return cls(campaign, found)
+
+    @classmethod
+    def read(cls, db: Connection, campaign: Campaign) -> "CampaignSummary":
+        return cls.of(campaign, {each.id: each for each in findings.several(db, campaign.members)})
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {name: len(listed) for name, listed in self.by_standing.items() if listed}
+
+    @property
+    def unsettled(self) -> list[Finding]:
+        return sorted((f for name in UNSETTLED for f in self.by_standing[name]), key=lambda f: f.number)
+
+
+def standing_in(campaign: Campaign, finding: Finding) -> str:
+    if finding.campaign != campaign.number:
+        return "accepted" if finding.risk and finding.state == "open" else "open again"
+    # The migrator wrote no fix, and said why.
+    if finding.state == "stuck" and finding.resume in ("by-hand", "gave-up") and not finding.candidate:
+        return "declined"
+    return _BY_STATE.get(finding.state, finding.state)
+
+
+def under_way(db: Connection) -> list[CampaignSummary]:
+    return [CampaignSummary.read(db, campaign) for campaign in campaigns.every(db) if not campaign.has_ended]
+
+
+def is_to_start(row: Row) -> bool:
+    return row.outcome == "to do" and not row.finding.queued
+
+
+def by_family(rows: Iterable[Row]) -> dict[str, list[Finding]]:
+    """The findings that a campaign could take, in the rows' order."""
+    grouped = defaultdict(list)
+    for row in rows:
+        if is_to_start(row) and row.finding.origin == "scan":
+            grouped[row.finding.family].append(row.finding)
+    return dict(grouped)
+
+
+@dataclass(frozen=True)
+class CampaignProposal:
+    """`start all FAMILY` would take this many findings, in this many repositories."""
+
+    family: str
+    findings: int
+    repos: int
+
+
+def proposals(rows: Iterable[Row]) -> list[CampaignProposal]:
+    """Those that span several repositories, the widest first."""
+    found = (
+        CampaignProposal(family, len(listed), len({finding.repo for finding in listed}))
+        for family, listed in by_family(rows).items()
+    )
+    return sorted((each for each in found if each.repos > 1), key=lambda each: -each.repos)
