@@ -83,6 +83,7 @@ class Branch:
             draft, keys = make()
             commit = self.objects.write("commit", draft.signed(keys))
             self.replay.check_next(self.objects, commit)
+            draft.before_push()
             if self.push(commit):
                 return
         raise Unavailable(f"{self.repo} keeps moving.")

@@ -1,6 +1,6 @@
 """Turns a record into the signed commit that carries it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
@@ -24,6 +24,8 @@ class Draft:
     subject: str
     trailers: tuple[tuple[str, str], ...] = ()
     approval: bytes | None = None
+    # Runs once the commit is signed and verified. If it raises, nothing is pushed.
+    before_push: Callable[[], None] = lambda: None
 
     def signed(self, keys: Sequence[SigningKey]) -> bytes:
         trailers = "\n".join(f"{name}: {one_line(value)}" for name, value in self.trailers)

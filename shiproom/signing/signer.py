@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TypeVar
 
 from shiproom.chat.protocol import ChatReader
@@ -81,8 +82,7 @@ class Signer:
         def draft(branch: Branch) -> Draft:
             given, approved = self._ship_order(branch, order)
             made = drafts.draft_ship(branch, approved, order, given, tested, self._now_ms())
-            self._use(given, _ship_purpose(order, approved))
-            return made
+            return self._using(made, given, _ship_purpose(order, approved))
 
         return self._land_once(order, lambda history: history.ships, draft)
 
@@ -97,16 +97,15 @@ class Signer:
         def draft(branch: Branch) -> Draft:
             given, shipped = self._revert_order(branch, order)
             made = drafts.draft_revert(branch, shipped, given, tested, self._now_ms())
-            self._use(given, f"revert {shipped.commit}")
-            return made
+            return self._using(made, given, f"revert {shipped.commit}")
 
         return self._land_once(order, lambda history: history.reverts, draft)
 
     def accept_risk(self, order: OrderRef, title: str) -> Landed[Risk]:
         def draft(branch: Branch) -> Draft:
             given = self._order_reader().read(order.post, ["accept-risk"], order.finding, branch.history)
-            self._use(given.order, f"risk {order.repo}")
-            return drafts.draft_risk(branch, given, title, self._now_ms())
+            made = drafts.draft_risk(branch, given, title, self._now_ms())
+            return self._using(made, given.order, f"risk {order.repo}")
 
         return self._land_once(order, lambda history: history.risks, draft)
 
@@ -251,6 +250,10 @@ class Signer:
             raise Refused("paused", f"{pause_state.order.by.name} paused all shipping. Order `resume` first.")
         if pause_state and order.posted_ms <= pause_state.order.posted_ms:
             raise Refused("order-too-early", "The order is older than the last `resume`. Order it again.")
+
+    def _using(self, draft: Draft, order: Order, purpose: str) -> Draft:
+        """A key that cannot sign must not cost the order."""
+        return replace(draft, before_push=lambda: self._use(order, purpose))
 
     def _use(self, order: Order, purpose: str) -> None:
         with self._ledger.open() as ledger_tx:
