@@ -254,8 +254,10 @@ def _obey(request: Request) -> bool:
         reason, message, values = "fault", "common.fault", {"trace": tx.trace}
     else:
         return True
-    tx.event("command.refused", request.command.finding, agent=request.agent, verb=verb, reason=reason)
     request.reply(message, **values)
+    told = {"sender": request.author.name, "reason": reason, "answer": tx.outgoing[-1].text}
+    for finding in request.command.findings or [request.room_finding]:
+        tx.event("command.refused", finding, agent=request.agent, verb=verb, **told)
     return False
 
 

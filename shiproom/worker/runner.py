@@ -89,7 +89,8 @@ def _recover(tx: Transaction, attempt: JobAttempt, error: Exception) -> None:
     code = error.code if isinstance(error, Refused) else type(error).__name__
     # Each look at a running CI is no failure to put on record.
     if not (isinstance(error, CiRunning) and retry.action == "wait"):
-        tx.event("job.failed", job.finding, job=job.kind, code=code, reason=retry.reason, then=retry.action)
+        outcome = {"code": code, "reason": retry.reason, "then": retry.action}
+        tx.event("job.failed", job.finding, job=job.kind, asked_by=attempt.origin.person, **outcome)
     if _handler(attempt).take_failure(tx, job, error):
         return
     if retry.action == "give up":

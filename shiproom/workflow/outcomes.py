@@ -165,11 +165,13 @@ def rows_of(
         elif row.finding.state == "shipped":
             row = replace(
                 row,
-                doubt=_unscanned(finding, snapshot.scans.get(finding.repo), readings[finding.repo].history),
+                doubt=_unscanned(
+                    row.finding, snapshot.scans.get(finding.repo), readings[finding.repo].history
+                ),
             )
-        rows[finding.id] = (
-            replace(row, notes=snapshot.notes[finding.id]) if finding.id in snapshot.notes else row
-        )
+        if notes := snapshot.notes.get(finding.id):
+            row = replace(row, notes=notes if row.finding.kept_until else replace(notes, protected_by=()))
+        rows[finding.id] = row
     by_repo = snapshot.by_repo()
     for name, signed in records.items():
         rows |= {row.key: row for row in signed.strays(name, by_repo.get(name, []), rows)}
@@ -252,6 +254,9 @@ def _risk_dispute(finding: Finding, risk: Landed[Risk] | None) -> str:
 
 
 def _corrected(finding: Finding, ship: Shipped | None, risk: Landed[Risk] | None, is_back: bool) -> Finding:
+    # A sunset is a marker in the shipped code, so it goes with its ship. Only a scan can tell what is left.
+    if finding.state == "shipped" and finding.kept_until and finding.ship != (ship and ship.commit):
+        finding = replace(finding, kept_until="", present=True)
     if ship and not is_back:
         finding = replace(finding, state="shipped", ship=ship.commit, queued=0)
     elif finding.state == "shipped":

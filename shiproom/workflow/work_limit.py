@@ -79,8 +79,10 @@ def start_queued(tx: Transaction) -> None:
 
 def _set_going(tx: Transaction, finding: Finding, work: memos.QueuedWork) -> Finding:
     memos.QUEUED_WORK.put(tx.db, None, finding.id)
+    # The scout starts nothing of its own accord, so the record names who asked.
+    by = work.origin["person"] if work.event == "start" else work.by
     # The right to ask for it was checked when it was asked for.
-    actor = Actor(work.by, frozenset(lifecycle.TRANSITIONS[work.event].by))
+    actor = Actor(by, frozenset(lifecycle.TRANSITIONS[work.event].by))
     finding = tx.move(finding, work.event, actor)
     give = assign.hand_off if work.by_agent else assign.assign
     give(tx, finding, work.job, Origin(**work.origin), **work.payload)

@@ -38,7 +38,7 @@ def test_a_fix_and_its_new_library_are_one_ship(local, registry, tmp_path):
     fix = {"package.json": manifest(digests="1.0.0"), "tag.js": "exports.tag = require('digests').hex;\n"}
     push(bare, fix | {"package.json": manifest(digests="9.0.0")}, "mistyped")
     stuck = rig.say("engineer", "@migrator submit mistyped", "F1")
-    assert "could not finish" in stuck and "`@migrator submit BRANCH`" in stuck, stuck
+    assert "could not finish" in stuck and "`@migrator submit BRANCH for F1`" in stuck, stuck
     push(bare, fix, "mine")
     card = rig.say("engineer", "@migrator submit mine", "F1")
     assert "**Dependency:** `digests 1.0.0, new, from npm (package.json)`" in card, card

@@ -90,7 +90,7 @@ def test_a_lifetime_is_asked_for_and_reranks(started):
     assert "a day for a fix. Push a branch" in rig.restart(days=1.1)
     assert "needs a model or a person" in rig.say("engineer", "@migrator go", "F1")
     why = rig.say("lead", "@scout why F1")
-    assert "`@migrator submit BRANCH`" in why and "accept risk F1" in why and "migrator go" not in why
+    assert "`@migrator submit BRANCH for F1`" in why and "accept risk F1" in why and "migrator go" not in why
 
 
 def test_a_pinned_digest_needs_a_waiver_and_not_from_the_author(started):

@@ -45,7 +45,8 @@ def submit(request: Request) -> None:
                 "common.which-repo", agent=request.agent, form=f"submit {branch} in REPO", known=repos
             )
         request.require_numbers()
-        finding = raise_finding(tx, repos[0], "branch", f"Branch {branch}, from {request.author.name}")
+        by = request.author.name
+        finding = raise_finding(tx, repos[0], "branch", f"Branch {branch}, from {by}", by=by)
     assign.withdraw_approval(tx, finding, request.origin)
     finding, job = tx.change(finding, rounds=0), "submit" if finding.room_id else "open-room"
     finding = work_limit.begin(

@@ -56,7 +56,8 @@ def open_by_hand(request: Request) -> None:
     if len(text) > LONGEST_TITLE:
         raise Declined("scout.title-too-long", limit=LONGEST_TITLE)
     request.require_numbers()
-    request.reply("scout.raised", finding=raise_finding(request.tx, repos[0], "hand", text))
+    finding = raise_finding(request.tx, repos[0], "hand", text, by=request.author.name)
+    request.reply("scout.raised", finding=finding)
 
 
 def _start(request: Request, finding: Finding) -> None:

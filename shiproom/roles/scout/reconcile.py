@@ -31,13 +31,13 @@ class News:
 
 
 def raise_finding(
-    tx: Transaction, repo: str, origin: Origin, title: str, *, number: int = 0, **values: Any
+    tx: Transaction, repo: str, origin: Origin, title: str, *, number: int = 0, by: str = "", **values: Any
 ) -> Finding:
     detail = values.pop("detail", {})
     number = number or max(findings.highest_number(tx.db), memos.HIGHEST_NUMBER_IN_GIT.get(tx.db) or 0) + 1
     times = {"created_ms": tx.now_ms, "changed_ms": tx.now_ms}
     finding = findings.add(tx.db, Finding(number, repo, origin, title, **{**times, **values}), detail)
-    tx.event("finding.raised", finding.id, repo=repo, origin=origin, title=title)
+    tx.event("finding.raised", finding.id, repo=repo, origin=origin, title=title, by=by)
     tx.touch_inventory()
     return finding
 
@@ -90,7 +90,7 @@ def reconcile(tx: Transaction, repo: str, commit: str, report: scanner.ScanRepor
         was = noted.get(finding.id, notes)
         if found := matches.get(number):
             notes = _notes(tx, finding, before[number], found, report, history)
-            _update(tx, finding, before[number], found, news)
+            _update(tx, finding, before[number], found, news, history)
         # The review of a ship has made sure that its file reads no worse than when the finding was seen.
         elif finding.path in unread or (finding.path in in_part and finding.state != "shipped"):
             continue
@@ -122,7 +122,12 @@ def _notes(
 
 
 def _update(
-    tx: Transaction, finding: Finding, before: scanner.ScanFinding, found: scanner.ScanFinding, news: News
+    tx: Transaction,
+    finding: Finding,
+    before: scanner.ScanFinding,
+    found: scanner.ScanFinding,
+    news: News,
+    history: History,
 ) -> None:
     is_open = found.status in scanner.OPEN
     kept_until = found.sunset.isoformat() if found.sunset and not is_open else ""
@@ -142,6 +147,8 @@ def _update(
         reason = f"its sunset, {was.kept_until}, has passed" if was.kept_until else "it is back in main"
         if was.kept_until >= tx.now.date().isoformat():
             reason = "it is no longer marked as kept on purpose"
+        if finding.state == "shipped" and history.head and not history.standing_ship(finding.id):
+            reason = "main's signed history no longer holds its ship"
         reopen(tx, finding, reason, news)
 
 
@@ -192,7 +199,7 @@ def catch_up(tx: Transaction, repo: str, history: History) -> None:
             assign.stop_work(tx, finding)
             tx.move(finding, "ship", SHIPPER, ship=ship.commit, candidate=ship.approval.candidate)
         elif finding and finding.state == "shipped" and ship.reverted_by and finding.ship == ship.commit:
-            tx.move(finding, "revert", SHIPPER, candidate="", rounds=0, present=True)
+            tx.move(finding, "revert", SHIPPER, candidate="", rounds=0, present=True, kept_until="")
     for risk in {risk.record.finding: risk.record for risk in history.risks}.values():
         finding = _known(tx, repo, risk.finding, risk.title)
         # The valid part of a broken history may end before the latest risk.

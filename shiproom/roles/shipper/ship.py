@@ -234,7 +234,7 @@ def handle_setback(attempt: JobAttempt, refusal: Refused) -> bool:
     with attempt.final_transaction() as tx:
         finding = tx.finding(attempt.job.finding)
         proposal = Candidate.required(tx.db, finding.id)
-        tx.event("ship.refused", finding.id, code=refusal.code, reason=str(refusal))
+        tx.event("ship.refused", finding.id, code=refusal.code, reason=str(refusal), by=attempt.origin.person)
         rewrite = refusal.code in REWRITE
         tx.post(
             attempt.agent,

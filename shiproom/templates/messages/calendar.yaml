@@ -3,7 +3,7 @@ risk-due: |
 
   {{ finding.risk | quote }}
 
-  To keep it, write {{ words("shipper", "accept risk", finding.id ~ ": REASON, review in 90 days") }}.
+  To keep it, write {{ parts.renew_risk(finding.id) }}.
   {% if finding.state == "open" %}To fix it, write {{ words("scout", "start", finding.id) }}.{% endif %}
 reminder: |
   {{ finding.engineer | ping }} {{ finding.id }} has waited a day for

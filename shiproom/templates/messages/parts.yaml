@@ -37,7 +37,7 @@ macros: |
   {%- endmacro %}
 
   {% macro by_hand(finding) %}
-  Push a branch and write {{ words("migrator", "submit BRANCH") }}. If the code must stay as it is, the lead writes {{ words("shipper", "accept risk", finding.id ~ ": REASON") }} or {{ words("shipper", "dismiss", finding.id ~ ": REASON") }}.
+  Push a branch and write {{ words("migrator", "submit BRANCH for", finding.id) }}. If the code must stay as it is, the lead writes {{ words("shipper", "accept risk", finding.id ~ ": REASON") }} or {{ words("shipper", "dismiss", finding.id ~ ": REASON") }}.
   {%- endmacro %}
 
   {% macro way_out(finding) %}
@@ -46,33 +46,44 @@ macros: |
   {%- elif finding.resume == "publish" %}
   {{ words("shipper", "publish", finding.id) }} allows that.
   {%- elif finding.resume == "waive" %}
-  {{ words("migrator", "waive TEST") }}, from anyone but the change's author, allows it for that test or file.
+  {{ words("migrator", "waive TEST for", finding.id) }}, from anyone but the change's author, allows it for that test or file.
   {%- elif finding.resume == "resubmit" %}
-  Push the corrected branch, then write {{ words("migrator", "submit BRANCH") }}.
+  Push the corrected branch, then write {{ words("migrator", "submit BRANCH for", finding.id) }}.
   {%- elif finding.resume == "by-hand" %}
   {{ by_hand(finding) }}
   {%- elif finding.resume == "gave-up" %}
-  Any edits so far are kept. Put that right or tell the migrator more, then write {{ words("migrator", "retry", finding.id) }}. Or push a fix of your own and write {{ words("migrator", "submit BRANCH") }}.
+  Any edits so far are kept. Put that right or tell the migrator more, then write {{ words("migrator", "retry", finding.id) }}. Or push a fix of your own and write {{ words("migrator", "submit BRANCH for", finding.id) }}.
   {%- elif finding.resume == "submit" %}
-  Push a fix of your own and write {{ words("migrator", "submit BRANCH") }}, or tell the migrator more and write {{ words("migrator", "go") }}.
+  Push a fix of your own and write {{ words("migrator", "submit BRANCH for", finding.id) }}, or tell the migrator more and write {{ words("migrator", "go", finding.id) }}.
   {%- else %}
   Once that is put right, {{ words("migrator", "retry", finding.id) }} runs it again.
-  {%- if finding.candidate and finding.resume != "commands" %} A retry keeps the same commit, so if the fix itself must change, push a branch and write {{ words("migrator", "submit BRANCH") }}.{% endif %}
+  {%- if finding.candidate and finding.resume != "commands" %} A retry keeps the same commit, so if the fix itself must change, push a branch and write {{ words("migrator", "submit BRANCH for", finding.id) }}.{% endif %}
   {%- endif %}
   {% endmacro %}
 
   {% macro next_step(finding) %}
   {% if finding.queued %}It is in line, and starts by itself; {{ words("migrator", "cancel", finding.id) }} takes it out.
-  {%- elif finding.state == "open" and finding.room_id %}To fix it after all, write {{ words("migrator", "go") }} or {{ words("migrator", "submit BRANCH") }} in its room.
+  {%- elif finding.state == "open" and finding.room_id %}To fix it after all, write {{ words("migrator", "go", finding.id) }} or {{ words("migrator", "submit BRANCH for", finding.id) }}.
   {%- elif finding.state == "open" %}{{ words("scout", "start", finding.id) }} opens its room.
   {%- elif finding.state == "asking" and finding.resume %}{{ by_hand(finding) }}
-  {%- elif finding.state == "asking" %}It waits for answers, then {{ words("migrator", "go") }}.
+  {%- elif finding.state == "asking" %}It waits for answers, then {{ words("migrator", "go", finding.id) }}.
   {%- elif finding.state == "fixing" %}The fix is being written; {{ words("migrator", "cancel", finding.id) }} stops that.
   {%- elif finding.state == "in-review" %}The reviewer has it; {{ words("migrator", "cancel", finding.id) }} stops that.
   {%- elif finding.state == "approved" %}It waits for the lead's {{ words("shipper", "ship", finding.id) }}.
   {%- elif finding.state == "stuck" %}{{ way_out(finding) }}
   {%- elif finding.state == "shipped" %}It landed as {{ finding.ship | short }}.
   {%- else %}Reason: {{ finding.reason }}{% endif %}
+  {% endmacro %}
+
+  {% macro renew_risk(ids) %}{{ words("shipper", "accept risk", ids ~ ": REASON, review in 90 days") }}{% endmacro %}
+
+  {# What `why` and the board both advise. The words name the finding, so they work in the first room too. #}
+  {% macro what_next(row, job) %}
+  {% set finding = row.finding %}
+  {% if row.disagreements or (row.outcome == "unconfirmed" and row.ship) %}{{ words("scout", "scan", finding.repo) }} brings it up to date with main.
+  {%- elif job and job.note %}It is tried again by itself; {{ words("migrator", "retry", finding.id) }} tries now.
+  {%- elif job and job.kind in ("ship", "plan", "open-room") %}It goes on by itself; {{ words("scout", "why", finding.id) }} says how far it is.
+  {%- else %}{{ next_step(finding) }}{% endif %}
   {% endmacro %}
 
   {% macro waiting(waits) %}

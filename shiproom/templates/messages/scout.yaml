@@ -105,6 +105,9 @@ endpoint-fell-back: |
 why: |
   **{{ finding.id }} is {{ row.standing }}.** {{ finding.title }} ({{ finding.repo | code }}){% if link %}, in {{ link }}{% endif %}.
 
+  {% if row.disagreements %}
+  - **Counted as Git has it.** {{ row.disagreements | join(" ") }}
+  {% endif %}
   {% if row.outcome == "unconfirmed" %}
   - **Unconfirmed,** because {{ row.doubt }}.
   {% elif finding.state == "open" and finding.reason %}
@@ -124,14 +127,14 @@ why: |
   {% if finding.queued and blocked %}
   - **In line** behind {{ blocked.findings | map(attribute="id") | join(", ") }}. It starts by itself when a place is free.
   {% elif wait and wait.job and wait.job.note %}
-  - **Blocked:** {{ wait.what }} It is tried again by itself; {{ words("migrator", "retry", finding.id) }} tries now.
+  - **Blocked:** {{ wait.what }} {{ parts.what_next(row, wait.job) }}
   {% elif wait and wait.job and wait.job.kind in ("ship", "plan", "open-room") %}
   - **Waits on** the {{ wait.who }}: {{ wait.what }}.
   {% else %}
   {% if wait %}
   - **Waits on** {{ wait.who or "nobody" }}: {{ wait.what | truncate(1500) }}
   {% endif %}
-  - **Next:** {{ parts.next_step(finding) }}
+  - **Next:** {{ parts.what_next(row, wait and wait.job) }}
   {% endif %}
   {% if paused and finding.state == "approved" %}
   - Shipping is paused by {{ paused }}; {{ words("shipper", "resume") }} ends that.
