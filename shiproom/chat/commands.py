@@ -4,10 +4,12 @@ import re
 from collections.abc import Container
 from datetime import date
 
-from shiproom.chat.orders import read_order
+from shiproom.chat.orders import LIST_VERBS, first_list, read_order
 from shiproom.chat.phrases import (
     ANY_ROLE,
     FINDING,
+    MOST_CHARACTERS,
+    MOST_FINDINGS,
     PHRASES,
     PLEASE,
     Command,
@@ -67,7 +69,12 @@ _QUESTION_WORD = pattern("what|which|why|how|where|when|who|is|are|was|does|did|
 _VERB_AND_FINDING = pattern(rf"\b(?:start|review|reassign) {FINDING}\b")
 _ORDER_START = rf"\s*+(?:{PLEASE}[\s,]++)?\w++(?: risks?)? {FINDING}\b"
 _SEVERAL_FINDINGS = pattern(rf"{_ORDER_START}(?:[\s,&]|and\b)++{FINDING}\b")
-_NO_REASON = pattern(rf"{_ORDER_START}(?!\s*+:\s*+\S)")
+_NO_REASON = pattern(rf"{_ORDER_START}(?:(?:[\s,;&]|and\b)++{FINDING}\b)*+(?!\s*+:\s*+\S)")
+_RANGE = pattern(
+    rf"\b(?P<first>{FINDING})\s*+(?:[-–—…]|\.\.\.?|to\b|through\b|thru\b)\s*+f?(?P<last>[1-9]\d{{0,8}})\b"
+)
+_EVERYTHING = pattern(r"\b(?:all|every\w{0,5}|rest|remaining|others|them|these|those|both|campaign)\b")
+_EXCEPT = pattern(r"\b(?:except|but|not|without|apart|besides|excluding|other than)\b")
 _MIGRATOR_VERBS = {phrase.verb for phrase in PHRASES if phrase.role == "migrator"}
 _CODE_OR_QUOTE = re.compile(r"(?s:```.*?```)|^(?: {4}|\t|>).*", re.MULTILINE)
 _BURIED = "A command needs a post of its own, so it did not run and I stored nothing. Post the rest first."
@@ -101,6 +108,8 @@ def understand(
     phrase = _nearest(role, meant)
     if phrase is None:
         return FreeText(meant)
+    if role == "shipper" and phrase.verb == "ship" and (excepted := _all_but(plain(meant))) is not None:
+        return Command("ship-all", findings=excepted)
     to = role if phrase.role == ANY_ROLE else phrase.role
     return NearMiss(to, _filled(phrase, meant, finding), why or _why(role, phrase, meant))
 
@@ -183,12 +192,36 @@ def _is_question(words: list[str]) -> bool:
     return asks or (len(words) > 8 and not _VERB_AND_FINDING.search(" ".join(words)))
 
 
+def _all_but(text: str) -> tuple[str, ...] | None:
+    """The findings that "ship all" or "ship the rest" excepts. None for any other words."""
+    wanted, *unwanted = _EXCEPT.split(text, maxsplit=1)
+    everything = _EVERYTHING.search(wanted)
+    # "Ship F2 if all is well" asks for F2.
+    if not everything or not re.fullmatch(
+        r"(?is).*\b(?:ship|merge|and|the)\s*", wanted[: everything.start()]
+    ):
+        return None
+    return findings_in(_RANGE.sub(_spelt_out, "".join(unwanted), count=20))
+
+
+def _spelt_out(span: re.Match[str]) -> str:
+    first, last = sorted((int(span["first"][1:]), int(span["last"])))
+    return ", ".join(f"F{number}" for number in range(first, last + 1)[:MOST_FINDINGS])
+
+
 def _filled(phrase: Phrase, meant: str, room_finding: str) -> str:
     """The phrase's form, with the ids that the writer gave. It never suggests one they did not."""
     text = plain(meant)
     findings = findings_in(text) or ((room_finding,) if room_finding else ())
     named = ", ".join(findings) if phrase.verb == "start" else "".join(findings[:1])
     commit = re.search(r"\b(?=[a-f]*\d)[0-9a-f]{7,64}\b", text.lower())
+    if phrase.verb in LIST_VERBS:
+        listed = dict(first_list(phrase.verb, _RANGE.sub(_spelt_out, text, count=20)))
+        if len(listed) > 1:
+            named, commit = (
+                ", ".join(" ".join(item).strip() for item in [*listed.items()][:MOST_FINDINGS]),
+                None,
+            )
     reference = re.search(r"\b[AC][1-9]\d{0,8}\b", text.upper())
     blanks = {
         "F1": named or "F<number>",
@@ -206,8 +239,14 @@ def _why(role: str, phrase: Phrase, meant: str) -> str:
         return f"That is the {phrase.role}'s job."
     if role != "shipper" and phrase.verb != "reassign":
         return "That is close to a command, but I will not guess."
-    if " F1" in phrase.form and _SEVERAL_FINDINGS.match(plain(meant)):
-        return "An order takes one finding, so give each a post of its own."
+    if len(meant) > MOST_CHARACTERS:
+        return f"An order takes up to {MOST_CHARACTERS:,} characters."
+    if phrase.verb in LIST_VERBS and _RANGE.search(plain(meant).partition(":")[0]):
+        return "An order names each finding, and takes no range."
+    if phrase.verb in LIST_VERBS and _EVERYTHING.search(plain(meant)) and not findings_in(meant):
+        return "An order names each finding."
+    if " F1" in phrase.form and phrase.verb not in LIST_VERBS and _SEVERAL_FINDINGS.match(plain(meant)):
+        return "This order takes one finding, so give each a post of its own."
     if "REASON" in phrase.form and _NO_REASON.match(plain(meant)):
         return "This order needs a colon and then a reason, in your own words."
     return "An order must be the whole post, with no question, condition or other words."

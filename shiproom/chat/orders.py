@@ -4,21 +4,35 @@ A post is an order only when all of it is: one mention, one phrase, and at most 
 """
 
 import re
+from collections import Counter
 from dataclasses import replace
 from datetime import date
 
 from shiproom.chat.dates import parse_date
 from shiproom.chat.mentions import mentions
 from shiproom.chat.model import Post
-from shiproom.chat.phrases import FINDING, PLEASE, Command, pattern, plain
+from shiproom.chat.phrases import FINDING, MOST_CHARACTERS, MOST_FINDINGS, PLEASE, Command, pattern, plain
 from shiproom.errors import Refused
 
-LONGEST_ORDER = 16_383
 CODE_MINUTES = 10
 # A copy of the first two can only stop work, and the signer has a ship name its commit instead.
 NEED_NO_CODE = ("pause", "withdraw-delegation", "ship")
 
-_F = f"(?P<finding>{FINDING})"
+LIST_VERBS = ("ship", "accept-risk", "dismiss")
+
+_F = f"(?P<findings>{FINDING})"
+# After a ship's finding and white space alone, `f123456` is a commit. Anywhere else it is a finding.
+_SHIP_ITEM = rf"({FINDING})\b(?: ([0-9a-f]{{7,64}})\b)?+"
+_ITEM = rf"({FINDING})\b()"
+_GAP = r"(?:\s*+[,;]\s*+(?:and |&\s*+)?|\s*+&\s*+| and | )"
+_BULLET = r"[\t\x20\r]*+\n\s*+[-*] "
+
+
+def _list_of(item: str) -> str:
+    """On one line or several, or with a bullet before each. `F2 - F7` is a range, and no list."""
+    return rf"(?P<findings> {item}(?:{_GAP}{item})*+|(?:{_BULLET}{item})++)"
+
+
 _NAME = r"@?(?P<argument>[a-z0-9](?:[a-z0-9._-]{0,62}[a-z0-9_])?)"
 _REASON = r"\s*+:\s*+(?P<text>.+)"
 _THANKS = rf"(?:[\s,.!;]++{PLEASE}){{0,2}}"
@@ -26,10 +40,10 @@ _END = rf"{_THANKS}\s*+(?:\.|!++)?"
 _ORDERS = {
     verb: pattern(source)
     for verb, source in {
-        "ship": rf"ship {_F}(?: (?P<argument>[0-9a-f]{{7,64}}))?{_END}",
-        "accept-risk": rf"accept risk {_F}{_REASON}",
+        "ship": rf"ship{_list_of(_SHIP_ITEM)}{_END}",
+        "accept-risk": rf"accept risks?{_list_of(_ITEM)}{_REASON}",
         "reject": rf"reject {_F}{_REASON}",
-        "dismiss": rf"dismiss {_F}{_REASON}",
+        "dismiss": rf"dismiss{_list_of(_ITEM)}{_REASON}",
         "revert": rf"revert {_F}{_END}",
         "extend": rf"extend {_F}{_END}",
         "publish": rf"publish {_F}{_END}",
@@ -62,7 +76,7 @@ def parse_order(post: str, account: str, today: date) -> Command | None:
 def read_order(post: str, account: str, today: date) -> Command | None:
     """As `parse_order`, but an order's shape with an unusable date or reason raises `Refused`."""
     post, _ = _split_code(post)
-    found = mentions(post, [account]) if len(post) <= LONGEST_ORDER else []
+    found = mentions(post, [account]) if len(post) <= MOST_CHARACTERS else []
     simple = plain(post)
     if len(found) != 1 or not _BEFORE_MENTION.fullmatch(simple, 0, found[0].start):
         return None
@@ -74,6 +88,12 @@ def read_order(post: str, account: str, today: date) -> Command | None:
                 return None
             return _order(verb, match.groupdict(""), post[reason_at:], today)
     return None
+
+
+def first_list(verb: str, text: str) -> list[tuple[str, str]]:
+    """The first run of findings in words that are no order, each with its commit if it has one."""
+    found = pattern(_list_of(_SHIP_ITEM if verb == "ship" else _ITEM)).search(f" {plain(text)}")
+    return _items(verb, found[0]) if found else []
 
 
 def require_code(verb: str, post: Post) -> str:
@@ -96,13 +116,26 @@ def _split_code(text: str) -> tuple[str, str]:
     return (text[: found.start()].rstrip(), found[1].lower()) if found else (text, "")
 
 
+def _items(verb: str, listed: str) -> list[tuple[str, str]]:
+    found = pattern(_SHIP_ITEM if verb == "ship" else _ITEM).findall(listed)
+    return [(finding.upper(), commit.lower()) for finding, commit in found]
+
+
 def _order(verb: str, fields: dict[str, str], reason: str, today: date) -> Command:
+    items = _items(verb, fields.get("findings", ""))
+    named = Counter(finding for finding, _ in items)
+    if len(named) > MOST_FINDINGS:
+        raise Refused("too-many", f"An order takes up to {MOST_FINDINGS} findings. Give the rest in another.")
     order = Command(
         verb,
-        findings=(fields["finding"].upper(),) if "finding" in fields else (),
+        findings=tuple(named),
         argument=fields.get("argument", "").lower(),
         day=_coming_day(fields["day"], today) if "day" in fields else None,
+        commits=tuple(item for item in items if item[1]),
+        repeated=tuple(finding for finding, times in named.items() if times > 1),
     )
+    if len(named) == 1:
+        order = order.about(order.finding)
     if not reason:
         return order
     if thanks := _CLOSING_THANKS.search(plain(reason), max(len(reason) - 30, 0)):

@@ -1,11 +1,16 @@
 """What can be said to each role, and the values that reading a post gives."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
+
+from shiproom.errors import Refused
 
 ANY_ROLE = "any"
 FINDING = r"f[1-9][0-9]{0,8}"
+# In one order, and in one Mattermost post.
+MOST_FINDINGS = 500
+MOST_CHARACTERS = 16_383
 PLEASE = r"(?:please|pls|thanks|thank\s+you|thx)"
 # Only ASCII letters fold, so that no look-alike (ſ, K) spells a verb.
 FLAGS = re.ASCII | re.IGNORECASE | re.DOTALL
@@ -30,10 +35,22 @@ class Command:
     # A reason, a description or an answer, exactly as typed.
     text: str = ""
     day: date | None = None
+    # For an order with a list: each commit that it names, after its finding, and what it names twice.
+    commits: tuple[tuple[str, str], ...] = ()
+    repeated: tuple[str, ...] = ()
 
     @property
     def finding(self) -> str:
         return self.findings[0] if self.findings else ""
+
+    def about(self, finding: str) -> "Command":
+        """What an order says of one of its findings, as if it named no other."""
+        named = sorted((commit for each, commit in self.commits if each == finding), key=len)
+        if not all(named[-1].startswith(commit) for commit in named):
+            advice = f"Order: ship {finding} COMMIT"
+            raise Refused("wrong-commit", f"The order names different commits for {finding}. {advice}")
+        argument = named[-1] if named else self.argument
+        return replace(self, findings=(finding,), argument=argument, commits=(), repeated=())
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,13 +94,23 @@ PHRASES = tuple(
         ("migrator", "retry", "retry [F1]", "run the job again"),
         ("reviewer", "review", "review F1", "review the candidate again"),
         ("reviewer", "reassign", "reassign F1 to NAME", "move the review to another reviewer"),
-        ("shipper", "ship", "ship F1 [COMMIT]", "ship the approved commit"),
-        ("shipper", "accept-risk", "accept risk F1: REASON", "sign a risk; may end `, review in 90 days`"),
+        (
+            "shipper",
+            "ship",
+            "ship F1 [COMMIT]",
+            "ship the approved commit; `ship F1, F2 and F3` ships several",
+        ),
+        (
+            "shipper",
+            "accept-risk",
+            "accept risk F1: REASON",
+            "sign a risk, or a list; may end `, review in 90 days`",
+        ),
         ("shipper", "reject", "reject F1: REASON", "withdraw the approval and send the fix back"),
         ("shipper", "revert", "revert F1", "undo a shipped fix"),
         ("shipper", "extend", "extend F1", "give the finding more budget"),
         ("shipper", "publish", "publish F1", "let its fix be seen in a public repository"),
-        ("shipper", "dismiss", "dismiss F1: REASON", "close a finding that needs no fix"),
+        ("shipper", "dismiss", "dismiss F1: REASON", "close a finding, or a list, that needs no fix"),
         ("shipper", "pause", "pause", "stop all shipping"),
         ("shipper", "resume", "resume", "allow shipping again"),
         ("shipper", "delegate", "delegate to @NAME until DATE", "let a deputy give orders"),

@@ -98,17 +98,17 @@ class LedgerTransaction:
         row = (KINDS[type(value)], ascii(key), codec.dump(value))
         self._database.execute("REPLACE INTO ledger_v1 VALUES (?, ?, ?)", row)
 
-    def used(self, order: Order, purpose: str) -> bool:
-        """Whether the order already served this purpose. It can never serve another."""
-        use = self.get(OrderUse, order.post)
+    def used(self, order: Order, purpose: str, finding: str = "") -> bool:
+        """Whether the order already served this purpose. It can never serve another for that finding."""
+        use = self.get(OrderUse, _use_key(order, finding))
         if use and use.purpose != purpose:
             raise Refused("order-used", "That order was already used. Post a new one.")
         return use is not None
 
-    def use(self, order: Order, purpose: str) -> bool:
+    def use(self, order: Order, purpose: str, finding: str = "") -> bool:
         """True the first time."""
-        first = not self.used(order, purpose)
-        self.put(OrderUse(purpose), order.post)
+        first = not self.used(order, purpose, finding)
+        self.put(OrderUse(purpose), _use_key(order, finding))
         return first
 
     def use_code(self, code: str, post: str) -> None:
@@ -118,6 +118,10 @@ class LedgerTransaction:
                 "order-used", "That code was already used. Post the order without it for a new one."
             )
         self.put(OrderUse(post), f"code {code}")
+
+
+def _use_key(order: Order, finding: str) -> str:
+    return order.post if order.findings is None else f"{order.post} {finding}"
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Reads an order from the chat server itself, and decides whether it counts."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -24,6 +25,7 @@ DIGEST_DIGITS = 16
 @dataclass(frozen=True)
 class CheckedOrder:
     order: Order
+    # What the post says of the finding that was asked about.
     command: Command
     # The chat can make an old post anew, and this may be such a copy.
     may_be_copy: bool = False
@@ -71,7 +73,7 @@ class OrderReader:
 
         # 4. The whole post is this very order, in a room where it counts.
         command = self._parse(post, "reviewer" if "reassign" in verbs else "shipper")
-        if command.verb not in verbs or command.finding != finding:
+        if command.verb not in verbs or finding not in (command.findings or [""]):
             raise Refused("order-mismatch", "The post orders something else.")
         self._check_room(post.room_id, finding)
 
@@ -83,9 +85,10 @@ class OrderReader:
 
         digest = sha256(post.text.encode(errors="replace")).hexdigest()
         by, deputy_of = Account(person.id, person.name), None if person.id == lead.id else lead
+        listed = command.findings if len(command.findings) > 1 else None
         return CheckedOrder(
-            Order(self.chat.origin, post.room_id, post.id, by, post.created_ms, digest, deputy_of),
-            command,
+            Order(self.chat.origin, post.room_id, post.id, by, post.created_ms, digest, deputy_of, listed),
+            command.about(finding) if listed else command,
             may_be_copy,
         )
 
@@ -122,11 +125,12 @@ class OrderReader:
     def _check_room(self, room_id: str, finding: str) -> None:
         if room_id == self.setup.intake_room:
             return
-        room, marker = self.chat.room(room_id), room_marker(self.setup.workspace_id, finding)
+        room, prefix = self.chat.room(room_id), re.escape(room_marker(self.setup.workspace_id, ""))
+        subject = rf"{re.escape(finding)}|campaign-[0-9]+" if finding else ".*"
         # Anyone can copy a marker, so the room must also be one that an agent opened.
         ours = room is not None and any(agent.user_id == room.creator_id for agent in self.setup.agents)
-        if not (room and ours and (room.marker == marker if finding else room.marker.startswith(marker))):
-            raise Refused("wrong-room", "An order counts in the finding's room or in intake.")
+        if not (room and ours and re.fullmatch(f"{prefix}(?:{subject})", room.marker)):
+            raise Refused("wrong-room", "An order counts in the finding's room, a campaign's or intake.")
 
 
 def approved(repo: str, approval: Approval, digest: str) -> Approved:

@@ -71,8 +71,12 @@ class Signer:
 
     def check_ship(self, order: OrderRef) -> Order:
         with self._branch(order.repo) as branch:
-            done = _made_by(order.post, branch.history.ships, order.finding)
-            return done.record.order if done else self._ship_order(branch, order)[0]
+            if done := _made_by(order.post, branch.history.ships, order.finding):
+                return done.record.order
+            given = self._ship_order(branch, order)[0]
+            # Should the hook grow older before `ship`, it refuses the push and so gives the same advice.
+            self._check_hook_reads_list(order, given)
+            return given
 
     def prepare_ship(self, repo: str, finding: str) -> Landing:
         with self._branch(repo) as branch:
@@ -82,7 +86,7 @@ class Signer:
         def draft(branch: Branch) -> Draft:
             given, approved = self._ship_order(branch, order)
             made = drafts.draft_ship(branch, approved, order, given, tested, self._now_ms())
-            return self._using(made, given, _ship_purpose(order, approved))
+            return self._using(made, given, _ship_purpose(order, approved), order.finding)
 
         return self._land_once(order, lambda history: history.ships, draft)
 
@@ -97,15 +101,16 @@ class Signer:
         def draft(branch: Branch) -> Draft:
             given, shipped = self._revert_order(branch, order)
             made = drafts.draft_revert(branch, shipped, given, tested, self._now_ms())
-            return self._using(made, given, f"revert {shipped.commit}")
+            return self._using(made, given, f"revert {shipped.commit}", order.finding)
 
         return self._land_once(order, lambda history: history.reverts, draft)
 
     def accept_risk(self, order: OrderRef, title: str) -> Landed[Risk]:
         def draft(branch: Branch) -> Draft:
             given = self._order_reader().read(order.post, ["accept-risk"], order.finding, branch.history)
+            self._check_hook_reads_list(order, given.order)
             made = drafts.draft_risk(branch, given, title, self._now_ms())
-            return self._using(made, given.order, f"risk {order.repo}")
+            return self._using(made, given.order, f"risk {order.repo}", order.finding)
 
         return self._land_once(order, lambda history: history.risks, draft)
 
@@ -193,10 +198,14 @@ class Signer:
         approved = self._active_approval(branch, ref.finding)
         orders.check_card(reader, given, ref.card, approved.card)
         orders.check_commit_named(given, approved.card.candidate, approved.ever_approved)
-        self._check_free(given.order, _ship_purpose(ref, approved))
+        self._check_free(given.order, _ship_purpose(ref, approved), ref.finding)
         if approved.approval.commits and self.gate(ref.repo).detail == UPGRADE_HOOK:
             raise Refused("hook-too-old", f"{UPGRADE_HOOK} The approval stands.")
         return given.order, approved
+
+    def _check_hook_reads_list(self, ref: OrderRef, given: Order) -> None:
+        if given.findings and self.gate(ref.repo).detail == UPGRADE_HOOK:
+            raise Refused("hook-too-old", f"{UPGRADE_HOOK} Until then, give each finding a post of its own.")
 
     def _revert_order(self, branch: Branch, ref: OrderRef) -> tuple[Order, Shipped]:
         order = self._order_reader().read(ref.post, ["revert"], ref.finding, branch.history).order
@@ -205,7 +214,7 @@ class Signer:
             raise Refused("not-shipped", f"{ref.finding} has no ship to revert.")
         if order.posted_ms <= shipped.record.order.posted_ms:
             raise Refused("order-too-early", "The order is older than the ship. Order it again.")
-        self._check_free(order, f"revert {shipped.commit}")
+        self._check_free(order, f"revert {shipped.commit}", ref.finding)
         return order, shipped
 
     def _reassign_order(self, lease: SignerLease) -> Order:
@@ -242,22 +251,22 @@ class Signer:
             ledger_tx.put(PauseState(wanted, order))
         return order
 
-    def _check_free(self, order: Order, purpose: str) -> None:
+    def _check_free(self, order: Order, purpose: str, finding: str) -> None:
         with self._ledger.open() as ledger_tx:
-            ledger_tx.used(order, purpose)
+            ledger_tx.used(order, purpose, finding)
             pause_state = ledger_tx.get(PauseState)
         if pause_state and pause_state.paused:
             raise Refused("paused", f"{pause_state.order.by.name} paused all shipping. Order `resume` first.")
         if pause_state and order.posted_ms <= pause_state.order.posted_ms:
             raise Refused("order-too-early", "The order is older than the last `resume`. Order it again.")
 
-    def _using(self, draft: Draft, order: Order, purpose: str) -> Draft:
+    def _using(self, draft: Draft, order: Order, purpose: str, finding: str) -> Draft:
         """A key that cannot sign must not cost the order."""
-        return replace(draft, before_push=lambda: self._use(order, purpose))
+        return replace(draft, before_push=lambda: self._use(order, purpose, finding))
 
-    def _use(self, order: Order, purpose: str) -> None:
+    def _use(self, order: Order, purpose: str, finding: str) -> None:
         with self._ledger.open() as ledger_tx:
-            ledger_tx.use(order, purpose)
+            ledger_tx.use(order, purpose, finding)
 
     def _key(self, branch: Branch, role: Role, name: str) -> SigningKey:
         listed = (i for i in branch.policy.identities if (i.role, i.name) == (role, name))

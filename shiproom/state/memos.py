@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, bindparam, delete, insert, select
@@ -163,6 +163,32 @@ class ForgeTrouble:
     failures: int
 
 
+@dataclass(frozen=True)
+class BatchItem:
+    finding: str
+    status: Literal["waiting", "done", "failed"]
+    # What the answer says of it, as Markdown that is already inert.
+    text: str = ""
+    commit: str = ""
+    # How a new order would name it, where that could help.
+    again: str = ""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """An order that lists several findings, where its answer stands, and how each finding has fared."""
+
+    verb: str
+    agent: str
+    by: str
+    room_id: str
+    thread_id: str
+    items: tuple[BatchItem, ...]
+    repeated: tuple[str, ...] = ()
+    reason: str = ""
+    review_on: str = ""
+
+
 # The workspace.
 WORKSPACE_ID = Memo("workspace", str)
 CHAT_ORIGIN = Memo("chat", str)
@@ -195,6 +221,9 @@ PULL_OPENED_FOR = Memo("pull-opened:", str)
 PUBLISHED_BY = Memo("published:", str)
 # By finding: the commits that we have pushed to its branch for the CI alone.
 CI_TRIALS = Memo("ci-trials:", list[str])
+
+# By the order's post.
+BATCH = Memo("batch:", Batch)
 
 # By address.
 ENDPOINT = Memo("endpoint:", EndpointRecord)

@@ -10,6 +10,8 @@ from shiproom.state.schema import outbox
 
 # `revise` edits the post made for its slot, or makes the first; `pin` does the same and pins it.
 Action = Literal["post", "revise", "pin", "react", "archive"]
+# Begins the slot of the answer to an order with a list.
+BATCH_SLOT = "batch:"
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,7 +16,7 @@ MAX_ENVELOPE_BYTES = 256 * 1024
 ENVELOPE_FORM = b'{"payload":"%s","payloadType":"%s","signatures":[%s]}'
 SIGNATURE_FORM = b'{"keyid":"%s","sig":"%s"}'
 PREDICATE_TYPE = "urn:shiproom:{kind}:v{version}"
-NEWEST_VERSIONS = {"genesis": 2, "policy": 2, "approval": 2}
+NEWEST_VERSIONS = {"genesis": 2, "policy": 2, "approval": 2, "ship": 2, "risk": 2}
 SHAPES = {
     PREDICATE_TYPE.format(kind=kind, version=version): shape
     for shape, kind in KINDS.items()

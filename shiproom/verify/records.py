@@ -11,9 +11,9 @@ PROBE_REF = "refs/shiproom/probe"
 # Follows the answer to a probe. A hook that does not say this also takes a policy's patterns for plain names.
 READS_VERSION_2 = "It reads records of version 2."
 UPGRADE_HOOK = (
-    "The server's hook is too old for a person's branch, and for scoped and crypto mode. Install this "
-    "release of shiproom into the Python that its pre-receive hook names, then run `shiproom gate install` "
-    "again."
+    "The server's hook is too old for a person's branch, an order with a list, and scoped and crypto mode. "
+    "Install this release of shiproom into the Python that its pre-receive hook names, then run "
+    "`shiproom gate install` again."
 )
 
 Algorithm = Literal["ML-DSA-65", "ML-DSA-87"]
@@ -65,6 +65,8 @@ class Order:
     text_sha256: str
     # The lead, when a deputy gave the order.
     deputy_of: Account | None = None
+    # All that the post names, if it names several. It then serves each of them once.
+    findings: tuple[str, ...] | None = field(default=None, metadata={"optional": True})
 
 
 @dataclass(frozen=True, slots=True)
@@ -239,6 +241,8 @@ def version_of(record: Record) -> int:
     """A verifier that does not know an optional field must refuse such a record, and can read the rest."""
     if isinstance(record, Approval):
         return 1 if record.commits is None else 2
+    if isinstance(record, Ship | Risk):
+        return 1 if record.order.findings is None else 2
     return 2 if isinstance(record, Genesis | PolicyChange) and record.policy.scan else 1
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from hashlib import sha256
 
 from shiproom.errors import Refused
+from shiproom.verify import codec
 from shiproom.verify.changes import FILE_MODES, RawChange, RawEntry, Trees, show_paths
 from shiproom.verify.commits import RawCommit, read_commit
 from shiproom.verify.envelope import Envelope, decode_envelope, read_statement
@@ -67,7 +68,7 @@ def check_ship(step: Step, ship: Ship, carried: bytes | None) -> Approval:
     _check_tested(step, ship.tested)
 
     # 4. The lead ordered it, and the finding is open.
-    _use_order(step, ship.order)
+    _use_order(step, ship.order, "ship", ship.finding)
     standing = step.index.get(f"standing {ship.finding}") or ""
     reopens = approval.reopens.ship if approval.reopens else ""
     require(standing == reopens, "already-shipped", "The finding has shipped, and was not reopened.")
@@ -101,7 +102,7 @@ def check_risk(step: Step, risk: Risk) -> None:
     old, new = (_risk_file(step.trees, entry) for entry in changes[0][1:])
     appended = new.startswith(old) and sha256(new[len(old) :]).hexdigest() == risk.entry_sha256
     require(appended, "bad-risk", f"An accepted risk only appends its own entry to {RISK_FILE}.")
-    _use_order(step, risk.order)
+    _use_order(step, risk.order, "risk", risk.finding)
 
 
 def check_delegation(step: Step, delegation: Delegation) -> ChainState:
@@ -196,7 +197,10 @@ def _check_takeover(step: Step, approval: Approval) -> None:
             _check_authority(step, takeover.order)
 
 
-def _check_authority(step: Step, order: Order) -> None:
+def _check_authority(step: Step, order: Order, finding: str = "") -> None:
+    """Only a ship and a risk give their `finding`, so no other record can rest on an order with a list."""
+    listed = order.findings is None or (finding and finding in order.findings)
+    require(listed, "order-mismatch", "The order's list does not cover this record.")
     policy, delegation = step.state.policy, step.state.delegation
     require(
         order.chat == policy.chat, "wrong-chat", "The order comes from a chat that the policy does not name."
@@ -210,9 +214,15 @@ def _check_authority(step: Step, order: Order) -> None:
         )
 
 
-def _use_order(step: Step, order: Order) -> None:
-    _check_authority(step, order)
+def _use_order(step: Step, order: Order, kind: str = "", finding: str = "") -> None:
+    _check_authority(step, order, finding)
     key = f"order {order.chat} {order.post}"
+    if order.findings is not None:
+        # The records that share a post must agree on what it said.
+        said = sha256(codec.dump([kind, order.text_sha256, order.findings])).hexdigest()
+        require(step.index.get(key) in (None, said), "order-used", "The order was used for something else.")
+        step.index.update({key: said})
+        key = f"listed {said} {finding} {key}"
     require(not step.index.get(key), "order-used", "The order was used before.")
     step.index.update({key: step.commit.id})
 

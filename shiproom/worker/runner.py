@@ -9,7 +9,7 @@ from shiproom.roles.registry import JOBS
 from shiproom.state import jobs
 from shiproom.state.database import DATABASE_TROUBLE
 from shiproom.state.jobs import Job
-from shiproom.workflow import assign, lifecycle
+from shiproom.workflow import assign, batch_answer, lifecycle
 from shiproom.workflow.artifacts import Stalled
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.context import Context
@@ -97,7 +97,9 @@ def _recover(tx: Transaction, attempt: JobAttempt, error: Exception) -> None:
         _give_up(tx, attempt, retry.reason, is_over_budget(error))
         return
     tx.schedule(job, delay=retry.delay, note=retry.reason, failures=retry.failures)
-    if retry.tell and (job.finding or attempt.origin.room_id):
+    if retry.tell and attempt.batch:
+        batch_answer.waiting(tx, job, f"{retry.reason} I will try again by myself.")
+    elif retry.tell and (job.finding or attempt.origin.room_id):
         tx.post(
             attempt.agent,
             attempt.place(tx),
@@ -115,5 +117,7 @@ def _give_up(tx: Transaction, attempt: JobAttempt, reason: str, over_budget: boo
         advice = "extend" if over_budget else "retry"
         finding = tx.finding(job.finding)
         assign.stall(tx, finding, attempt.agent, reason, stalled, needs_lead=over_budget, advice=advice)
+    elif attempt.batch:
+        batch_answer.failed(tx, job, reason)
     else:
         tx.post(attempt.agent, attempt.place(tx), "common.failed", job=job, reason=reason)

@@ -5,6 +5,7 @@ from typing import Any
 from shiproom.contracts import Handoff, Handoffs, Party
 from shiproom.state import jobs, leases
 from shiproom.state.findings import Finding
+from shiproom.workflow import batch_answer
 from shiproom.workflow.artifacts import HandoffRecord, Stalled
 from shiproom.workflow.job_kinds import WORK
 from shiproom.workflow.lifecycle import Actor
@@ -31,6 +32,8 @@ def file_handoff(tx: Transaction, envelope: Handoff) -> None:
 
 
 def stop_work(tx: Transaction, finding: Finding) -> None:
+    for job in jobs.pending(tx.db, finding=finding.id, kind="ship"):
+        batch_answer.dropped(tx, job, "batch.stopped", finding=finding)
     jobs.cancel(tx.db, finding.id, tuple(WORK))
     leases.release(tx.db, finding.id)
 

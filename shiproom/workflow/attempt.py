@@ -12,6 +12,7 @@ from shiproom.state import findings, jobs, leases, outbox
 from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
 from shiproom.testrun import TestRunner
+from shiproom.workflow import batch_answer
 from shiproom.workflow.context import Context
 from shiproom.workflow.retries import RoleExpired
 from shiproom.workflow.transaction import Origin, Place, Transaction, open_transaction
@@ -29,6 +30,8 @@ class JobAttempt:
         # The scout speaks for a job that another release queued.
         role = context.job_kinds[job.kind].role if job.kind in context.job_kinds else "scout"
         self.agent = context.key(job.payload.get("agent") or role)
+        # The post of the order with a list that this job serves, if any. Its one answer takes all the news.
+        self.batch = batch_answer.order_of(job)
         self.lease: leases.Lease | None = None
         self._started = self._checked = time.monotonic()
         self._wanted = True
@@ -124,4 +127,7 @@ class JobAttempt:
     def _show(self, tx: Transaction, message: str) -> None:
         seconds = round(time.monotonic() - self._started)
         values: dict[str, Any] = {"job": self.job, "doing": self._stage, "seconds": seconds}
-        tx.post(self.agent, self.place(tx), message, action="revise", slot=self._slot, **values)
+        if not self.batch:
+            tx.post(self.agent, self.place(tx), message, action="revise", slot=self._slot, **values)
+        elif message == "common.progress":
+            batch_answer.waiting(tx, self.job, self._stage)

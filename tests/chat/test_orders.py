@@ -41,7 +41,7 @@ def test_an_order_as_people_type_it(post):
             "@shipper ship F2, no thanks",
             "@shipper ship F2...",
             "~~@shipper ship F2~~",
-            "@shipper ship F2 F3",
+            "@shipper revert F2 F3",
         ],
         *["ship F2", "@shipper2 ship F2", "@shipper:ship F2", "@shipper ſhip F2", "@shipper ship F2\u200b3"],
         *[
@@ -107,7 +107,21 @@ def test_an_order_needs_the_account_that_it_is_read_for():
 ORDERS = ["ship F2", "ship F2 abcdef1", "revert F2", "extend F2", "pause", "resume", "withdraw delegation"]
 HARMLESS = ["please", "thanks", ",", "!", ".", " ", "\n"]
 FOREIGN = [
-    *["don't", "not", "no", "never", "if", "unless", "when", "maybe", "later", "should", "but", "F3", "ship"],
+    *[
+        "don't",
+        "not",
+        "no",
+        "never",
+        "if",
+        "unless",
+        "when",
+        "maybe",
+        "later",
+        "should",
+        "but",
+        "all",
+        "ship",
+    ],
     *[
         "?",
         "？",
@@ -146,7 +160,7 @@ def test_no_post_outside_the_grammar_yields_an_order():
         post = "".join(word + chance.choice([" "] * 7 + [""]) for word in words)
         if found := order(post):
             accepted += 1
-            said = " ".join(bare_words(post)).replace("F3", "F2")
+            said = " ".join(bare_words(post))
             assert said in [f"@shipper {known}" for known in ORDERS], post
             assert [found.verb.split("-")[0], *found.findings] == bare_words(post)[
                 1 : 2 + len(found.findings)

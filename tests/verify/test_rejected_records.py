@@ -103,7 +103,7 @@ def test_09_malformed_records(forge):
     forge.rejects("malformed-record", forge.ship(edit=lambda p: p.replace(b'"card":', b'"card":"x","card":')))
     forge.rejects("malformed-record", forge.ship(edit=lambda p: p.replace(b'"passed":true', b'"passed":1')))
     forge.rejects("malformed-record", forge.ship(edit=lambda p: b"[" * 50_000))
-    forge.rejects("unknown-version", forge.ship(edit=lambda p: p.replace(b":ship:v1", b":ship:v2")))
+    forge.rejects("unknown-version", forge.ship(edit=lambda p: p.replace(b":ship:v1", b":ship:v3")))
     forge.rejects(
         "record-too-large", forge.rewritten(ship, lambda raw: raw.replace(header, header + b" " * 300_000))
     )

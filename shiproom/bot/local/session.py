@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from shiproom.bot.local.adapter import LocalChat, PrintablePost, direct_room, local_person
 from shiproom.errors import ShiproomError
@@ -32,6 +32,8 @@ class LocalSession:
     template: Template
     # The last post that the reader has seen.
     seen: int = 0
+    # The answers to orders with a list, as the reader last saw them. A terminal cannot show an edit in place.
+    _answers: dict[str, PrintablePost] = field(default_factory=dict)
 
     def room(self, word: str, person: str) -> str:
         """A room by its name, its finding's id, or `@agent` for a direct chat."""
@@ -63,14 +65,23 @@ class LocalSession:
     def unread(self) -> list[PrintablePost]:
         lines = self.chat.lines_after(self.seen)
         self.seen = lines[-1].seq if lines else self.seen
+        self._answers |= {line.id: line for line in lines if line.slot.startswith(outbox.BATCH_SLOT)}
         return lines
+
+    def edited_answers(self) -> list[PrintablePost]:
+        first = min((line.seq for line in self._answers.values()), default=self.seen + 1)
+        edited = [
+            line for line in self.chat.lines_after(first - 1) if self._answers.get(line.id, line) != line
+        ]
+        self._answers |= {line.id: line for line in edited}
+        return edited
 
     def follow(self, post_id: str = "") -> Iterator[list[PrintablePost]]:
         """New posts as they come, until the post is handled and the agents rest. Quiet spells are empty."""
         began = time.monotonic()
         while True:
             resting = at_rest(self.database, post_id)
-            yield self.unread()
+            yield self.unread() + (self.edited_answers() if resting else [])
             if resting:
                 return
             # A model or a test suite takes minutes, and quick polls would take CPU from it.

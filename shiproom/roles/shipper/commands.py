@@ -1,20 +1,30 @@
 """The lead's orders, as far as they can be decided at once. The signer checks each again for itself."""
 
+from functools import partial
+
 from shiproom import guard
 from shiproom.errors import Refused
 from shiproom.roles.migrator.commands import resume as resume_work
 from shiproom.roles.scout import decisions
 from shiproom.roles.scout.reconcile import close_room
+from shiproom.roles.shipper.batch import obey_each
 from shiproom.state import jobs, memos, rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
 from shiproom.templates.template import INTAKE
-from shiproom.workflow import assign, work_limit
+from shiproom.workflow import assign, batch_answer, work_limit
 from shiproom.workflow.artifacts import Candidate, ReviewResult
 from shiproom.workflow.request import Declined, Request
 
 
 def ship(request: Request) -> None:
+    if len(request.command.findings) > 1:
+        obey_each(request, partial(_queue_ship, batch=request.post.id))
+    else:
+        _queue_ship(request)
+
+
+def _queue_ship(request: Request, **payload: str) -> None:
     tx, finding = request.tx, _subject(request)
     if finding.state != "approved":
         raise Declined("shipper.not-approved", finding=finding)
@@ -22,7 +32,7 @@ def ship(request: Request) -> None:
     if jobs.pending(tx.db, finding=finding.id, kind="ship"):
         raise Declined("shipper.already-ordered", finding=finding)
     verdict = ReviewResult.required(tx.db, finding.id)
-    tx.enqueue("ship", finding.repo, request.origin, finding.id, approval=verdict.approval)
+    tx.enqueue("ship", finding.repo, request.origin, finding.id, approval=verdict.approval, **payload)
 
 
 def revert(request: Request) -> None:
@@ -34,10 +44,17 @@ def revert(request: Request) -> None:
 
 
 def accept_risk(request: Request) -> None:
+    if len(request.command.findings) > 1:
+        obey_each(request, partial(_queue_risk, batch=request.post.id))
+    else:
+        _queue_risk(request)
+
+
+def _queue_risk(request: Request, **payload: str) -> None:
     finding = _subject(request)
     if guard.mask(request.command.text) != request.command.text:
         raise Refused("secret", "That reason seems to hold a secret, and it would stay in Git for good.")
-    request.tx.enqueue("accept-risk", finding.repo, request.origin, finding.id)
+    request.tx.enqueue("accept-risk", finding.repo, request.origin, finding.id, **payload)
 
 
 def reject(request: Request) -> None:
@@ -57,14 +74,27 @@ def reject(request: Request) -> None:
 
 
 def dismiss(request: Request) -> None:
+    tx = request.tx
+    if len(request.command.findings) > 1:
+        dismissed = obey_each(request, _dismiss, at_once=True)
+        for finding in map(tx.finding, dismissed):
+            for place in batch_answer.own_rooms(tx, finding, request.post.room_id):
+                tx.post(request.agent, place, "shipper.dismissed", finding=finding)
+            close_room(tx, finding)
+    else:
+        _dismiss(request)
+        finding = tx.finding(request.command.finding)
+        request.tell(finding, "shipper.dismissed")
+        close_room(tx, finding)
+
+
+def _dismiss(request: Request) -> None:
     tx, finding = request.tx, _subject(request)
     assign.withdraw_approval(tx, finding, request.origin)
     values = {"reason": guard.mask(request.command.text), "helper": f"@{request.author.name}"}
     finding = tx.move(finding, "dismiss", request.actor(finding), **values)
     assign.stop_work(tx, finding)
     decisions.forget(tx.db, finding, "dismissal")
-    request.tell(finding, "shipper.dismissed")
-    close_room(tx, finding)
 
 
 def extend(request: Request) -> None:

@@ -1,7 +1,7 @@
 """The shipper's commands and jobs."""
 
 from shiproom.roles.base import JobHandler, Role
-from shiproom.roles.shipper import commands, pause_delegate, ship
+from shiproom.roles.shipper import batch, commands, pause_delegate, ship
 from shiproom.workflow.request import Declined, Request
 
 
@@ -13,6 +13,7 @@ SHIPPER = Role(
     "shipper",
     commands={
         "ship": commands.ship,
+        "ship-all": batch.name_them,
         "accept-risk": commands.accept_risk,
         "reject": commands.reject,
         "revert": commands.revert,

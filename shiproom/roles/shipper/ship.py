@@ -20,7 +20,7 @@ from shiproom.state import memos, outbox
 from shiproom.state.findings import Finding
 from shiproom.verify.history import Shipped
 from shiproom.verify.records import FORGE_CI, Tested
-from shiproom.workflow import assign, ci, lifecycle
+from shiproom.workflow import assign, batch_answer, ci, lifecycle
 from shiproom.workflow.artifacts import Candidate, HandoffRecord, ReviewResult
 from shiproom.workflow.attempt import JobAttempt
 from shiproom.workflow.lifecycle import Actor
@@ -38,7 +38,7 @@ REVIEW_AGAIN = ("approval-stale", "approval-withdrawn", "not-approved", "bad-car
 def ship(attempt: JobAttempt) -> None:
     finding, signing = attempt.finding(), attempt.context.signing
     # A crash may have come between the push and our own record of it.
-    ships = signing.history(finding.repo).ships
+    ships = (ship for ship in signing.history(finding.repo).ships if ship.record.finding == finding.id)
     shipped = next((ship for ship in ships if ship.record.order.post == attempt.origin.post_id), None)
     if shipped is None:
         try:
@@ -87,7 +87,12 @@ def accept_risk(attempt: JobAttempt) -> None:
             finding = tx.move(finding, "set aside", SHIPPER)
         places = [tx.room_of(finding)] if set_aside and finding.room_id else []
         values: dict[str, Any] = {"finding": finding, "landed": landed, "set_aside": set_aside}
-        for place in {place.room_id: place for place in (*places, attempt.place(tx))}.values():
+        batch_answer.done(tx, attempt.batch, finding, landed.commit, landed.digest)
+        if attempt.batch:
+            places = batch_answer.own_rooms(tx, finding, attempt.origin.room_id) if set_aside else []
+        else:
+            places.append(attempt.place(tx))
+        for place in {place.room_id: place for place in places}.values():
             tx.post(attempt.agent, place, "shipper.risk-accepted", **values)
         _rescan(tx, finding.repo)
 
@@ -179,6 +184,7 @@ def _delete_work_branch(attempt: JobAttempt, finding: Finding, shipped: Shipped)
 
 def _record_ship(tx: Transaction, attempt: JobAttempt, shipped: Shipped, branch_stays: bool) -> None:
     finding = tx.finding(attempt.job.finding)
+    batch_answer.done(tx, attempt.batch, finding, shipped.commit, shipped.digest)
     if not memos.SAID_SHIPPED.changed(tx.db, shipped.commit, finding.id):
         return
     assign.stop_work(tx, finding)
@@ -198,8 +204,10 @@ def _record_ship(tx: Transaction, attempt: JobAttempt, shipped: Shipped, branch_
         "tested": shipped.record.tested.command != NO_TESTS,
         "by_ci": shipped.record.tested.command == FORGE_CI,
     }
-    places = {place.room_id: place for place in (tx.intake, tx.room_of(finding), attempt.origin.place)}
-    for place in places.values():
+    places = [tx.intake, tx.room_of(finding), attempt.origin.place]
+    if attempt.batch:
+        places = batch_answer.own_rooms(tx, finding, attempt.origin.room_id)
+    for place in {place.room_id: place for place in places}.values():
         tx.post(attempt.agent, place, "shipper.shipped", finding=finding, shipped=shipped, **values)
     close_room(tx, finding)
     memos.LAST_LANDING_MS.put(tx.db, tx.now_ms, finding.repo)
@@ -235,15 +243,11 @@ def handle_setback(attempt: JobAttempt, refusal: Refused) -> bool:
         finding = tx.finding(attempt.job.finding)
         proposal = Candidate.required(tx.db, finding.id)
         tx.event("ship.refused", finding.id, code=refusal.code, reason=str(refusal), by=attempt.origin.person)
-        rewrite = refusal.code in REWRITE
-        tx.post(
-            attempt.agent,
-            attempt.place(tx),
-            "shipper.sent-back",
-            finding=finding,
-            reason=refusal,
-            rewrite=rewrite,
-        )
+        values: dict[str, Any] = {"finding": finding, "reason": refusal, "rewrite": refusal.code in REWRITE}
+        batch_answer.dropped(tx, attempt.job, "batch.sent-back", **values)
+        own_rooms = batch_answer.own_rooms(tx, finding, attempt.origin.room_id)
+        for place in own_rooms if attempt.batch else [attempt.place(tx)]:
+            tx.post(attempt.agent, place, "shipper.sent-back", **values)
         if refusal.code in REVIEW_AGAIN:
             review_again(tx, finding, Actor(attempt.origin.person, frozenset({"person"})), attempt.origin)
             return True
