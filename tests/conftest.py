@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -8,12 +9,20 @@ OUTSIDE += ("SHIPROOM_FORGE_",)
 for name in [name for name in os.environ if name.startswith(OUTSIDE)]:
     del os.environ[name]
 
+# As in the `shiproom` command. With Python's own 700, a tenth of a run goes on searching for garbage.
+gc.set_threshold(50_000)
+
 SLOW_FOLDERS = ("worker", "workflow", "cli", "demo", "migrator", "reviewer", "testrun", "audit")
 
 
 def pytest_collection_modifyitems(items):
     """The slow tests start first, so that no worker is left to finish them alone."""
     items.sort(key=lambda item: item.path.parent.name not in SLOW_FOLDERS)
+
+
+def pytest_collection_finish():
+    """The modules and the tests last for the whole run."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -20,7 +20,7 @@ def judge(folder: Path, words: list[str]) -> int:
     Example: shiproom judge payments.bundle --trust PIN
     """
     asked = parse(words)
-    # A replay makes many objects and no cycles, so collections, now or at exit, only cost time.
+    # A replay makes many objects and no cycles, so collections only cost time.
     gc.set_threshold(100_000)
     from shiproom.githooks.judge import judge_repository, opened
     from shiproom.githooks.verdict import Verdict, certificate, summary
@@ -45,7 +45,6 @@ def judge(folder: Path, words: list[str]) -> int:
         verdict = Verdict.unreadable(error)
     describe = certificate if asked.finding else summary
     print(json.dumps(verdict.to_json()) if asked.json else describe(verdict))
-    gc.freeze()
     return EXIT_CODES[verdict.status]
 
 

@@ -1,5 +1,6 @@
 """The `shiproom` command. A subcommand's module is imported only when it is needed."""
 
+import gc
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -45,6 +46,8 @@ def split_folder_option(words: list[str]) -> tuple[list[str], list[str]]:
 
 
 def main() -> None:
+    # Loading makes many objects that last, and Python would search them for garbage after every 700.
+    gc.set_threshold(50_000)
     folder, words = split_folder_option(sys.argv[1:])
     names = words[:1] if words and words[0] in COMMANDS else list(COMMANDS)
     try:
@@ -63,3 +66,6 @@ def main() -> None:
         # Python's own exit code, 1, would read as a verdict of "failed".
         sys.excepthook(*sys.exc_info())
         sys.exit(2)
+    finally:
+        # It would also search them all again as it exits.
+        gc.freeze()

@@ -37,7 +37,6 @@ def scan(_workspace: Path, words: list[str]) -> int:
     report = scanner.scan(
         root, options, only=only, cache=cache, progress=progress_line(), seconds=float("inf")
     )
-    gc.freeze()
     new = scanner.new_uses(within(before, root, only), report) if before else None
     print(rendered(report, asked.format, root, asked.cbom_version, new))
     if report.verdict == "not-assessed":

@@ -6,7 +6,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import yaml
 from rich.text import Text
 
 from shiproom.bot.adapters import account_names
@@ -22,6 +21,7 @@ from shiproom.repo import scratch_folder
 from shiproom.sandbox import require_sandbox
 from shiproom.state import findings
 from shiproom.state.findings import Finding
+from shiproom.templates.packaged import load_yaml
 from shiproom.workflow.context import Context
 from shiproom.workspace.create import InitOptions, create_workspace
 from shiproom.workspace.open import log_to_file, open_worker
@@ -43,7 +43,7 @@ The demo's folder is an ordinary workspace. To go on in it:
 
 
 def run_sheet() -> list[Step]:
-    return list(yaml.safe_load(files("shiproom.demo").joinpath("run_sheet.yaml").read_text("utf-8")))
+    return list(load_yaml(files("shiproom.demo").joinpath("run_sheet.yaml").read_text("utf-8")))
 
 
 def play_demo(folder: Path, provider: ProviderSpec) -> None:

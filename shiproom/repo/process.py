@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 MAX_OUTPUT = 256 * 2**20
 _MAX_COMPLAINT = 8192
+_GIT_MISSING = "Git is missing. Install it with: sudo apt-get install git"
 _SETTINGS = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
@@ -62,16 +63,22 @@ def run_git(
     variables = {**dict.fromkeys(foreign), **_SETTINGS, **(env or {})}
     values = {name: value for name, value in variables.items() if value is not None}
     # GitPython can add to the environment, but not take from it.
-    unset = [word for name in variables if name not in values for word in ("-u", name)]
-    command = ["env", *unset, "git", *(word for option in _OPTIONS for word in ("-c", option)), *words]
+    unset = [word for name in variables if name not in values and name in os.environ for word in ("-u", name)]
+    options = [word for option in _OPTIONS for word in ("-c", option)]
+    command = [*(["env", *unset] if unset else []), "git", *options, *words]
+    launcher = _launcher()
+    from git import GitCommandNotFound
+
     try:
         with tempfile.TemporaryFile() as source:
             source.write(stdin)
             source.seek(0)
             # A session of its own has no terminal to prompt on, and can be killed with its helpers.
-            handle = _launcher().execute(command, source, as_process=True, env=values, start_new_session=True)
+            handle = launcher.execute(command, source, as_process=True, env=values, start_new_session=True)
     except OSError as error:
         raise Unavailable(f"Cannot run Git: {error.strerror}.") from None
+    except GitCommandNotFound:
+        raise ShiproomError(_GIT_MISSING) from None
     assert handle.proc
     with handle.proc as process:
         try:
@@ -86,7 +93,7 @@ def _launcher() -> "Git":
     try:
         from git import Git
     except ImportError:
-        raise ShiproomError("Git is missing. Install it with: sudo apt-get install git") from None
+        raise ShiproomError(_GIT_MISSING) from None
     return Git("/")
 
 

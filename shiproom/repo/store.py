@@ -14,6 +14,7 @@ from shiproom.repo.scratch import folder_lock, remove_folder
 from shiproom.repo.values import SUBMODULE, Change, Commit, Entry, GitAuthor, branch_ref, compare
 
 _BATCH_BYTES = 16 * 2**20
+_KEPT_LISTINGS = 4
 _MISSING = re.compile(
     r"not a (valid|tree) object|bad (object|revision)|invalid (revision|object)", re.IGNORECASE
 )
@@ -23,6 +24,9 @@ class Store:
     def __init__(self, path: Path, seconds: float) -> None:
         self.path = path.absolute()
         self.seconds = seconds
+        # What an id names never changes, and a job asks about the same few again and again.
+        self._trees: dict[str, str] = {}
+        self._listings: dict[str, dict[str, Entry]] = {}
 
     def branches(self) -> dict[str, str]:
         listing = self.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads/")
@@ -37,10 +41,12 @@ class Store:
         return self.attempt("cat-file", "-t", object_id(commit)).output == b"commit\n"
 
     def tree(self, treeish: str) -> str:
-        reply = self.attempt("rev-parse", "--verify", f"{object_id(treeish)}^{{tree}}")
-        if reply.status:
-            raise ShiproomError(f"The repository has no commit {treeish}.")
-        return reply.output.decode().strip()
+        if treeish not in self._trees:
+            reply = self.attempt("rev-parse", "--verify", f"{object_id(treeish)}^{{tree}}")
+            if reply.status:
+                raise ShiproomError(f"The repository has no commit {treeish}.")
+            self._trees[treeish] = reply.output.decode().strip()
+        return self._trees[treeish]
 
     def describe(self, commit: str) -> Commit:
         return self._log("-1", object_id(commit))[0]
@@ -84,21 +90,18 @@ class Store:
         )
 
     def entries(self, treeish: str, path: str | None = None) -> dict[str, Entry]:
-        only = [] if path is None else ["--", path]
-        entries = {}
-        for record in self.git("ls-tree", "-r", "-l", "-z", object_id(treeish), *only).split(b"\0")[:-1]:
-            facts, _, raw_name = record.partition(b"\t")
-            mode, _, sha, size = facts.decode().split()
-            name = os.fsdecode(raw_name)
-            if name in entries:
-                raise Refused("bad-path", f"Commit {treeish[:12]} holds {name!r} twice.")
-            entries[name] = Entry(mode, sha, 0 if mode == SUBMODULE else int(size))
-        return entries
+        if path is not None:
+            return self._list(treeish, "--", path)
+        listing = self._listings.get(treeish) or self._list(treeish)
+        others = [item for item in self._listings.items() if item[0] != treeish]
+        # Replaced and never changed, so that threads need no lock.
+        self._listings = dict([*others, (treeish, listing)][-_KEPT_LISTINGS:])
+        return dict(listing)
 
     def read(self, treeish: str, path: str) -> bytes | None:
         if "\0" in path or {"", ".", ".."} & set(path.split("/")):
             return None
-        entry = self.entries(treeish, path).get(path)
+        entry = (self._listings.get(treeish) or self.entries(treeish, path)).get(path)
         return self.git("cat-file", "blob", entry.id) if entry and entry.is_file else None
 
     def read_many(self, treeish: str, paths: Iterable[str]) -> dict[str, bytes]:
@@ -145,6 +148,17 @@ class Store:
             for stale in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
                 stale.unlink(missing_ok=True)
             yield
+
+    def _list(self, treeish: str, *only: str) -> dict[str, Entry]:
+        entries = {}
+        for record in self.git("ls-tree", "-r", "-l", "-z", object_id(treeish), *only).split(b"\0")[:-1]:
+            facts, _, raw_name = record.partition(b"\t")
+            mode, _, sha, size = facts.decode().split()
+            name = os.fsdecode(raw_name)
+            if name in entries:
+                raise Refused("bad-path", f"Commit {treeish[:12]} holds {name!r} twice.")
+            entries[name] = Entry(mode, sha, 0 if mode == SUBMODULE else int(size))
+        return entries
 
     def _log(self, *words: str) -> list[Commit]:
         listing = self.git("log", "-z", "--format=%H%x00%T%x00%P%x00%an%x00%ae%x00%at%x00%B", *words)

@@ -50,7 +50,7 @@ def wanted(db: Connection, job: Job) -> bool:
 
 
 def pending(db: Connection, **equal: str) -> list[Job]:
-    return [Job(*row) for row in db.execute(_SELECT.filter_by(**equal))]
+    return [Job(*row) for row in db.execute(_SELECT.filter_by(**equal) if equal else _SELECT)]
 
 
 def finish(db: Connection, job: Job) -> bool:

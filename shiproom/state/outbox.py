@@ -49,6 +49,7 @@ _NAMES = [field.name for field in fields(OutboxItem)]
 _ADD = insert(outbox)
 _SETTLE = update(outbox).where(outbox.c.key == bindparam("item"))
 _IS_WAITING = outbox.c.status == "waiting"
+_COUNT_WAITING = select(func.count()).select_from(outbox).where(_IS_WAITING)
 _FIRST_TWO = (
     select(outbox.c.worker, outbox.c.doubtful, *outbox.c[*_NAMES])
     .where(_IS_WAITING, outbox.c.room_id == bindparam("room"))
@@ -78,7 +79,7 @@ def awaits_id(db: Connection, room_id: str) -> bool:
 
 
 def count_waiting(db: Connection, **equal: str) -> int:
-    return db.scalar(select(func.count()).select_from(outbox).where(_IS_WAITING).filter_by(**equal)) or 0
+    return db.scalar(_COUNT_WAITING.filter_by(**equal) if equal else _COUNT_WAITING) or 0
 
 
 def settle(db: Connection, key: str, post_id: str | None) -> None:

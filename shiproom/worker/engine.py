@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any, get_args
@@ -87,9 +87,9 @@ class Engine:
             options["delay_seconds"] = delay
         self._client.enqueue_in_transaction(db, options, job.id)
 
-    def wake(self) -> None:
+    def wake(self, queues: Iterable[Queue] = get_args(Queue)) -> None:
         if self._running:
-            for queue in get_args(Queue):
+            for queue in queues:
                 DBOS.wake_queue(queue)
 
     def take_over(self, worker: str) -> None:

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Iterable
 from contextlib import ExitStack
 from datetime import timedelta
 from functools import partial
@@ -47,9 +48,9 @@ class JobQueues:
         if self._engine:
             self._engine.enqueue(db, job, place, delay)
 
-    def wake(self) -> None:
+    def wake(self, queues: Iterable[jobs.Queue]) -> None:
         if self._engine:
-            self._engine.wake()
+            self._engine.wake(queues)
 
     def take_over(self, context: Context, worker: str) -> None:
         engine = self.start(context)

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -19,7 +19,7 @@ from shiproom.scanner import Options
 from shiproom.signing.protocol import Signing
 from shiproom.state.database import Database
 from shiproom.state.delivery import OutboxSender
-from shiproom.state.jobs import Job
+from shiproom.state.jobs import Job, Queue
 from shiproom.templates.messages import Messages
 from shiproom.templates.template import CORE_ROLES, Template
 from shiproom.verify.replay import Replay
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 class Queues(Protocol):
     def enqueue(self, db: Connection, job: Job, place: int, delay: float) -> None: ...
 
-    def wake(self) -> None: ...
+    def wake(self, queues: Iterable[Queue]) -> None: ...
 
 
 class Admission(Protocol):

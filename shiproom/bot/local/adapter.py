@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from threading import Event
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, func, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
 
 from shiproom.chat.model import Message, Person, Post, Room, RoomRequest
 from shiproom.chat.protocol import Intake
@@ -21,6 +21,14 @@ LONGEST_POST = 16_383
 POLL_SECONDS = 0.1
 # A direct chat needs no row: its id names both sides.
 DIRECT = re.compile(r"direct:(?P<agent>\w+):(?P<person>.+)")
+# Asked many times a second, so these two are built once.
+_LAST_SEQ = select(func.max(local_posts.c.seq))
+_POSTS_AFTER = (
+    select(local_posts, outbox.c.slot)
+    .outerjoin(outbox, outbox.c.key == local_posts.c.key)
+    .where(local_posts.c.seq > bindparam("seq"))
+    .order_by(local_posts.c.seq)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,8 +162,7 @@ class LocalChat:
 
     def lines_after(self, seq: int) -> list[PrintablePost]:
         with self._database.reading() as db:
-            slotted = select(local_posts, outbox.c.slot).outerjoin(outbox, outbox.c.key == local_posts.c.key)
-            rows = db.execute(slotted.where(local_posts.c.seq > seq).order_by(local_posts.c.seq)).all()
+            rows = db.execute(_POSTS_AFTER, {"seq": seq}).all()
         authors = [self.person(row.author_id) or Person("", row.author_id, True) for row in rows]
         return [
             PrintablePost(
@@ -166,7 +173,7 @@ class LocalChat:
 
     def last_seq(self) -> int:
         with self._database.reading() as db:
-            return db.scalar(select(func.max(local_posts.c.seq))) or 0
+            return db.scalar(_LAST_SEQ) or 0
 
     def _write(self, room_id: str, author_id: str, thread_id: str, **content: str) -> str:
         if self.room(room_id) is None:

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
-import yaml
 from jinja2 import Environment, FunctionLoader, StrictUndefined, pass_context
 from markupsafe import Markup
 
 from shiproom.chat import markdown
 from shiproom.guard import mask
+from shiproom.templates.packaged import load_yaml
 
 # Text that we wrote, or that is already inert.
 Markdown = Markup
@@ -42,7 +42,7 @@ def _count(number: int, noun: str) -> str:
 
 @cache
 def _sources(group: str) -> dict[str, str]:
-    return dict(yaml.safe_load(files(__name__).joinpath(f"{group}.yaml").read_text(encoding="utf-8")))
+    return dict(load_yaml(files(__name__).joinpath(f"{group}.yaml").read_text(encoding="utf-8")))
 
 
 def _source(name: str) -> str:
@@ -50,34 +50,41 @@ def _source(name: str) -> str:
     return _sources(group)[key]
 
 
+@lru_cache(maxsize=8)
+def _environment(accounts: frozenset[tuple[str, str]]) -> Environment:
+    """Shared, since it holds the messages that have been compiled."""
+    jinja = Environment(
+        loader=FunctionLoader(_source),
+        undefined=StrictUndefined,
+        finalize=_inert,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        # This makes what a macro returns recognisable as ours. Nothing is escaped as HTML.
+        autoescape=True,
+    )
+    jinja.filters.update(
+        code=_filter(markdown.code),
+        cell=_filter(markdown.cell),
+        block=_filter(markdown.block),
+        quote=_filter(markdown.quote),
+        fence=_filter(markdown.fence),
+        short=_filter(lambda commit: markdown.code(commit[:10])),
+        # Only for names that the chat server gave us.
+        ping=_filter(lambda name: f"@{name}"),
+        count=_count,
+    )
+    jinja.globals["words"] = lambda agent, *words: Markdown(
+        markdown.code(" ".join([f"@{dict(accounts)[agent]}", *filter(None, map(str, words))]))
+    )
+    jinja.globals["parts"] = jinja.get_template("parts.macros").module
+    return jinja
+
+
 class Messages:
     def __init__(self, accounts: Mapping[str, str]) -> None:
         """`accounts` gives the account name for each role and agent key."""
-        self._jinja = Environment(
-            loader=FunctionLoader(_source),
-            undefined=StrictUndefined,
-            finalize=_inert,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            auto_reload=False,
-            # This makes what a macro returns recognisable as ours. Nothing is escaped as HTML.
-            autoescape=True,
-        )
-        self._jinja.filters.update(
-            code=_filter(markdown.code),
-            cell=_filter(markdown.cell),
-            block=_filter(markdown.block),
-            quote=_filter(markdown.quote),
-            fence=_filter(markdown.fence),
-            short=_filter(lambda commit: markdown.code(commit[:10])),
-            # Only for names that the chat server gave us.
-            ping=_filter(lambda name: f"@{name}"),
-            count=_count,
-        )
-        self._jinja.globals["words"] = lambda agent, *words: Markdown(
-            markdown.code(" ".join([f"@{accounts[agent]}", *filter(None, map(str, words))]))
-        )
-        self._jinja.globals["parts"] = self._jinja.get_template("parts.macros").module
+        self._jinja = _environment(frozenset(accounts.items()))
 
     def render(self, name: str, /, **values: Any) -> str:
         return _tidy(self._jinja.get_template(name).render(values))

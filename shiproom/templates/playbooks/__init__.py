@@ -6,9 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from shiproom.scanner.model import Profile, ScanFinding
+from shiproom.templates.packaged import load_yaml
 
 FOLDER = Path(__file__).parent
 COMMENT = re.compile(r'(?m)(?:^|\s)(?:#|//).*|^\s*/?\*.*|"""(?s:.*?)"""')
@@ -17,7 +16,7 @@ WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
 @cache
 def index() -> Any:
-    return yaml.safe_load((FOLDER / "index.yaml").read_bytes())
+    return load_yaml((FOLDER / "index.yaml").read_bytes())
 
 
 def playbook_for(finding: ScanFinding | None, source: bytes = b"", profile: Profile = "nist") -> str:

@@ -5,9 +5,8 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from shiproom.demo import example
+from shiproom.templates.packaged import load_yaml
 
 FOLDER = Path(__file__).parent
 
@@ -28,7 +27,7 @@ def patches(sunset: date) -> dict[str, Patch]:
     """The example's own fixes, then the variations of them in patches.yaml."""
     entries = {name: {"problem": name} for name in example.PROBLEMS}
     text = (FOLDER / "patches.yaml").read_text(encoding="utf-8").replace("SUNSET_DATE", str(sunset))
-    entries |= yaml.safe_load(text)
+    entries |= load_yaml(text)
     return {
         name: Patch(name, entry["problem"], entry.get("flaw", ""), vary(entry, sunset))
         for name, entry in entries.items()

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import yaml
+from shiproom.templates.packaged import load_yaml
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Advice:
 
 @cache
 def section(name: str) -> Any:
-    return yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())[name]
+    return load_yaml(Path(__file__).with_suffix(".yaml").read_bytes())[name]
 
 
 def for_purpose(purpose: str) -> Advice:

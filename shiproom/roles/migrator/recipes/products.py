@@ -8,8 +8,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
-
 from shiproom.roles.migrator.recipes.questions import Question
 from shiproom.roles.migrator.recipes.source import NotMechanical, SourceTree
 from shiproom.scanner.runtime_pins import (
@@ -20,6 +18,7 @@ from shiproom.scanner.runtime_pins import (
     read_pins,
     version_in,
 )
+from shiproom.templates.packaged import load_yaml
 
 DEPLOYMENT_FILE = rf"{CONTAINER_FILE.pattern}|.*\.(ya?ml|tf|nomad|hcl)"
 NOT_DEPLOYED = re.compile(r"(^|/)(tests?|e2e|examples?|docs?|vendor|node_modules|\.devcontainer)/")
@@ -60,7 +59,7 @@ class Pin(NamedTuple):
 
 @cache
 def products() -> dict[str, Rules]:
-    return dict(yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes()))
+    return dict(load_yaml(Path(__file__).with_suffix(".yaml").read_bytes()))
 
 
 def questions_for(product: str) -> list[Question]:
