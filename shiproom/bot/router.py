@@ -16,7 +16,7 @@ from shiproom.chat.orders import ORDER_VERBS, require_code
 from shiproom.chat.phrases import Command, FreeText, NearMiss
 from shiproom.errors import Refused, Unavailable
 from shiproom.roles.registry import FREE_TEXT, READ_ONLY, handler_for
-from shiproom.state import findings, inbox, leases, memos, outbox, rooms
+from shiproom.state import campaigns, findings, inbox, leases, memos, outbox, rooms
 from shiproom.state.database import DATABASE_TROUBLE
 from shiproom.templates.messages import Markdown
 from shiproom.templates.template import INTAKE
@@ -43,6 +43,11 @@ class Arrival:
     room_key: str | None
     # Someone outside the workspace could read an answer.
     is_overheard: bool
+
+    @property
+    def finding(self) -> str:
+        """The room's own."""
+        return "" if self.room_key or campaigns.number_in(self.subject) else self.subject
 
     @property
     def place(self) -> Place:
@@ -140,7 +145,7 @@ class Router:
             return {post.direct_to: meant.get(self._context.chat.accounts[post.direct_to].name, post.text)}
         if not meant:
             return {self._context.key("migrator"): post.text} if _answers_question(tx, arrival) else {}
-        holder = leases.holder(tx.db, arrival.subject) if arrival.subject and not key else ""
+        holder = leases.holder(tx.db, arrival.finding) if arrival.finding else ""
         shares: dict[str, str] = {}
         for name, text in meant.items():
             reach = self._policy.reach([name], key, holder)
@@ -160,7 +165,7 @@ class Router:
         reason = "edited" if decision.allow and post.edited else decision.reason
         tx.event(
             "addressing.decision",
-            "" if arrival.room_key else arrival.subject,
+            arrival.finding,
             agent=agent,
             sender=arrival.author.name,
             sender_id=post.author_id,
@@ -205,7 +210,7 @@ class Router:
             post=arrival.post.text,
             account=self._context.chat.accounts[agent].name,
             today=datetime.fromtimestamp(arrival.post.created_ms / 1000, UTC).date(),
-            finding="" if arrival.room_key else arrival.subject,
+            finding=arrival.finding,
         )
 
 
@@ -220,7 +225,7 @@ def _answers_question(tx: Transaction, arrival: Arrival) -> bool:
     if outbox.slot_of(tx.db, post.thread_id) != f"question:{arrival.subject}":
         return False
     finding = findings.get(tx.db, arrival.subject)
-    return finding is not None and finding.state in ("asking", "fixing", "stuck")
+    return finding is None or finding.state in ("asking", "fixing", "stuck")
 
 
 def _deserves_answer(tx: Transaction, arrival: Arrival) -> bool:

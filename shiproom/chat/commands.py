@@ -25,6 +25,8 @@ from shiproom.errors import Refused
 
 _F = f"(?P<findings>{FINDING})"
 _REPO = rf"`?(?P<repo>(?!(?:{PLEASE}|again|now)\b(?![._-]\w))[a-z0-9](?:[a-z0-9._-]{{0,62}}[a-z0-9_])?)`?"
+_NO_FAMILY = rf"(?!(?:{PLEASE}|again|now|findings|in|{FINDING})\b)"
+_FAMILY = rf"`?(?P<argument>{_NO_FAMILY}[a-z0-9][a-z0-9/+_-]{{0,40}}(?:\s[0-9]{{1,4}})?)`?"
 _WORD = r"(?P<argument>`[^`\n]++`|\"[^\"\n]++\"|\S{0,500}[^\s,.!?])"
 _TEXT = r"(?:\s*+:[\t\x20]*+|\s)(?P<text>.*\S)"
 _END = rf"(?:[\s,.!;]++(?:{PLEASE}|again|now)){{0,3}}[\s.!]*+"
@@ -38,6 +40,7 @@ _COMMANDS = [
         ("scan", rf"(?:re-?)?scan(?: {_REPO})?{_END}"),
         ("why", rf"why {_F}{_ASKED}"),
         ("start-next", rf"start (?:the )?next(?: one| finding)?{_END}"),
+        ("start-all", rf"start all(?: (?:of )?the)?(?: {_FAMILY})?(?: findings)?(?: in {_REPO})?{_END}"),
         ("start", rf"start (?P<findings>{FINDING}(?:(?:[\s,&]|and\b)++{FINDING})*+){_END}"),
         ("open", rf"open(?!\s++{FINDING}\W*\Z)(?!.*\?\Z){_TEXT}"),
         ("audit", rf"audit(?: {_REPO})?{_END}"),
@@ -166,6 +169,8 @@ def _nearest(role: str, meant: str) -> Phrase | None:
         return (own or named)[0] if is_order else None
     if role == "scout" and terse and words[0] == "open" and findings_in(meant):
         return _BY_VERB["start"]
+    if role == "scout" and "start all" in " ".join(words) and not _is_question(words):
+        return _BY_VERB["start-all"]
     if role == "shipper" and "approve" in words:
         return _BY_VERB["ship"]
     if terse:
@@ -231,7 +236,7 @@ def _filled(phrase: Phrase, meant: str, room_finding: str) -> str:
         "C1": reference[0] if reference else "C<number>",
         "A1": reference[0] if reference else "A<number>",
     }
-    return re.sub(r"\[\w+\]|[FCA]1", lambda blank: blanks[blank[0]], phrase.form).strip()
+    return re.sub(r"\[\w+\]|[FCA]1", lambda blank: blanks.get(blank[0], blank[0]), phrase.form).strip()
 
 
 def _why(role: str, phrase: Phrase, meant: str) -> str:

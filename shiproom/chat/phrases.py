@@ -82,6 +82,7 @@ PHRASES = tuple(
         ("scout", "why", "why F1", "explain a finding and its rank"),
         ("scout", "start", "start F1", "open its work room; `start F1, F2 and F3` opens several"),
         ("scout", "start-next", "start next", "start the most urgent open finding"),
+        ("scout", "start-all", "start all [FAMILY] [in REPO]", "start a campaign: one room for them all"),
         ("scout", "open", "open TEXT", "raise a finding by hand"),
         ("scout", "audit", "audit [REPO]", "look for what the scanner's rules cannot see"),
         ("scout", "answer", "answer A1: TEXT", "answer an audit's question"),

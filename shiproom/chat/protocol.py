@@ -60,6 +60,9 @@ class Chat(ChatReader, Protocol):
         it, a new room with a new id takes its place.
         """
 
+    def direct_room(self, agent: str, user_id: str) -> str:
+        """The id of the agent's direct chat with that person, made if need be."""
+
     def members(self, room_id: str) -> Set[str]:
         """User ids. Empty for a room that no agent can see."""
 

@@ -110,6 +110,13 @@ def _print_status(found: dict[str, Any], most: int | None) -> None:
         "Endpoints",
         [(r["name"], e["address"], e["standing"]) for r in found["repos"] for e in r["endpoints"]],
     )
+    _table(
+        "Campaigns",
+        [
+            (c["title"], c["room"] or "", ", ".join(f"{n} {name}" for name, n in c["counts"].items()))
+            for c in found["campaigns"]
+        ],
+    )
     listed = sorted(found["findings"], key=lambda finding: finding["state"] in ("shipped", "dismissed"))
     _items("Findings", found["counts"], [f for f in listed if f["outcome"] != "change"], most)
     _items("Ordinary changes", found["changes"], [f for f in listed if f["outcome"] == "change"], most)

@@ -13,9 +13,11 @@ from shiproom.state.memos import Memo
 class Campaign:
     number: int
     family: str
+    started_ms: int
     # All that it began with, the most urgent first. One that is open again has left it.
-    members: tuple[str, ...]
-    room_id: str
+    members: tuple[str, ...] = ()
+    # Empty once the room is archived.
+    room_id: str = ""
     # Set when it covers one repository only.
     repo: str = ""
     # By user id: the direct chat with the migrator, for each engineer who is not in the room.
@@ -23,11 +25,16 @@ class Campaign:
     # In the order of their numbers, which never change, and the findings that they were asked for.
     questions: tuple[str, ...] = ()
     asked: tuple[str, ...] = ()
-    # By post: how narrowly its answers were aimed. A wider answer does not replace a narrower one.
-    aims: dict[str, int] = field(default_factory=dict)
-    # By finding: what the latest card said of it.
+    # By a constraint's number: how narrowly it was aimed. A wider answer does not replace a narrower one.
+    aims: dict[int, int] = field(default_factory=dict)
+    # By finding: what the room was last told of it.
     shown: dict[str, str] = field(default_factory=dict)
-    has_ended: bool = False
+    last_card_ms: int = 0
+    ended_ms: int = 0
+
+    @property
+    def has_ended(self) -> bool:
+        return bool(self.ended_ms)
 
     @property
     def subject(self) -> str:

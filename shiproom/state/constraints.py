@@ -1,5 +1,6 @@
 """What engineers told the migrator, numbered within each finding."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, insert, select, update
@@ -32,11 +33,17 @@ class StoredConstraint:
         return f"Q: {self.question} A: {self.text}" if self.question else self.text
 
 
+def next_number(db: Connection, findings: Collection[str]) -> int:
+    """One that none of these has used."""
+    highest = db.scalar(select(func.max(constraints.c.number)).where(constraints.c.finding.in_(findings)))
+    return (highest or 0) + 1
+
+
 def add(
-    db: Connection, finding: str, text: str, author: Person, post_id: str, question: str = ""
+    db: Connection, finding: str, text: str, author: Person, post_id: str, question: str = "", number: int = 0
 ) -> StoredConstraint:
-    highest = db.scalar(select(func.max(constraints.c.number)).where(constraints.c.finding == finding))
-    constraint = StoredConstraint((highest or 0) + 1, text, author.name, author.id, post_id, True, question)
+    number = number or next_number(db, [finding])
+    constraint = StoredConstraint(number, text, author.name, author.id, post_id, True, question)
     row = {name: getattr(constraint, name) for name in _COLUMNS}
     db.execute(insert(constraints), {**row, "finding": finding})
     if question:

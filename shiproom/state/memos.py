@@ -240,6 +240,9 @@ SCAN_NOTES = Memo("scan-notes:", ScanNotes)
 # By finding and kind of decision: a digest of each use that the lead saw.
 SEEN_USES = Memo("seen-uses:", list[str])
 
+# By the slot that an approval's own card would have: the slot of the campaign's card that first showed it.
+SHARED_CARD = Memo("shared-card:", str)
+
 # Audits.
 AUDIT_COUNT = Memo("audits", int)
 AUDIT_REQUEST = Memo("audit-wish:", AuditRequest)

@@ -99,6 +99,10 @@ def latest_post(db: Connection, slot: str) -> str:
     return db.scalar(query.order_by(outbox.c.seq.desc()).limit(1)) or ""
 
 
+def has_slot(db: Connection, slot: str) -> bool:
+    return db.scalar(select(outbox.c.seq).where(outbox.c.slot == slot).limit(1)) is not None
+
+
 def forget_slots(db: Connection) -> None:
     db.execute(update(outbox).values(slot=""))
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from shiproom.errors import Refused
+from shiproom.state.campaigns import subject_of
+from shiproom.state.findings import Finding
 from shiproom.state.schema import documents, rooms
 
 
@@ -34,6 +36,13 @@ def by_id(db: Connection, room_id: str) -> OurRoom | None:
 def by_subject(db: Connection, subject: str) -> OurRoom | None:
     row = db.execute(_SELECT.where(rooms.c.subject == subject)).first()
     return OurRoom(*row) if row else None
+
+
+def of_finding(db: Connection, finding: Finding) -> OurRoom | None:
+    """Its own while that is open, or else its campaign's while it is unsettled."""
+    if finding.is_quiet and finding.state not in ("shipped", "dismissed"):
+        return by_subject(db, subject_of(finding.campaign))
+    return by_subject(db, finding.id) if finding.room_id else None
 
 
 def every(db: Connection) -> dict[str, OurRoom]:

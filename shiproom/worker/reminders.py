@@ -3,9 +3,11 @@
 from datetime import timedelta
 from typing import Any
 
+from shiproom.roles.scout.campaigns.follow import follow_campaigns
 from shiproom.roles.scout.start import engineers
 from shiproom.state import artifacts, constraints, findings, jobs, memos, outbox, spending
 from shiproom.state.findings import Finding
+from shiproom.workflow.campaigns import under_way
 from shiproom.workflow.context import Context
 from shiproom.workflow.progress import waits
 from shiproom.workflow.transaction import Origin, Place, Transaction, open_transaction
@@ -24,6 +26,7 @@ def keep_dates(context: Context) -> None:
                 tx.post("shipper", tx.intake, "calendar.risk-due", finding=finding)
         for finding in findings.ranked(tx.db, "asking"):
             _remind(tx, finding)
+        follow_campaigns(tx)
         _end_delegation(tx)
         _digest(tx)
         today = tx.now.date().isoformat()
@@ -75,9 +78,10 @@ def _digest(tx: Transaction) -> None:
     if not memos.SAID_DIGEST.changed(tx.db, day.isoformat()) or last is None:
         return
     listed = findings.ranked(tx.db, "asking", "fixing", "in-review", "approved", "stuck")
-    found = waits(listed, jobs.pending(tx.db), tx.context.config.lead)
+    found = waits((each for each in listed if not each.is_quiet), jobs.pending(tx.db), tx.context.config.lead)
     values: dict[str, Any] = {
         "waits": [wait for wait in found if wait.is_person or (wait.job and wait.job.note)],
+        "running": under_way(tx.db),
         "risks": findings.with_risk_due(tx.db, tx.now.date().isoformat()),
         "spent": spending.by_agent(tx.db, day=(day - timedelta(days=1)).isoformat()),
     }

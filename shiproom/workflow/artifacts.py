@@ -121,6 +121,30 @@ class ReviewResult(Artifact):
     approval: str = ""
 
 
+class ApprovalCard(Artifact):
+    """The card of a campaign's finding, which the campaign's own card sums up."""
+
+    kind = "approval card"
+    approval: str
+    # The signer's words.
+    line: str
+    text: str
+    # Empty unless an order must name the commit.
+    commit_words: str
+    # What the lead should know before ordering, each as Markdown.
+    remarks: tuple[str, ...]
+
+
+class HeldPost(Artifact):
+    """What an agent would have said in the finding's room, had it one."""
+
+    kind = "held post"
+    agent: str
+    text: str
+    file_name: str = ""
+    file_text: str = ""
+
+
 class AwaitingCi(Artifact):
     """A review that has passed but for the tests, which the forge's CI is running."""
 

@@ -35,6 +35,12 @@ class CampaignSummary:
     def read(cls, db: Connection, campaign: Campaign) -> "CampaignSummary":
         return cls.of(campaign, {each.id: each for each in findings.several(db, campaign.members)})
 
+    def of_engineer(self, user_id: str) -> "CampaignSummary":
+        own = {
+            name: [f for f in listed if f.engineer_id == user_id] for name, listed in self.by_standing.items()
+        }
+        return CampaignSummary(self.campaign, own)
+
     @property
     def counts(self) -> dict[str, int]:
         return {name: len(listed) for name, listed in self.by_standing.items() if listed}
@@ -48,9 +54,16 @@ def standing_in(campaign: Campaign, finding: Finding) -> str:
     if finding.campaign != campaign.number:
         return "accepted" if finding.risk and finding.state == "open" else "open again"
     # The migrator wrote no fix, and said why.
-    if finding.state == "stuck" and finding.resume in ("by-hand", "gave-up") and not finding.candidate:
+    if finding.state == "stuck" and finding.resume in ("declined", "gave-up"):
         return "declined"
     return _BY_STATE.get(finding.state, finding.state)
+
+
+def by_reason(listed: Iterable[Finding]) -> list[list[Finding]]:
+    groups = defaultdict(list)
+    for finding in listed:
+        groups[finding.reason].append(finding)
+    return sorted(groups.values(), key=lambda group: -len(group))
 
 
 def under_way(db: Connection) -> list[CampaignSummary]:

@@ -41,6 +41,8 @@ TRANSITIONS: dict[str, Transition] = {
     "approve": Transition(("in-review",), "approved", ("reviewer",)),
     "request changes": Transition(("in-review",), "fixing", ("reviewer",)),
     "review again": Transition(("in-review", "approved", "stuck"), "in-review", ("person",)),
+    # A recipe reads the answers, so a new one may stop what it wrote.
+    "answer anew": Transition(("in-review", "approved"), "fixing", ("person",)),
     "reject": Transition(("approved",), "fixing", ("lead",)),
     "send back": Transition(("approved",), "fixing", ("shipper",)),
     # The signer has pushed by then. Git is the truth, whatever happened here in the meantime.

@@ -14,6 +14,7 @@ from shiproom.state import jobs, memos, outbox, rooms, spending
 from shiproom.state.database import Database
 from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
+from shiproom.workflow.campaigns import under_way
 from shiproom.workflow.endpoints import endpoints_of
 from shiproom.workflow.history_cache import present_readings
 from shiproom.workflow.job_kinds import WORK
@@ -48,7 +49,7 @@ def _wait(finding: Finding, job: Job | None, lead: str) -> Wait | None:
         doing = f"{job.kind} is put off: {job.note}" if job.note else f"{job.kind} is under way"
         return Wait(finding, job.payload.get("agent") or WORK[job.kind], False, doing, job)
     match finding.state:
-        case "asking" if finding.room_id:
+        case "asking" if finding.room_id or finding.campaign:
             what = "a fix by hand, since no recipe fits" if finding.resume else "answers, then go"
             return Wait(finding, finding.engineer or lead, True, what)
         case "approved":
@@ -77,7 +78,7 @@ def read_status(workspace: Workspace, database: Database) -> dict[str, Any]:
         problems, paused_by = memos.REPO_PROBLEM.every(db), memos.PAUSED_BY.get(db)
         posts_waiting, spent = outbox.count_waiting(db), spending.by_agent(db)
         endpoints = endpoints_of(config, memos.ENDPOINT.every(db))
-        standing_in = deputy(db, int(time.time() * 1000))
+        standing_in, running = deputy(db, int(time.time() * 1000)), under_way(db)
     rows, stored = rows_of(snapshot, readings, claims), {finding.id: finding for finding in snapshot.findings}
     tally = Tally.of(rows.values())
     # Programs rely on the database's order, which is by urgency alone.
@@ -112,6 +113,15 @@ def read_status(workspace: Workspace, database: Database) -> dict[str, Any]:
             {"finding": wait.finding.id, "who": wait.who or None, "what": wait.what}
             for wait in waits((row.finding for row in ordered), pending, config.lead)
         ],
+        "campaigns": [
+            {
+                "number": each.campaign.number,
+                "title": each.campaign.title,
+                "room": room.name if (room := opened.get(each.campaign.subject)) else None,
+                "counts": each.counts,
+            }
+            for each in running
+        ],
         "spent": [asdict(each) for each in spent],
     }
 
@@ -144,6 +154,7 @@ def _finding(row: Row, stored: Finding, room: rooms.OurRoom | None) -> dict[str,
         "disagreements": list(row.disagreements),
         "reason": finding.reason or None,
         "room": room.name if room else None,
+        "campaign": finding.campaign or None,
         "candidate": finding.candidate or None,
         "ship": finding.ship or None,
         "kept_until": finding.kept_until or None,

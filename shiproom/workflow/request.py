@@ -1,12 +1,12 @@
 """A post that one agent has admitted, and the checks that its commands share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from shiproom.chat.model import Person, Post
 from shiproom.chat.phrases import Command
 from shiproom.errors import Refused
-from shiproom.state import jobs, memos, rooms
+from shiproom.state import campaigns, jobs, memos, rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
 from shiproom.templates.template import INTAKE
@@ -30,7 +30,7 @@ class Request:
     author: Person
     agent: str
     command: Command
-    # What the room is for: a finding's id, a template key, or nothing.
+    # What the room is for: a finding's id, a campaign's subject, a template key, or nothing.
     subject: str
     # The lead, or the deputy while a delegation holds.
     leads: bool
@@ -45,7 +45,11 @@ class Request:
 
     @property
     def room_finding(self) -> str:
-        return "" if self.subject in self.tx.context.template.rooms else self.subject
+        return "" if self.subject in self.tx.context.template.rooms or self.room_campaign else self.subject
+
+    @property
+    def room_campaign(self) -> int:
+        return 0 if self.subject in self.tx.context.template.rooms else campaigns.number_in(self.subject)
 
     def reply(self, message: str, /, **values: Any) -> None:
         self.tx.post(self.agent, self.place, message, **values)
@@ -55,6 +59,10 @@ class Request:
         self.reply(message, finding=finding, **values)
         if finding.room_id not in ("", self.post.room_id):
             self.tx.post(self.agent, Place(finding.room_id), message, finding=finding, **values)
+
+    def held_for(self, finding: Finding) -> "Request":
+        """As one of many: its replies go to that finding's own room, or wait for one."""
+        return replace(self, place=replace(self.place, held_for=finding.id))
 
     def actor(self, finding: Finding) -> Actor:
         capacities: set[Capacity] = {"person"}
@@ -70,7 +78,9 @@ class Request:
         if not finding_id:
             raise Declined("common.which-finding", agent=self.agent, verb=self.command.verb)
         finding = self.tx.finding(finding_id)
-        if self.subject not in (finding.id, INTAKE):
+        is_own_chat = self.post.direct_to and self.author.id == finding.engineer_id
+        in_campaign = finding.campaign and (is_own_chat or self.room_campaign == finding.campaign)
+        if self.subject not in (finding.id, INTAKE) and not in_campaign:
             right = rooms.by_subject(self.tx.db, finding.id if finding.room_id else INTAKE)
             raise Declined(
                 "common.wrong-room", finding=finding, link=Markdown(right.link if right else INTAKE)

@@ -18,7 +18,7 @@ from shiproom.state.jobs import Job
 from shiproom.state.outbox import Action, OutboxItem
 from shiproom.templates.template import INTAKE
 from shiproom.workflow import lifecycle
-from shiproom.workflow.artifacts import Artifact
+from shiproom.workflow.artifacts import Artifact, HeldPost
 from shiproom.workflow.context import Context
 from shiproom.workflow.lifecycle import Actor
 
@@ -29,6 +29,8 @@ SHOWN_ON_FORGE = {"state", "candidate", "room_id"}
 class Place:
     room_id: str
     thread_id: str = ""
+    # A finding's id. Posts are then kept until it gets a room, so that a campaign floods none.
+    held_for: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +77,9 @@ class Transaction:
             raise
 
     def room_of(self, finding: Finding) -> Place:
-        """Its own room while that is open, and otherwise the first room."""
+        """Its own room while that is open. Otherwise the first room, unless a campaign speaks for it."""
+        if finding.is_quiet:
+            return Place("", held_for=finding.id)
         return Place(finding.room_id) if finding.room_id else self.intake
 
     def finding(self, finding_id: str) -> Finding:
@@ -104,6 +108,8 @@ class Transaction:
         state = lifecycle.advance(finding.id, finding.state, event, actor)
         values = {"reason": "", "helper": "", "resume": "", "queued": 0, **values}
         values["reason"] = mask(values["reason"])
+        if state == "open":
+            values["campaign"] = 0
         step = {"from": finding.state, "to": state, "cause": event, "by": actor.name}
         self.event("finding.moved", finding.id, **step, reason=values["reason"])
         return self.change(finding, state=state, changed_ms=self.now_ms, **values)
@@ -127,6 +133,10 @@ class Transaction:
     def send(self, action: Action, agent: str, place: Place, **content: Any) -> None:
         key = uuid.uuid4().hex
         sender = self.context.key(agent)
+        if place.held_for:
+            if action == "post":
+                self.save(place.held_for, HeldPost(agent=sender, **content))
+            return
         # The server's posts are searched by this time, so it is the real one.
         created_ms = int(time.time() * 1000)
         item = OutboxItem(

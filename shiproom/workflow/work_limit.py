@@ -23,7 +23,9 @@ def obstacle(finding: Finding, in_progress: Sequence[Finding], cap: int) -> Obst
     neighbours = [f for f in in_progress if finding.path and (f.repo, f.path) == (finding.repo, finding.path)]
     if neighbours:
         return Obstacle(neighbours, same_file=True)
-    return Obstacle(in_progress, same_file=False) if len(in_progress) >= cap else None
+    # The cap protects people's attention, and a campaign takes it once for all of its findings.
+    single = [f for f in in_progress if not f.campaign]
+    return Obstacle(single, same_file=False) if len(single) >= cap and not finding.campaign else None
 
 
 def in_the_way(tx: Transaction, finding: Finding) -> Obstacle | None:

@@ -97,6 +97,9 @@ class LocalChat:
             db.execute(insert(local_rooms), row)
         return Room(name, name, request.private, False, creator, request.marker)
 
+    def direct_room(self, agent: str, user_id: str) -> str:
+        return f"direct:{agent}:{user_id.removeprefix('user:')}"
+
     def copies_posts(self) -> bool:
         return False
 
@@ -191,10 +194,6 @@ class LocalChat:
 def local_person(name: str) -> Person | None:
     name = name.strip().removeprefix("@").lower()
     return Person(f"user:{name}", name) if NAME.fullmatch(name) else None
-
-
-def direct_room(agent: str, person: str) -> str:
-    return f"direct:{agent}:{person}"
 
 
 def _unread(db: Connection, after: int) -> list[Row[Any]]:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from shiproom.bot.local.adapter import LocalChat, PrintablePost, direct_room, local_person
+from shiproom.bot.local.adapter import LocalChat, PrintablePost, local_person
 from shiproom.errors import ShiproomError
 from shiproom.state import inbox, jobs, outbox, rooms
 from shiproom.state.database import Database
@@ -40,7 +40,7 @@ class LocalSession:
         wanted = word.strip().lstrip("~#").lower()
         for key, account in self.chat.accounts.items():
             if wanted == f"@{account.name}" and (who := local_person(person)):
-                return direct_room(key, who.name)
+                return self.chat.direct_room(key, who.id)
         plan = self.template.find_room(wanted)
         with self.database.reading() as db:
             known = rooms.every(db)

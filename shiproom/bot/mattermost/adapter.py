@@ -48,6 +48,10 @@ class MattermostChat(Lookups):
     def open_room(self, request: RoomRequest) -> Room:
         return rooms.open_room(self._bots, self._settings.team_id, request)
 
+    def direct_room(self, agent: str, user_id: str) -> str:
+        bot = self._bots[agent]
+        return str(bot.api.channels.create_direct_message_channel([bot.account.id, user_id])["id"])
+
     def archive_room(self, agent: str, room_id: str) -> None:
         try:
             self._bots[agent].api.channels.delete_channel(room_id)

@@ -16,7 +16,7 @@ from shiproom.workflow.transaction import Origin, Transaction
 def go(request: Request) -> None:
     tx, finding = request.tx, request.finding()
     event = "take up" if finding.state == "open" else "go"
-    if not lifecycle.allows(event, finding.state) or not finding.room_id:
+    if not lifecycle.allows(event, finding.state) or not (finding.room_id or finding.campaign):
         raise Declined("migrator.not-asking", finding=finding)
     # Otherwise anyone could undo a cancel or a rejection, or reset the bound on review rounds.
     if finding.state != "asking" and not request.actor(finding).capacities & {"lead", "engineer"}:

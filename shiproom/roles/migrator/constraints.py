@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from shiproom import guard, scanner
@@ -13,9 +13,9 @@ from shiproom.state import constraints, findings
 from shiproom.state.constraints import StoredConstraint
 from shiproom.state.findings import Finding
 from shiproom.verify import codec
-from shiproom.workflow import answers
+from shiproom.workflow import answers, assign
 from shiproom.workflow.answers import Statement
-from shiproom.workflow.artifacts import Plan
+from shiproom.workflow.artifacts import Candidate, Plan
 from shiproom.workflow.request import Declined, Request
 
 # Every constraint goes into the signed approval, whose size is limited.
@@ -25,8 +25,8 @@ MOST = 30
 MOST_SIGNED_BYTES = 120_000
 ADDS = re.compile(r"(also|and|plus)\b", re.IGNORECASE)
 
-# What is said, and the constraint that it retires.
-Amendment = tuple[Statement, StoredConstraint | None]
+# What is said, the constraint that it retires, and its number, which is 0 for the finding's next.
+Amendment = tuple[Statement, StoredConstraint | None, int]
 
 
 def constrain(request: Request) -> None:
@@ -35,22 +35,32 @@ def constrain(request: Request) -> None:
         if len(named) != 1:
             raise Declined("migrator.which-finding")
         request = replace(request, command=replace(request.command, findings=named))
-    finding, text, today = _unfinished(request), request.command.text, request.tx.now.date()
+    finding = _unfinished(request)
     plan = Plan.latest(request.tx.db, finding.id)
     # The first release posted the question about the lifetime without storing it.
     questions = answers.with_lifetime_question(plan.questions, finding) if plan else ()
     answered = {c.question: c for c in constraints.active(request.tx.db, finding.id) if c.question}
-    statements = answers.pair(
-        re.sub(rf"(?i)^\s*{finding.id}:?\s+(?=\d)", "", text), questions, answered, today
-    )
+    text = re.sub(rf"(?i)^\s*{finding.id}:?\s+(?=\d)", "", request.command.text)
+    statements = statements_in(request, text, questions, answered, plan.text if plan else "")
+    # A second answer to a question takes the place of the first, unless it adds to it.
+    changes = [
+        (each, None if ADDS.match(each.text) else answered.get(each.question), 0) for each in statements
+    ]
+    if admitted(request, finding.id, request.command.text):
+        amend(request, finding, changes)
+
+
+def statements_in(
+    request: Request, text: str, questions: Sequence[str], answered: Collection[str], plan: str
+) -> list[Statement]:
+    today = request.tx.now.date()
+    statements = answers.pair(text, questions, answered, today)
     account = request.tx.context.chat.accounts[request.agent].name
     is_addressed = bool(request.post.direct_to) or f"@{account}" in request.post.text.lower()
-    said = " ".join([plan.text if plan else "", *questions])
+    said = " ".join([plan, *questions])
     if len(statements) == 1 and (doubt := answers.doubt(statements[0], said, is_addressed, today)):
         raise Declined(f"migrator.doubt-{doubt}")
-    # A second answer to a question takes the place of the first, unless it adds to it.
-    changes = [(item, None if ADDS.match(item.text) else answered.get(item.question)) for item in statements]
-    _change(request, finding, changes)
+    return statements
 
 
 def replace_one(request: Request) -> None:
@@ -62,7 +72,8 @@ def replace_one(request: Request) -> None:
         raise Declined(
             "migrator.no-constraint", finding=finding, name=request.command.argument, standing=standing
         )
-    _change(request, finding, [(Statement(request.command.text, old.question), old)])
+    if not request.command.text or admitted(request, finding.id, request.command.text):
+        amend(request, finding, [(Statement(request.command.text, old.question), old, 0)])
 
 
 def _unfinished(request: Request) -> Finding:
@@ -72,19 +83,17 @@ def _unfinished(request: Request) -> Finding:
     return finding
 
 
-def _change(request: Request, finding: Finding, changes: Sequence[Amendment]) -> None:
-    tx = request.tx
-    if request.command.text and not _admitted(request, finding, request.command.text):
-        return
-    made = []
-    for statement, old in changes:
+def amend(request: Request, finding: Finding, changes: Sequence[Amendment]) -> bool:
+    """Returns whether that undoes a review."""
+    tx, made = request.tx, []
+    for statement, old, number in changes:
         new = None
         if old:
             constraints.retire(tx.db, finding.id, old.number)
         if statement.text:
             text = guard.mask(statement.text)
             new = constraints.add(
-                tx.db, finding.id, text, request.author, request.post.id, statement.question
+                tx.db, finding.id, text, request.author, request.post.id, statement.question, number
             )
         change = {"added": new.id if new else None, "retired": old.id if old else None}
         tx.event("constraint", finding.id, **change, by=request.author.name, post=request.post.id)
@@ -95,7 +104,20 @@ def _change(request: Request, finding: Finding, changes: Sequence[Amendment]) ->
     again = finding.state in ("in-review", "approved")
     request.tell(finding, "migrator.noted", changes=made, again=again, reranked=reranked)
     if again:
-        review_again(tx, tx.finding(finding.id), request.actor(finding), request.origin)
+        _look_again(request, tx.finding(finding.id), any(statement.question for statement, _, _ in changes))
+    return again
+
+
+def _look_again(request: Request, finding: Finding, has_answers: bool) -> None:
+    """No check reads an answer. The recipe does, and a no may mean that its fix must not ship."""
+    tx, actor = request.tx, request.actor(finding)
+    if has_answers and Candidate.required(tx.db, finding.id).written_by == "rules":
+        assign.withdraw_approval(tx, finding, request.origin)
+        assign.assign(
+            tx, tx.move(finding, "answer anew", actor), "fix", request.origin, keep=finding.candidate
+        )
+    else:
+        review_again(tx, finding, actor, request.origin)
 
 
 def _require_room(new: Sequence[StoredConstraint], standing: Sequence[StoredConstraint]) -> None:
@@ -107,11 +129,11 @@ def _require_room(new: Sequence[StoredConstraint], standing: Sequence[StoredCons
         raise Declined("migrator.too-large", room=MOST_SIGNED_BYTES // 1000, needed=math.ceil(needed / 1000))
 
 
-def _admitted(request: Request, finding: Finding, text: str) -> bool:
+def admitted(request: Request, finding_id: str, text: str) -> bool:
     screening = guard.screen(text)
     request.tx.event(
         "input.decision",
-        finding.id,
+        finding_id,
         agent=request.agent,
         decision="allow" if screening.allowed else "deny",
         reason=screening.reason,

@@ -9,6 +9,7 @@ from typing import Any
 from shiproom import scanner
 from shiproom.errors import Refused
 from shiproom.roles.migrator import drafts, recipes
+from shiproom.roles.migrator.example import example_for
 from shiproom.roles.migrator.propose import MIGRATOR, describe, offer, open_task
 from shiproom.roles.migrator.with_model import fix_with_model, plan_with_model
 from shiproom.roles.model_context import WorkspaceHooks, brief_for, provider_of
@@ -35,13 +36,15 @@ def plan(attempt: JobAttempt) -> None:
     finding, host = attempt.finding(), WorkspaceHooks(attempt)
     head = main_head(attempt, finding.repo)
     open_task(attempt, finding, head)
-    if provider_of(attempt.context, attempt.agent, finding.repo).uses_model:
+    by_model = provider_of(attempt.context, attempt.agent, finding.repo).uses_model
+    # A model would word each finding's questions anew, and a campaign asks each only once.
+    if by_model and not finding.campaign:
         planned = plan_with_model(brief_for(attempt, finding.repo, head, finding), host)
         artifact, declined = Plan(text=planned.text, questions=planned.questions, notes=planned.notes), ""
     else:
         recipe = _recipe(attempt, finding, head)
         artifact = Plan(text=recipe.plan, questions=recipe.questions)
-        declined = "" if recipe.awaits_answer else recipe.declined
+        declined = "" if recipe.awaits_answer or by_model else recipe.declined
     with attempt.final_transaction() as tx:
         host.forget(tx)
         finding = tx.change(tx.finding(finding.id), resume="by-hand" if declined else "")
@@ -49,6 +52,10 @@ def plan(attempt: JobAttempt) -> None:
             update={"questions": with_lifetime_question(artifact.questions, finding)}
         )
         tx.save(finding.id, artifact)
+        if finding.campaign:
+            if declined:
+                assign.stall(tx, finding, attempt.agent, declined, advice="declined")
+            return
         values: dict[str, Any] = {"plan": artifact, "declined": declined}
         tx.post(
             attempt.agent,
@@ -75,12 +82,19 @@ def fix(attempt: JobAttempt) -> None:
     if draft.declined:
         with attempt.final_transaction() as tx:
             host.forget(tx)
-            assign.stall(tx, tx.finding(finding.id), attempt.agent, draft.declined, advice="by-hand")
+            assign.stall(tx, tx.finding(finding.id), attempt.agent, draft.declined, advice="declined")
         return
     mirror = attempt.context.mirror(finding.repo)
     # The same job makes the same commit, however often a crash has it run.
     when = datetime.fromtimestamp(finding.changed_ms // 1000, attempt.context.now().tzinfo)
     commit = mirror.commit(base, draft.edits, _message(finding, draft.summary), MIGRATOR, when)
+    # If a new answer changes nothing, neither does the commit that the lead has seen.
+    if (
+        (keep := attempt.job.payload.get("keep"))
+        and base == finding.base
+        and not mirror.changed(keep, commit)
+    ):
+        commit = keep
     proposal = Candidate(
         **describe(mirror, base, commit),
         written_by="model" if by_model else "rules",
@@ -91,7 +105,7 @@ def fix(attempt: JobAttempt) -> None:
         denials=draft.denials,
         is_withheld=by_model,
     )
-    offer(attempt, finding, proposal, told if by_model else None)
+    offer(attempt, finding, proposal, told)
     drafts.discard(attempt, finding)
 
 
@@ -156,7 +170,9 @@ def _by_model(attempt: JobAttempt, host: WorkspaceHooks, finding: Finding, base:
     told = [brief.agent, brief.source.config, brief.finding, brief.constraints, brief.playbook, brief.plan]
     saved = drafts.Drafts(attempt, finding, base, [version("shiproom"), *told, brief.today, feedback])
     previous, note = saved.resume()
-    fixed = fix_with_model(brief, host, previous, feedback, note, saved.checkpoint)
+    fixed = fix_with_model(
+        brief, host, previous, feedback, note, saved.checkpoint, example_for(attempt, finding)
+    )
     if fixed.cannot:
         with attempt.final_transaction() as tx:
             host.forget(tx)

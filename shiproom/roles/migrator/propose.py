@@ -48,7 +48,7 @@ def describe(mirror: Mirror, base: str, commit: str) -> dict[str, Any]:
 def offer(
     attempt: JobAttempt, finding: Finding, proposal: Candidate, told: list[StoredConstraint] | None = None
 ) -> None:
-    """`told` is what a model knew when it began. If that has changed, it goes round again first."""
+    """`told` is what the migrator knew when it began. If that has changed, it goes round again first."""
     attempt.stage("pushing the candidate")
     if proposal.is_withheld:
         attempt.context.mirror(finding.repo).push_ref(proposal.commit, work_branch.withheld_ref(finding))

@@ -104,6 +104,7 @@ def fix_with_model(
     feedback: str = "",
     earlier: str = "",
     checkpoint: Callable[[Edits], None] = lambda edits: None,
+    example: str = "",
 ) -> ModelFix:
     """The edits are over the brief's commit, and include whatever is left of `previous`.
 
@@ -134,6 +135,7 @@ def fix_with_model(
         **opening,
         script_suffixes=[suffix.removeprefix(".") for suffix in sorted(SCRIPT_SUFFIXES)],
         diff=ShowDiff().run(job.context) if edits else "",
+        example=job.trail.admit_text("the example", example),
         earlier=both_ends(job.trail.admit_text("the last attempt", earlier), 30_000),
         feedback=both_ends(job.trail.admit_text("the review", feedback), 30_000),
     )

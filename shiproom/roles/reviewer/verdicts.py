@@ -4,6 +4,7 @@ from typing import Any
 
 from shiproom import guard
 from shiproom.chat.model import Attachment
+from shiproom.config import NO_TESTS
 from shiproom.contracts import Evidence
 from shiproom.errors import Interrupted
 from shiproom.roles.advisor.advise import consult_advisors
@@ -16,17 +17,22 @@ from shiproom.templates.messages import Markdown
 from shiproom.testrun.manifests import dependency_lines
 from shiproom.verify import records
 from shiproom.workflow import assign
-from shiproom.workflow.artifacts import Candidate, HandoffRecord, Plan, ReviewResult, Stalled, Waiver
+from shiproom.workflow.artifacts import (
+    ApprovalCard,
+    Candidate,
+    HandoffRecord,
+    Plan,
+    ReviewResult,
+    Stalled,
+    Waiver,
+)
 from shiproom.workflow.attempt import JobAttempt
+from shiproom.workflow.cards import card_slot
 from shiproom.workflow.lifecycle import Actor
 from shiproom.workflow.transaction import Transaction
 
 REVIEWER = Actor.agent("reviewer")
 FEEDBACK_OUTPUT = 4000
-
-
-def card_slot(approval: str, room_id: str) -> str:
-    return f"card:{approval}:{room_id}"
 
 
 def approve(
@@ -186,6 +192,10 @@ def _post_card(
         "link": Markdown(room.link if room else ""),
         "unanswered": [question for question in (plan.questions if plan else ()) if question not in answered],
     }
+    if finding.campaign:
+        _keep_card(tx, finding, card_line, {**shared, **values})
+    if finding.is_quiet:
+        return
     for place, message in {tx.intake: "reviewer.notice", tx.room_of(finding): "reviewer.card"}.items():
         slot = card_slot(verdict.approval, place.room_id)
         attached = file if message == "reviewer.card" else None
@@ -199,3 +209,18 @@ def _post_card(
             **shared,
             **values,
         )
+
+
+def _keep_card(tx: Transaction, finding: Finding, line: str, values: dict[str, Any]) -> None:
+    """For the campaign's card, which attaches this one whole."""
+    render, is_untested = tx.context.messages.render, tx.context.repository(finding.repo).test == NO_TESTS
+    card = ApprovalCard(
+        approval=values["verdict"].approval,
+        line=line,
+        text=render("reviewer.card", lead=tx.context.config.lead, attached=False, **values),
+        commit_words=values["commit_words"],
+        remarks=tuple(
+            filter(None, render("campaign.remarks", is_untested=is_untested, **values).splitlines())
+        ),
+    )
+    tx.save(finding.id, card)

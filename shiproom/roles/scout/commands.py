@@ -3,12 +3,12 @@
 from shiproom import guard
 from shiproom.roles.scout.probing import probe_now
 from shiproom.roles.scout.reconcile import SCOUT, raise_finding
-from shiproom.state import findings, memos, rooms
+from shiproom.state import findings, jobs, memos, rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
 from shiproom.workflow import work_limit
 from shiproom.workflow.campaigns import is_to_start
-from shiproom.workflow.lifecycle import IN_PROGRESS
+from shiproom.workflow.lifecycle import IN_PROGRESS, UNFINISHED
 from shiproom.workflow.outcomes import Row
 from shiproom.workflow.request import Declined, Request
 
@@ -61,7 +61,10 @@ def open_by_hand(request: Request) -> None:
 
 
 def _start(request: Request, finding: Finding) -> None:
-    if finding.state != "open":
+    if finding.is_quiet and finding.state in UNFINISHED:
+        if not jobs.pending(request.tx.db, finding=finding.id, kind="own-room"):
+            request.tx.enqueue("own-room", f"room:{finding.id}", request.origin, finding.id)
+    elif finding.state != "open":
         room = rooms.by_subject(request.tx.db, finding.id) if finding.room_id else None
         request.reply("scout.not-open", finding=finding, link=Markdown(room.link if room else ""))
     elif finding.queued:

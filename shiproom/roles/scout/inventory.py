@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from shiproom.chat.model import Attachment
+from shiproom.roles.scout.campaigns.follow import follow_campaigns
 from shiproom.state import rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.template import INTAKE
 from shiproom.workflow.attempt import JobAttempt
-from shiproom.workflow.campaigns import is_to_start
+from shiproom.workflow.campaigns import CampaignProposal, is_to_start, proposals
 from shiproom.workflow.context import Context
 from shiproom.workflow.history_cache import last_reading
 from shiproom.workflow.outcomes import CHANGE, FindingsSnapshot, Row, Tally, rows_of
@@ -27,6 +28,7 @@ class InventoryTable:
     # Every finding, when the post cannot hold them all.
     file: Attachment | None
     most_urgent: Finding | None
+    proposals: list[CampaignProposal]
 
     @classmethod
     def of(cls, context: Context, rows: list[Row], *, with_file: bool = True) -> "InventoryTable":
@@ -39,6 +41,7 @@ class InventoryTable:
             several_repos=len(context.config.repos) > 1,
             file=Attachment("inventory.txt", _as_text(listed)) if left_out and with_file else None,
             most_urgent=next((row.finding for row in listed if is_to_start(row)), None),
+            proposals=proposals(listed),
         )
 
 
@@ -56,10 +59,11 @@ def _as_text(listed: list[Row]) -> str:
 
 
 def refresh(attempt: JobAttempt) -> None:
-    """Follows every change to a finding, so it is also where a freed place is filled."""
+    """Follows every change to a finding, so it also fills a freed place and moves the campaigns on."""
     context = attempt.context
     with attempt.transaction() as tx:
         start_queued(tx)
+        follow_campaigns(tx)
     with context.database.reading() as db:
         table = InventoryTable.of(context, last_known_rows(context, db), with_file=False)
     document = context.template.inventory

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 
+from shiproom.roles.scout.campaigns.follow import show
 from shiproom.roles.scout.inventory import InventoryTable
-from shiproom.state import constraints, jobs, memos, rooms
+from shiproom.state import campaigns, constraints, jobs, memos, rooms
 from shiproom.templates.messages import Markdown
 from shiproom.workflow import work_limit
 from shiproom.workflow.attempt import JobAttempt
+from shiproom.workflow.campaigns import CampaignSummary, under_way
 from shiproom.workflow.endpoints import endpoints_of
 from shiproom.workflow.history_cache import known_readings, present_readings
 from shiproom.workflow.history_status import HistoryStatus
@@ -20,6 +22,9 @@ def status(request: Request) -> None:
     """Serves `why` too, which is the status of one finding."""
     tx, context = request.tx, request.tx.context
     about = request.command.finding or request.room_finding
+    if not about and (campaign := campaigns.get(tx.db, request.room_campaign)):
+        show(tx, CampaignSummary.read(tx.db, campaign))
+        return
     repos = list(context.config.repos)
     if about or request.command.verb == "why":
         finding = tx.finding(about)
@@ -57,13 +62,15 @@ def _answer(
         _explain(tx, agent, place, rows[about])
         return
     table = InventoryTable.of(tx.context, list(rows.values()))
+    single = [row.finding for row in rows.values() if not row.finding.is_quiet]
     tx.post(
         agent,
         place,
         "scout.status",
         file=table.file,
         table=table,
-        waits=waits((row.finding for row in rows.values()), jobs.pending(tx.db), tx.context.config.lead),
+        waits=waits(single, jobs.pending(tx.db), tx.context.config.lead),
+        running=under_way(tx.db),
         paused=memos.PAUSED_BY.get(tx.db),
         problems=memos.REPO_PROBLEM.every(tx.db),
         scans=memos.LAST_SCAN.every(tx.db),
@@ -76,7 +83,7 @@ def _answer(
 def _explain(tx: Transaction, agent: str, place: Place, row: Row) -> None:
     finding = row.finding
     found = waits([finding], jobs.pending(tx.db, finding=finding.id), tx.context.config.lead)
-    room = rooms.by_subject(tx.db, finding.id) if finding.room_id else None
+    room = rooms.of_finding(tx.db, finding)
     tx.post(
         agent,
         place,

@@ -10,8 +10,9 @@ from shiproom.signing.drafts import DEFAULT_REVIEW
 from shiproom.signing.orders import day_of
 from shiproom.state import findings, jobs
 from shiproom.state.memos import Batch, BatchItem
-from shiproom.templates.template import INTAKE
 from shiproom.workflow import batch_answer
+from shiproom.workflow.artifacts import ReviewResult
+from shiproom.workflow.cards import is_shown
 from shiproom.workflow.request import Declined, Request
 
 
@@ -44,7 +45,7 @@ def name_them(request: Request) -> None:
         f"{finding.id} {finding.candidate[:10]}"
         for finding in sorted(findings.ranked(tx.db, "approved"), key=lambda finding: finding.number)
         if finding.id not in left_out
-        and (request.subject == INTAKE or finding.room_id == request.post.room_id)
+        and is_shown(tx.db, ReviewResult.required(tx.db, finding.id).approval, request.post.room_id)
     ]
     raise Declined("batch.name-them", agent=request.agent, approved=approved[:MOST_FINDINGS])
 

@@ -8,12 +8,13 @@ from shiproom.roles.migrator.commands import resume as resume_work
 from shiproom.roles.scout import decisions
 from shiproom.roles.scout.reconcile import close_room
 from shiproom.roles.shipper.batch import obey_each
-from shiproom.state import jobs, memos, rooms
+from shiproom.state import campaigns, jobs, memos, rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
 from shiproom.templates.template import INTAKE
 from shiproom.workflow import assign, batch_answer, work_limit
 from shiproom.workflow.artifacts import Candidate, ReviewResult
+from shiproom.workflow.cards import is_shown
 from shiproom.workflow.request import Declined, Request
 
 
@@ -32,6 +33,11 @@ def _queue_ship(request: Request, **payload: str) -> None:
     if jobs.pending(tx.db, finding=finding.id, kind="ship"):
         raise Declined("shipper.already-ordered", finding=finding)
     verdict = ReviewResult.required(tx.db, finding.id)
+    if finding.campaign and not is_shown(tx.db, verdict.approval, request.post.room_id):
+        room = rooms.by_subject(tx.db, campaigns.subject_of(finding.campaign))
+        raise Declined(
+            "campaign.card-not-shown", finding=finding, link=Markdown(room.link if room else INTAKE)
+        )
     tx.enqueue("ship", finding.repo, request.origin, finding.id, approval=verdict.approval, **payload)
 
 
@@ -151,7 +157,7 @@ def _subject(request: Request) -> Finding:
 
 def _require_our_room(request: Request) -> None:
     request.require_lead()
-    if request.subject != INTAKE and not request.room_finding:
+    if request.subject != INTAKE and not (request.room_finding or request.room_campaign):
         room = rooms.by_subject(request.tx.db, INTAKE)
         raise Declined("shipper.intake-only", link=Markdown(room.link if room else INTAKE))
 

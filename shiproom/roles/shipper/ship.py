@@ -11,7 +11,6 @@ from shiproom.contracts import authorize
 from shiproom.errors import Refused, ShiproomError, Unavailable
 from shiproom.repo import LeaseBroken, Mirror
 from shiproom.roles.reviewer.commands import review_again
-from shiproom.roles.reviewer.verdicts import card_slot
 from shiproom.roles.scout.reconcile import SHIPPER, close_room, note_risk
 from shiproom.roles.scout.scan import overtake_scans
 from shiproom.signing.merged_tree import build_landing
@@ -23,6 +22,7 @@ from shiproom.verify.records import FORGE_CI, Tested
 from shiproom.workflow import assign, batch_answer, ci, lifecycle
 from shiproom.workflow.artifacts import Candidate, HandoffRecord, ReviewResult
 from shiproom.workflow.attempt import JobAttempt
+from shiproom.workflow.cards import card_in
 from shiproom.workflow.lifecycle import Actor
 from shiproom.workflow.transaction import Origin, Transaction
 
@@ -99,8 +99,8 @@ def accept_risk(attempt: JobAttempt) -> None:
 
 def _ship(attempt: JobAttempt, finding: Finding) -> Shipped:
     context, signing = attempt.context, attempt.context.signing
-    slot = card_slot(attempt["approval"], attempt.origin.room_id)
     with context.database.reading() as db:
+        slot = card_in(db, attempt["approval"], attempt.origin.room_id)
         if outbox.count_waiting(db, slot=slot):
             raise Unavailable("The approval card is still on its way to the room.", retry_after=0.5)
         order = OrderRef(finding.repo, finding.id, attempt.origin.post_id, outbox.latest_post(db, slot))

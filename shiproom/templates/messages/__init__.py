@@ -78,6 +78,7 @@ def _environment(accounts: frozenset[tuple[str, str]]) -> Environment:
         markdown.code(" ".join([f"@{dict(accounts)[agent]}", *filter(None, map(str, words))]))
     )
     jinja.globals["parts"] = jinja.get_template("parts.macros").module
+    jinja.globals["campaigns"] = jinja.get_template("campaign.macros").module
     return jinja
 
 

@@ -14,6 +14,7 @@ delegation-ended: The delegation to {{ name }} has ended. Only {{ lead }} gives 
 digest: |
   **Digest for {{ day }}**
 
+  {{ campaigns.overview(running, []) -}}
   {{ parts.waiting(waits) -}}
   {% if risks %}
   - Risks due for the lead's review: {{ risks[:30] | map(attribute="id") | join(", ") }}

@@ -49,7 +49,7 @@ macros: |
   {{ words("migrator", "waive TEST for", finding.id) }}, from anyone but the change's author, allows it for that test or file.
   {%- elif finding.resume == "resubmit" %}
   Push the corrected branch, then write {{ words("migrator", "submit BRANCH for", finding.id) }}.
-  {%- elif finding.resume == "by-hand" %}
+  {%- elif finding.resume in ("by-hand", "declined") %}
   {{ by_hand(finding) }}
   {%- elif finding.resume == "gave-up" %}
   Any edits so far are kept. Put that right or tell the migrator more, then write {{ words("migrator", "retry", finding.id) }}. Or push a fix of your own and write {{ words("migrator", "submit BRANCH for", finding.id) }}.

@@ -34,6 +34,8 @@ scanned: |
   {% if first %}
 
   {{ words("scout", "start", first.id) }} opens a room for the most urgent, and {{ words("scout", "why", first.id) }} explains its rank.
+
+  {{ campaigns.overview([], table.proposals) }}
   {% endif %}
   {% elif news | selectattr("report.files.read") | list %}
   I found no weak cryptography in the files that I could read.
@@ -70,6 +72,7 @@ status: |
   Nothing has been scanned yet. Begin with {{ words("scout", "scan") }}.
   {% endif %}
 
+  {{ campaigns.overview(running, table.proposals) -}}
   {{ parts.waiting(waits) }}
 
   {% if table.rows %}{{ parts.ranking(table) }}{% endif %}

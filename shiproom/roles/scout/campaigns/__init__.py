@@ -1,0 +1,1 @@
+"""Campaigns: one room, one set of questions and one card for many findings."""

@@ -1,0 +1,132 @@
+"""A campaign's card: what is approved, declined and stuck, with the one order that ships the approved."""
+
+import re
+import uuid
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from shiproom.chat.model import Attachment
+from shiproom.chat.phrases import MOST_CHARACTERS
+from shiproom.guard import mask
+from shiproom.state import campaigns, rooms
+from shiproom.state.campaigns import Campaign
+from shiproom.state.findings import Finding
+from shiproom.templates.messages import Markdown
+from shiproom.workflow.artifacts import ApprovalCard, Candidate
+from shiproom.workflow.campaigns import CampaignSummary, by_reason
+from shiproom.workflow.cards import is_shown, note_shared_card
+from shiproom.workflow.transaction import Place, Transaction
+
+# What a card reports. The other standings are only counted.
+REPORTED = ("approved", "declined", "stuck")
+DIFFS_SHOWN = 3
+LONGEST_DIFF = 1500
+
+
+@dataclass(frozen=True)
+class ApprovedFix:
+    finding: Finding
+    card: ApprovalCard
+    candidate: Candidate
+
+
+def reports(summary: CampaignSummary) -> dict[str, str]:
+    """By finding: a value that changes whenever a card would have something new to say of it."""
+    return {f.id: f"{name} {f.changed_ms}" for name in REPORTED for f in summary.by_standing[name]}
+
+
+def post_card(tx: Transaction, summary: CampaignSummary) -> Campaign:
+    campaign = summary.campaign
+    fixes = [
+        ApprovedFix(finding, ApprovalCard.required(tx.db, finding.id), Candidate.required(tx.db, finding.id))
+        for finding in summary.by_standing["approved"]
+    ]
+    groups = _by_change(fixes)
+    shown = [group for group in groups if len(group[0].candidate.diff) <= LONGEST_DIFF][:DIFFS_SHOWN]
+    remarks: dict[str, list[Finding]] = defaultdict(list)
+    for fix in fixes:
+        for remark in fix.card.remarks:
+            remarks[Markdown(remark)].append(fix.finding)
+    render = tx.context.messages.render
+    head = render(
+        "campaign.card",
+        summary=summary,
+        shown=shown,
+        unshown=[fix.finding for group in groups if group not in shown for fix in group],
+        remarks=sorted(remarks.items(), key=lambda remark: len(remark[1])),
+        declined=by_reason(summary.by_standing["declined"]),
+        stuck=by_reason(summary.by_standing["stuck"]),
+    )
+    file = Attachment(f"{campaign.subject}-cards.md", "\n\n---\n\n".join(fix.card.text for fix in fixes))
+    _post_in_parts(tx, Place(campaign.room_id), head, fixes, file if fixes else None)
+    # An order counts only in a room that has shown the approval, and intake takes orders too.
+    room = rooms.by_subject(tx.db, campaign.subject)
+    if room and (
+        unseen := [fix for fix in fixes if not is_shown(tx.db, fix.card.approval, tx.intake.room_id)]
+    ):
+        notice = render("campaign.notice", campaign=campaign, count=len(unseen), link=Markdown(room.link))
+        _post_in_parts(tx, tx.intake, notice, unseen, None)
+    return campaigns.save(tx.db, replace(campaign, shown=reports(summary), last_card_ms=tx.now_ms))
+
+
+def _by_change(fixes: Sequence[ApprovedFix]) -> list[list[ApprovedFix]]:
+    """Fixes that remove and add the very same lines belong together. The largest group comes first."""
+    groups = defaultdict(list)
+    for fix in fixes:
+        groups[_changed_lines(fix.candidate.diff)].append(fix)
+    return sorted(groups.values(), key=lambda group: -len(group))
+
+
+def _changed_lines(diff: str) -> tuple[str, ...]:
+    """Leaves out only what says where the lines stand. A new mode or a renamed file still tells two apart."""
+    kept, in_hunk = [], False
+    for line in diff.split("\n"):
+        in_hunk = line.startswith("@@") or (in_hunk and not line.startswith("diff "))
+        if not re.match(r"@@| " if in_hunk else r"diff |index |--- |\+\+\+ ", line):
+            kept.append(line)
+    return tuple(kept)
+
+
+def _post_in_parts(
+    tx: Transaction, place: Place, head: str, fixes: Sequence[ApprovedFix], file: Attachment | None
+) -> None:
+    """The signer looks for each approval's line in the post's own text, so none may be cut off."""
+    needs_commits = tx.context.chat.copies_posts()
+    named = [
+        f"{fix.finding.id} {fix.candidate.commit[:10] if needs_commits else fix.card.commit_words}".strip()
+        for fix in fixes
+    ]
+    is_intake = place == tx.intake
+    order = tx.context.messages.render(
+        "campaign.order", lead=tx.context.config.lead, named=named, ping=not is_intake
+    )
+    lines = {fix.card.line: fix.card.approval for fix in fixes}
+    for at, part in enumerate(_parts([f"{head}\n", *lines, f"\n{order}"])):
+        slot = f"campaign-card:{uuid.uuid4().hex}"
+        attached = {"file_name": file.name, "file_text": mask(file.text)} if file and not at else {}
+        tx.send("post", "reviewer", place, text="\n".join(part).strip(), slot=slot, **attached)
+        for line in lines.keys() & part:
+            note_shared_card(tx.db, lines[line], place.room_id, slot)
+
+
+def _parts(pieces: Sequence[str]) -> Iterator[list[str]]:
+    part: list[str] = []
+    size = 0
+    for piece in pieces:
+        if part and size + len(piece) >= MOST_CHARACTERS:
+            yield part
+            part, size = [], 0
+        part.append(piece)
+        size += len(piece) + 1
+    yield part
+
+
+def tell_engineers(tx: Transaction, summary: CampaignSummary, before: Mapping[str, str]) -> None:
+    """Those outside the room hear of their own findings, when there is news of one."""
+    now = reports(summary)
+    for user_id, room_id in summary.campaign.direct_rooms.items():
+        own = summary.of_engineer(user_id)
+        if any(before.get(finding_id) != now[finding_id] for finding_id in reports(own)):
+            declined, stuck = (by_reason(own.by_standing[name]) for name in ("declined", "stuck"))
+            tx.post("migrator", Place(room_id), "campaign.yours", summary=own, declined=declined, stuck=stuck)

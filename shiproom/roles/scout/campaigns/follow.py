@@ -1,0 +1,89 @@
+"""Follows each campaign: keeps its pinned count moving, and speaks when there is something to decide."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from shiproom.roles.scout.campaigns import card, questions
+from shiproom.state import campaigns, jobs, rooms
+from shiproom.state.campaigns import Campaign
+from shiproom.state.jobs import Job
+from shiproom.workflow.campaigns import CampaignSummary
+from shiproom.workflow.job_kinds import WORK
+from shiproom.workflow.transaction import Place, Transaction
+
+# One slow fix holds the card up for this long, and findings that trickle in get no more cards than this.
+CARD_PATIENCE_MS = 3600 * 1000
+# The answer to the last order stands in the room, so people get time to read it.
+ARCHIVE_AFTER_MS = 24 * 3600 * 1000
+
+
+def follow_campaigns(tx: Transaction) -> None:
+    live = [campaign for campaign in campaigns.every(tx.db) if campaign.room_id]
+    pending = [job for job in jobs.pending(tx.db) if job.kind in WORK] if live else []
+    for campaign in live:
+        # A move to another chat leaves the room behind.
+        if not rooms.by_subject(tx.db, campaign.subject):
+            campaigns.save(tx.db, replace(campaign, room_id="", ended_ms=campaign.ended_ms or tx.now_ms))
+        elif not campaign.has_ended:
+            members = set(campaign.members)
+            _follow(tx, CampaignSummary.read(tx.db, campaign), [j for j in pending if j.finding in members])
+        elif tx.now_ms - campaign.ended_ms >= ARCHIVE_AFTER_MS:
+            tx.send("archive", "scout", Place(campaign.room_id))
+            campaigns.save(tx.db, replace(campaign, room_id=""))
+
+
+def is_card_due(summary: CampaignSummary, pending: Sequence[Job], now_ms: int) -> bool:
+    campaign, reported = summary.campaign, card.reports(summary)
+    news_ms = [
+        f.changed_ms for f in summary.unsettled if reported.get(f.id) not in (None, campaign.shown.get(f.id))
+    ]
+    if not news_ms:
+        return False
+    is_rested = now_ms - campaign.last_card_ms >= CARD_PATIENCE_MS
+    if pending:
+        return is_rested and now_ms - min(news_ms) >= CARD_PATIENCE_MS
+    return is_rested or not summary.by_standing["waiting for answers"]
+
+
+def _follow(tx: Transaction, summary: CampaignSummary, pending: Sequence[Job]) -> None:
+    _pin_progress(tx, summary, pending)
+    # A plan that was put off must not keep the others' questions back.
+    if not any(job.kind == "plan" and not job.note for job in pending):
+        summary = replace(summary, campaign=_ask(tx, summary))
+    if is_card_due(summary, pending, tx.now_ms):
+        show(tx, summary)
+    elif not summary.unsettled and not pending:
+        campaigns.save(tx.db, replace(summary.campaign, ended_ms=tx.now_ms))
+        tx.event("campaign.ended", campaign=summary.campaign.number, **summary.counts)
+        for place in (Place(summary.campaign.room_id), tx.intake):
+            tx.post("scout", place, "campaign.ended", summary=summary)
+
+
+def show(tx: Transaction, summary: CampaignSummary) -> None:
+    card.post_card(tx, summary)
+    card.tell_engineers(tx, summary, summary.campaign.shown)
+
+
+def _ask(tx: Transaction, summary: CampaignSummary) -> Campaign:
+    campaign = questions.ask(tx, summary)
+    if campaign == summary.campaign:
+        return campaign
+    # The questions' post has named what was declined so far.
+    declined = {finding.id for finding in summary.by_standing["declined"]}
+    told = {key: value for key, value in card.reports(summary).items() if key in declined}
+    card.tell_engineers(tx, summary, campaign.shown)
+    return campaigns.save(tx.db, replace(campaign, shown=campaign.shown | told))
+
+
+def _pin_progress(tx: Transaction, summary: CampaignSummary, pending: Sequence[Job]) -> None:
+    campaign = summary.campaign
+    text = tx.context.messages.render(
+        "campaign.progress",
+        summary=summary,
+        reading=sum(job.kind == "plan" for job in pending),
+        put_off=[job for job in pending if job.note],
+    )
+    if rooms.write_document(tx.db, campaign.subject, "progress", tx.context.key("scout"), text):
+        tx.send(
+            "pin", "scout", Place(campaign.room_id), text=text, slot=f"document:{campaign.subject}:progress"
+        )
