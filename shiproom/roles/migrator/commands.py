@@ -5,7 +5,7 @@ from dataclasses import replace
 from shiproom.errors import Refused
 from shiproom.roles.reviewer.commands import review_again
 from shiproom.roles.scout.reconcile import raise_finding
-from shiproom.state import jobs
+from shiproom.state import campaigns, jobs
 from shiproom.state.findings import Finding
 from shiproom.workflow import assign, lifecycle, work_limit
 from shiproom.workflow.artifacts import Candidate, ReviewResult, Stalled, Waiver
@@ -24,6 +24,12 @@ def go(request: Request) -> None:
         raise Refused(
             "not-yours", f"{finding.id} is {halted}, so only the lead or its engineer can restart it."
         )
+    campaign = campaigns.get(tx.db, finding.campaign)
+    if campaign and finding.resume == "declined" and finding.id not in campaign.asked:
+        # It was declined before its questions were asked, and they may apply by now.
+        work_limit.begin(tx, finding, "retry plan", request.actor(finding), "plan", request.origin)
+        request.reply("migrator.retrying", finding=finding)
+        return
     verdict = ReviewResult.latest(tx.db, finding.id)
     feedback = "\n".join(verdict.objections) if verdict and verdict.commit == finding.candidate else ""
     finding = tx.change(finding, rounds=0)

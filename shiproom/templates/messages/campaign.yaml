@@ -149,8 +149,11 @@ none-applies: |
   {{ verb | code }} applies to none of these findings now, so nothing was done. {{ words("scout", "why", scope.findings[0].id) }} says what one of them waits for.
   {% endif %}
 carried-out: |
-  {{ {"go": "Writing the fixes for", "retry": "Trying again:", "cancel": "Stopped:"}[verb] }} {{ campaigns.ids(done) }}.
-  {{ "%s runs them again." | format(words("migrator", "retry")) | safe if verb == "cancel" else "One card will say how they went." }}
+  {% if verb == "cancel" %}
+  Stopped {{ campaigns.ids(done) }}. {{ words("migrator", "retry") }} runs them again.
+  {% else %}
+  {{ "Writing the fixes for" if done[0].state == "asking" else "Trying again:" }} {{ campaigns.ids(done) }}. One card will say how they went.
+  {% endif %}
 # One a line. The campaign's card gathers the findings that share one.
 remarks: |
   {% for told in constraints %}

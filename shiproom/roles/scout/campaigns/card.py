@@ -54,7 +54,8 @@ def post_card(tx: Transaction, summary: CampaignSummary) -> Campaign:
         summary=summary,
         shown=shown,
         unshown=[fix.finding for group in groups if group not in shown for fix in group],
-        remarks=sorted(remarks.items(), key=lambda remark: len(remark[1])),
+        # Warnings first, and then what sets a few findings apart.
+        remarks=sorted(remarks.items(), key=lambda remark: (not remark[0].startswith("**"), len(remark[1]))),
         declined=by_reason(summary.by_standing["declined"]),
         stuck=by_reason(summary.by_standing["stuck"]),
     )
