@@ -4,9 +4,9 @@ import fcntl
 import os
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -197,6 +197,8 @@ class Environment(BaseSettings):
 @dataclass(frozen=True)
 class Workspace:
     root: Path
+    # The text that was last read, and what it says.
+    _parsed: list[tuple[str, Config]] = field(default_factory=list, init=False, repr=False, compare=False)
 
     @classmethod
     def find(cls, start: Path) -> "Workspace":
@@ -245,35 +247,82 @@ class Workspace:
         return self.cache_dir / "mirrors" / f"{repo}.git"
 
     def load(self) -> Config:
-        return parse_config(read_text(self.config_file), self.config_file)
+        return self._parse(read_text(self.config_file))
 
     @contextmanager
     def editing(self) -> Iterator[Any]:
         """The file as a mapping that keeps comments. It is saved only if the result is valid."""
-        # Two commands at once must not lose a repository or a pin. The file is replaced, so lock its folder.
-        folder = os.open(self.root, os.O_RDONLY)
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
+        with self._locked():
             exists = self.config_file.exists()
             if exists:
                 self.load()
             document = tomlkit.parse(read_text(self.config_file) if exists else "")
             yield document
             text = tomlkit.dumps(document)
-            parse_config(text, self.config_file)
+            self._parse(text)
             write_private(self.config_file, text.encode())
+
+    def set_repository(self, name: str, values: Mapping[str, Any]) -> None:
+        """Like `editing`, but parses only this repository's table: a command may do it hundreds of times."""
+        with self._locked():
+            text = read_text(self.config_file)
+            config = self._parse(text)
+            before, table, after = _around_table(text, name, config)
+            document: Any = tomlkit.parse(table)
+            document.setdefault("repos", {}).setdefault(name, {}).update(values)
+            table = tomlkit.dumps(document)
+            changed = _validated({**dict(config), "repos": tomllib.loads(table)["repos"]}, self.config_file)
+            text = before + table + after
+            write_private(self.config_file, text.encode())
+            self._parsed[:] = [(text, config.model_copy(update={"repos": config.repos | changed.repos}))]
+
+    def _parse(self, text: str) -> Config:
+        config = next((config for known, config in self._parsed if known == text), None)
+        if config is None:
+            config = parse_config(text, self.config_file)
+            self._parsed[:] = [(text, config)]
+        return config
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        # Two commands at once must not lose a repository or a pin. The file is replaced, so lock its folder.
+        folder = os.open(self.root, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
         finally:
             os.close(folder)
+
+
+def _around_table(text: str, name: str, config: Config) -> tuple[str, str, str]:
+    """The text before a repository's table, the table, and the text after it. A new one goes at the end.
+
+    In a file whose tables are not laid out as we write them, the middle part is all of it.
+    """
+    # Inside a string of several lines, a line may look like a header.
+    if "\n[repos." in text and '"""' not in text and "'''" not in text:
+        if name not in config.repos:
+            return text.rstrip("\n") + "\n\n", "", ""
+        before, header, rest = text.partition(f"\n[repos.{tomlkit.key(name).as_string()}]\n")
+        if header:
+            body, bracket, after = rest.partition("\n[")
+            return before, header + body + bracket[:1], bracket[1:] + after
+    return "", text, ""
 
 
 def parse_config(text: str, source: Path) -> Config:
     try:
         settings = tomllib.loads(text)
-        if isinstance(version := settings.get("format"), int) and version > 1:
-            raise ShiproomError(f"{source} has format {version}, which needs a newer shiproom.")
-        return Config.model_validate(settings)
     except tomllib.TOMLDecodeError as error:
         raise ShiproomError(f"{source} is not valid TOML: {error}") from None
+    if isinstance(version := settings.get("format"), int) and version > 1:
+        raise ShiproomError(f"{source} has format {version}, which needs a newer shiproom.")
+    return _validated(settings, source)
+
+
+def _validated(settings: Mapping[str, Any], source: Path) -> Config:
+    try:
+        return Config.model_validate(settings)
     except ValidationError as error:
         lines = [
             f"  {'.'.join(map(str, item['loc']))}: {PLAIN_WORDS.get(item['type'], item['msg'])}"

@@ -1,7 +1,8 @@
 """`status` and the board at 30 repositories and 400 findings, and at ten times that.
 
 Times are CPU seconds with child processes. The board's runs from its start until a page shows every history
-verified. `growth` is the worse of the two commands' ratios.
+verified. `growth` is the worse of the two commands' ratios. `import_growth` is the ratio of
+`repo add --from` with 500 rows to that with 50.
 """
 
 import os
@@ -17,12 +18,14 @@ from functools import partial
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
+from benchmarks.programme.imports import ROWS, write_listing
 from benchmarks.programme.workspaces import make_service, make_workspace
 from shiproom.board import pages
 from shiproom.board.server import Board
 from shiproom.board.watcher import Watcher
 from shiproom.config import Workspace
 from shiproom.state.database import Database
+from shiproom.workspace.create import InitOptions, create_workspace
 
 SIZES = {"small": (30, 400), "large": (300, 4000)}
 # As often as a browser asks.
@@ -46,6 +49,15 @@ def cpu_at_exit(process: "subprocess.Popen[str]") -> float:
 def status_seconds(workspace: Workspace) -> float:
     with start(workspace, "status", "--json") as process:
         return cpu_at_exit(process)
+
+
+def import_seconds(folder: Path, model: Path, rows: int) -> float:
+    listing = write_listing(folder, model, rows)
+    workspace = create_workspace(folder / "workspace", InitOptions("lead")).workspace
+    with start(workspace, "repo", "add", "--from", str(listing)) as process:
+        seconds = cpu_at_exit(process)
+    assert len(workspace.load().repos) == rows
+    return seconds
 
 
 def board_seconds(workspace: Workspace, repos: int) -> float:
@@ -87,6 +99,7 @@ def measure(quick: bool) -> dict[str, float]:
             seconds = {
                 "status": statistics.median(status_seconds(workspace) for _ in rounds),
                 "board": statistics.median(board_seconds(workspace, repos) for _ in rounds),
+                "import": import_seconds(folder / f"import-{size}", services[0].git_dir, ROWS[size]),
                 **({} if quick else warm_seconds(workspace)),
             }
             figures |= {f"{what}_seconds_{size}": value for what, value in seconds.items()}

@@ -12,6 +12,7 @@ from shiproom.cli.options import RootFiles, SignerDir
 from shiproom.errors import ShiproomError
 
 if TYPE_CHECKING:
+    from shiproom.config import Workspace
     from shiproom.signing.admin.gate import GateOptions, Target
     from shiproom.signing.folder import SignerFolder
     from shiproom.signing.protocol import Gate
@@ -70,19 +71,20 @@ def install(
     if not Path(python).is_absolute():
         raise ShiproomError("--python must be an absolute path.")
     options = installer.GateOptions(mode, tuple(protect or ()), trust.strip().lower(), new_history)
+    workspace = None if signer_dir else Workspace.find(context.obj)
 
     def install_one(target: "Target") -> None:
         if dry_run:
-            profile = None if signer_dir else Workspace.find(context.obj).load().scanning.profile
+            profile = workspace.load().scanning.profile if workspace else None
             signer_folder = find_signer_folder(context.obj, signer_dir)
             return show_dry_run(signer_folder, target, replace(options, profile=profile))
-        if signer_dir:
+        if workspace is None:
             signer_folder = find_signer_folder(context.obj, signer_dir)
             gate = installer.install(signer_folder, target, options, root_keys(signer_folder, root_key or ()))
         else:
-            gate = install_gate(Workspace.find(context.obj), target.repo, options, root_key or ())
+            gate = install_gate(workspace, target.repo, options, root_key or ())
         show_gate(target.repo, gate, python if print_hook else "")
-        return None if signer_dir else set_forge_rules(context.obj, target.repo, gate, print_hook)
+        return set_forge_rules(workspace, target.repo, gate, print_hook) if workspace else None
 
     for_each(
         [installer.Target(name, url, branch)] if url else workspace_targets(context.obj, name), install_one
@@ -166,11 +168,8 @@ def show_gate(name: str, gate: "Gate", python: str) -> None:
         print(hook_script(gate.pin, gate.branch, python), end="")
 
 
-def set_forge_rules(folder: Path, name: str, gate: "Gate", print_hook: bool) -> None:
+def set_forge_rules(workspace: "Workspace", name: str, gate: "Gate", print_hook: bool) -> None:
     """Whoever prints the hook is about to install it."""
-    from shiproom.config import Workspace
-
-    workspace = Workspace.find(folder)
     config = workspace.load()
     if not config.repos[name].forge:
         return

@@ -153,11 +153,9 @@ def _enrol_one(workspace: Workspace, chat: ChatReader, entry: NewRepository) -> 
     mirror = Mirror(workspace.mirror_dir(entry.name), remote.url, config.limits.git_seconds)
     engineer = engineer or _code_owner(mirror, branch, chat)
     chosen = "" if known else choose_commands(mirror, branch, settings)
-    with workspace.editing() as document:
-        repos = document.setdefault("repos", {})
-        repos.setdefault(entry.name, {}).update(
-            {"url": remote.url, **settings, "branch": branch, "engineer": engineer}
-        )
+    workspace.set_repository(
+        entry.name, {"url": remote.url, **settings, "branch": branch, "engineer": engineer}
+    )
     who = f"engineer {engineer}" if engineer else "no engineer, so a finding goes to whoever starts it"
     line = f"{'Updated' if known else 'Added'} {entry.name}: branch {branch}, {who}.{chosen}{forge}"
     line += _about_endpoints(settings.get("endpoints", ()), known.endpoints if known else ())

@@ -94,8 +94,7 @@ def install_gate(
         gate = install(
             signer_folder, Target(name, repo.url, repo.branch), options, root_keys(signer_folder, files)
         )
-    with workspace.editing() as document:
-        document["repos"][name].update(pin=gate.pin, gate=gate.state)
+    workspace.set_repository(name, {"pin": gate.pin, "gate": gate.state})
     return gate
 
 
