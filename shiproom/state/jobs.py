@@ -1,13 +1,20 @@
 """Slow work, waiting or running. The engine runs a job; this table says whether it is still wanted."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from shiproom.state.schema import jobs
 
 Queue = Literal["rooms", "work", "ship"]
+
+
+class Pool(NamedTuple):
+    """Each has slots of its own, so bulk work neither holds up the rest nor is starved by it."""
+
+    queue: Queue
+    is_bulk: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,15 +35,23 @@ class Job:
     # Why it is waiting, when it was put off.
     note: str = ""
 
+    @property
+    def pool(self) -> Pool:
+        """A bulk job is one of the many that a campaign or a batch order makes."""
+        return Pool(self.queue, bool(self.payload.get("bulk")))
+
+    @property
+    def is_routine(self) -> bool:
+        """No post asked for it, and no finding waits for it."""
+        return not (self.finding or self.payload["origin"].get("post_id"))
+
 
 _PENDING = jobs.c.status == "pending"
 _SELECT = select(*jobs.c[*Job.__slots__]).where(_PENDING).order_by(jobs.c.seq)
 
 
-def add(db: Connection, job: Job) -> int:
-    """Returns its place in line."""
-    row = {name: getattr(job, name) for name in Job.__slots__}
-    return int(db.execute(insert(jobs).returning(jobs.c.seq), {**row, "status": "pending"}).scalar_one())
+def add(db: Connection, job: Job) -> None:
+    db.execute(insert(jobs), {**{name: getattr(job, name) for name in Job.__slots__}, "status": "pending"})
 
 
 def claim(db: Connection, job_id: str) -> Job | None:

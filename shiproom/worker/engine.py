@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -13,7 +14,8 @@ from sqlalchemy import Connection
 
 from shiproom.errors import Unavailable
 from shiproom.state.database import Database, explaining_trouble
-from shiproom.state.jobs import Job, Queue
+from shiproom.state.jobs import Job, Pool, Queue
+from shiproom.worker.dispatch import Dispatched
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +26,13 @@ WORKFLOW = "job"
 POLL_SECONDS = 1
 # DBOS frees a lane a moment after the step in it returns.
 LANE_FREE_SECONDS = (0.02, 0.08)
+# By the name of its DBOS queue.
+POOLS = {
+    f"{queue}-bulk" if is_bulk else queue: Pool(queue, is_bulk)
+    for queue in get_args(Queue)
+    for is_bulk in (False, True)
+}
+QUEUE_NAMES = {pool: name for name, pool in POOLS.items()}
 
 # Finding no handler, DBOS would add one that bypasses ours, and with it the masking of secrets.
 logging.getLogger("dbos").addHandler(logging.NullHandler())
@@ -39,7 +48,7 @@ class Engine:
     def __init__(self, database: Database, worker: str, parallel_jobs: int) -> None:
         self._url = database.url.render_as_string(hide_password=False)
         self._worker = worker
-        self._parallel_jobs = parallel_jobs
+        self.parallel_jobs = parallel_jobs
         self._running = False
         self._active: list[str] = []
         self._suspects: set[str] = set()
@@ -52,13 +61,15 @@ class Engine:
         )
 
     @contextmanager
-    def running(self, run: Callable[[str], bool], stop_seconds: int) -> Iterator[None]:
+    def running(
+        self, run: Callable[[str], bool], on_free: Callable[[], None], stop_seconds: int
+    ) -> Iterator[None]:
         """Runs each job until `run` says that it is over. Also resumes those that this worker had begun."""
         try:
             with explaining_trouble():
-                self._launch(run)
+                self._launch(run, on_free)
             self._running = True
-            self.wake()
+            self.wake(QUEUE_NAMES)
             yield
         except error.DBOSInitializationError as failure:
             raise Unavailable(f"The job engine did not start: {failure}") from failure
@@ -73,32 +84,37 @@ class Engine:
             DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=wait)
             self._client.destroy()
 
-    def enqueue(self, db: Connection, job: Job, place: int, delay: float) -> None:
+    def enqueue(self, db: Connection, job: Job) -> None:
         options: EnqueueOptions = {
             "workflow_name": WORKFLOW,
-            "workflow_id": job.id,
+            # DBOS never runs an id twice, and a backup may bring back a job that it has run.
+            "workflow_id": f"{job.id}:{uuid.uuid4().hex}",
             "app_version": VERSION,
-            "queue_name": job.queue,
+            "queue_name": QUEUE_NAMES[job.pool],
             "queue_partition_key": job.lane,
-            # Older SQLite has whole-second timestamps, which would shuffle a lane.
-            "priority": place,
         }
-        if delay > 0:
-            options["delay_seconds"] = delay
         self._client.enqueue_in_transaction(db, options, job.id)
 
-    def wake(self, queues: Iterable[Queue] = get_args(Queue)) -> None:
+    def wake(self, pools: Iterable[Pool]) -> None:
         if self._running:
-            for queue in queues:
-                DBOS.wake_queue(queue)
+            for pool in set(pools):
+                DBOS.wake_queue(QUEUE_NAMES[pool])
 
     def take_over(self, worker: str) -> None:
         DBOS.recover_workflows([worker])
-        self.wake()
+        self.wake(QUEUE_NAMES)
 
-    def under_way(self) -> set[str]:
-        """The jobs that the engine will still run, or is running."""
-        return {job.workflow_id for job in self._list(status=["PENDING", "ENQUEUED", "DELAYED"])}
+    def dispatched(self) -> list[Dispatched]:
+        """The jobs that the engine is running, or is about to."""
+        return [
+            Dispatched(
+                each.workflow_id.partition(":")[0],
+                POOLS[str(each.queue_name)],
+                str(each.queue_partition_key),
+                str(each.executor_id) if each.status == "PENDING" else "",
+            )
+            for each in self._list(status=["PENDING", "ENQUEUED"])
+        ]
 
     def resume_unfinished(self) -> None:
         """Put a job back at the head of its lane, if we hold it and twice in a row are not running it.
@@ -111,7 +127,7 @@ class Engine:
         if unfinished:
             with explaining_trouble():
                 self._client.resume_workflows(list(unfinished))
-            self.wake()
+            self.wake(QUEUE_NAMES)
 
     def prune(self, age: timedelta) -> None:
         before = (datetime.now(UTC) - age).isoformat()
@@ -123,7 +139,7 @@ class Engine:
         with explaining_trouble():
             return self._client.list_workflows(**which, load_input=False, load_output=False)
 
-    def _launch(self, run: Callable[[str], bool]) -> None:
+    def _launch(self, run: Callable[[str], bool], on_free: Callable[[], None]) -> None:
         DBOS(
             config={
                 "name": APPLICATION,
@@ -148,27 +164,28 @@ class Engine:
 
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
         def workflow(job_id: str) -> None:
-            self._active.append(job_id)
+            workflow_id = str(DBOS.workflow_id)
+            self._active.append(workflow_id)
             try:
                 step(job_id)
             finally:
-                threading.Thread(target=self._follow, args=(job_id,), daemon=True).start()
+                threading.Thread(target=self._follow, args=(workflow_id, on_free), daemon=True).start()
 
         DBOS.launch()
-        for queue in get_args(Queue):
+        for queue in POOLS:
             DBOS.register_queue(
                 queue,
                 partition_concurrency=1,
-                worker_concurrency=self._parallel_jobs,
+                worker_concurrency=self.parallel_jobs,
                 polling_interval_sec=POLL_SECONDS,
                 on_conflict="always_update",
             )
 
-    def _follow(self, job_id: str) -> None:
-        """Start the next job of the lane without waiting for a poll."""
+    def _follow(self, workflow_id: str, on_free: Callable[[], None]) -> None:
+        """Have the next job start without waiting for a poll."""
         try:
             for delay in LANE_FREE_SECONDS:
                 time.sleep(delay)
-                self.wake()
+                on_free()
         finally:
-            self._active.remove(job_id)
+            self._active.remove(workflow_id)

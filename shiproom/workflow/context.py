@@ -2,13 +2,11 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
-
-from sqlalchemy import Connection
 
 from shiproom.chat.protocol import Chat
 from shiproom.config import Config, Repository, Workspace
@@ -19,7 +17,6 @@ from shiproom.scanner import Options
 from shiproom.signing.protocol import Signing
 from shiproom.state.database import Database
 from shiproom.state.delivery import OutboxSender
-from shiproom.state.jobs import Job, Queue
 from shiproom.templates.messages import Messages
 from shiproom.templates.template import CORE_ROLES, Template
 from shiproom.verify.replay import Replay
@@ -30,9 +27,7 @@ if TYPE_CHECKING:
 
 
 class Queues(Protocol):
-    def enqueue(self, db: Connection, job: Job, place: int, delay: float) -> None: ...
-
-    def wake(self, queues: Iterable[Queue]) -> None: ...
+    def wake(self) -> None: ...
 
 
 class Admission(Protocol):

@@ -56,7 +56,7 @@ class Transaction:
         self.now = context.now()
         self.now_ms = int(self.now.timestamp() * 1000)
         self.outgoing: list[OutboxItem] = []
-        self.queues_used: set[jobs.Queue] = set()
+        self.has_enqueued = False
         self._findings_changed = False
         self._changed_repos: set[str] = set()
 
@@ -154,8 +154,8 @@ class Transaction:
         due_ms = int((time.time() + delay) * 1000)
         fresh = {"id": uuid.uuid4().hex, "due_ms": due_ms, "starts": 0, "failures": {}, "note": ""}
         job = Job(**{**asdict(job), **fresh, **kept, "note": mask(kept.get("note", ""))})
-        self.context.queues.enqueue(self.db, job, jobs.add(self.db, job), delay)
-        self.queues_used.add(job.queue)
+        jobs.add(self.db, job)
+        self.has_enqueued = True
 
     def look_at_forge(self, repo: str) -> None:
         """A look that has begun may have read everything already. One that has not is enough."""
@@ -180,4 +180,5 @@ def open_transaction(context: Context, trace: str) -> Iterator[Transaction]:
         yield tx
         tx.close()
     context.outbox_sender.take(tx.outgoing)
-    context.queues.wake(tx.queues_used)
+    if tx.has_enqueued:
+        context.queues.wake()
