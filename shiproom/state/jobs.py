@@ -38,7 +38,7 @@ class Job:
     @property
     def pool(self) -> Pool:
         """A bulk job is one of the many that a campaign or a batch order makes."""
-        return Pool(self.queue, bool(self.payload.get("bulk")))
+        return Pool(self.queue, bool(self.payload.get("bulk") or self.payload.get("batch")))
 
     @property
     def is_routine(self) -> bool:

@@ -6,7 +6,7 @@ from shiproom.contracts import Handoff, Handoffs, Party
 from shiproom.state import jobs, leases
 from shiproom.state.findings import Finding
 from shiproom.workflow import batch_answer
-from shiproom.workflow.artifacts import HandoffRecord, Stalled
+from shiproom.workflow.artifacts import Candidate, HandoffRecord, Stalled
 from shiproom.workflow.job_kinds import WORK
 from shiproom.workflow.lifecycle import Actor
 from shiproom.workflow.transaction import Origin, Transaction
@@ -44,7 +44,16 @@ def assign(tx: Transaction, finding: Finding, kind: str, origin: Origin, /, **pa
     payload.setdefault("today", tx.now.date().isoformat())
     # A hung reviewer must not hold up the one that takes over.
     lane = f"{finding.id}:{payload['agent']}" if "agent" in payload else finding.id
+    payload["bulk"] = _is_bulk(tx, finding, kind)
     tx.enqueue(kind, lane, origin, finding.id, **payload)
+
+
+def _is_bulk(tx: Transaction, finding: Finding, kind: str) -> bool:
+    """A person's branch and its review never wait behind the campaign that its finding is in."""
+    if not finding.campaign or kind == "submit":
+        return False
+    candidate = Candidate.latest(tx.db, finding.id) if kind == "review" else None
+    return not (candidate and candidate.written_by == "person")
 
 
 def hand_off(tx: Transaction, finding: Finding, kind: str, origin: Origin, /, **payload: Any) -> None:

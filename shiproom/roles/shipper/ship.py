@@ -67,7 +67,7 @@ def revert(attempt: JobAttempt) -> None:
         tx.event("reverted", finding.id, commit=landed.commit, digest=landed.digest, by=attempt.origin.person)
         tx.post(attempt.agent, attempt.place(tx), "shipper.reverted", finding=finding, landed=landed)
         memos.LAST_LANDING_MS.put(tx.db, tx.now_ms, finding.repo)
-        _rescan(tx, finding.repo)
+        _rescan(tx, attempt, finding.repo)
 
 
 def accept_risk(attempt: JobAttempt) -> None:
@@ -94,7 +94,7 @@ def accept_risk(attempt: JobAttempt) -> None:
             places.append(attempt.place(tx))
         for place in {place.room_id: place for place in places}.values():
             tx.post(attempt.agent, place, "shipper.risk-accepted", **values)
-        _rescan(tx, finding.repo)
+        _rescan(tx, attempt, finding.repo)
 
 
 def _ship(attempt: JobAttempt, finding: Finding) -> Shipped:
@@ -211,12 +211,12 @@ def _record_ship(tx: Transaction, attempt: JobAttempt, shipped: Shipped, branch_
         tx.post(attempt.agent, place, "shipper.shipped", finding=finding, shipped=shipped, **values)
     close_room(tx, finding)
     memos.LAST_LANDING_MS.put(tx.db, tx.now_ms, finding.repo)
-    _rescan(tx, finding.repo)
+    _rescan(tx, attempt, finding.repo)
 
 
-def _rescan(tx: Transaction, repo: str) -> None:
+def _rescan(tx: Transaction, attempt: JobAttempt, repo: str) -> None:
     overtake_scans(tx, repo)
-    tx.enqueue("scan", f"scan:{repo}", Origin("shipper"), repos=[repo])
+    tx.enqueue("scan", f"scan:{repo}", Origin("shipper"), repos=[repo], bulk=attempt.job.pool.is_bulk)
 
 
 class BranchMoved(Refused):
