@@ -43,6 +43,7 @@ def soak(folder: Path, size: Size) -> dict:
         return {
             "mentions": len(run.crowd.chatter) + len(run.crowd.commands),
             "rooms": len({post["channel_id"] for post in run.crowd.chatter + run.crowd.commands}),
+            "batch_orders": len(run.crowd.batches),
             "kills": run.worker.kills,
             "dropped_sockets": run.drops,
             **tally(run.crowd, rig),
@@ -54,7 +55,7 @@ def soak(folder: Path, size: Size) -> dict:
 class Soak:
     def __init__(self, server: StandIn, rig: Served, size: Size) -> None:
         self._server, self._size, self._chance = server, size, random.Random(7)
-        self.crowd = Crowd(server, rig, size.rooms, self._chance)
+        self.crowd = Crowd(server, rig, size.rooms, size.ships, self._chance)
         self.worker = Worker(rig)
         self.drops = 0
         self._shipped = 0

@@ -1,10 +1,11 @@
 """What went wrong, counted from the chat server and from Git. The worker's database has no say."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
 from benchmarks.soak.crowd import Crowd
-from shiproom.verify.history import Shipped
+from shiproom.verify.records import Ship
 from tests.support.repos import git
 from tests.support.workspaces import Served
 
@@ -14,19 +15,25 @@ ONCE = ("is approved at", "Shipped F")
 
 def tally(crowd: Crowd, rig: Served) -> dict:
     verdicts = [rig.judged(repo) for repo in rig.remotes]
-    ships = [ship for verdict in verdicts for ship in verdict.history.ships]
+    ships = [ship.record for verdict in verdicts for ship in verdict.history.ships]
     moves = sum(_moves_of_main(remote) for remote in rig.remotes.values())
+    judged = next((verdict.status for verdict in verdicts if verdict.status != "passed"), "passed")
+    return {"ships": len(ships), **faults(crowd, ships, moves), "judge": judged}
+
+
+def faults(crowd: Crowd, ships: list[Ship], moves: int) -> dict:
+    """A move of main counts as ordered once for each finding that an order names, and no more."""
     answers = Counter(
         post["root_id"] for room in list(crowd.world.channels) for post in crowd.by_agents(room)
     )
     return {
-        "ships": len(ships),
-        "lost": sum(not answers[post["id"]] for post in crowd.chatter + crowd.commands),
-        "duplicated": sum(max(answers[post["id"]] - 1, 0) for post in crowd.chatter)
+        "lost": sum(not answers[post["id"]] for post in crowd.chatter + crowd.commands)
+        + len(set(crowd.to_ship) - {ship.finding for ship in ships})
+        + sum(not _announced(crowd, ship) for ship in ships if ship.order.findings),
+        "duplicated": sum(max(answers[post["id"]] - 1, 0) for post in crowd.chatter + crowd.batches)
         + _repeated_work(crowd)
-        + _repeats([ship.record.finding for ship in ships]),
-        "unordered_ships": moves - len({ship.record.order.post for ship in ships if _ordered(crowd, ship)}),
-        "judge": next((verdict.status for verdict in verdicts if verdict.status != "passed"), "passed"),
+        + _repeats([ship.finding for ship in ships]),
+        "unordered_ships": moves - len({(s.order.post, s.finding) for s in ships if _ordered(crowd, s)}),
     }
 
 
@@ -53,12 +60,19 @@ def _repeated_work(crowd: Crowd) -> int:
     return repeats
 
 
-def _ordered(crowd: Crowd, ship: Shipped) -> bool:
-    """The chat server has the lead's order, in the finding's room and after its card."""
-    finding = ship.record.finding
-    order, room = crowd.world.posts.get(ship.record.order.post), dict(crowd.finding_rooms()).get(finding, "")
-    wanted = {"user_id": crowd.people["lead"], "channel_id": room, "message": f"@shipper ship {finding}"}
-    if order is None or not wanted.items() <= order.items():
+def _announced(crowd: Crowd, ship: Ship) -> bool:
+    """The answer to its list has it among those that shipped."""
+    answers = (post for post in crowd.by_agents(crowd.intake) if post["root_id"] == ship.order.post)
+    return any(f"**{ship.finding}**" in post["message"].partition("\nShipped:")[2] for post in answers)
+
+
+def _ordered(crowd: Crowd, ship: Ship) -> bool:
+    """The chat server has the lead's order that names it, in its room or intake and after its card there."""
+    order, own_room = crowd.world.posts.get(ship.order.post), dict(crowd.finding_rooms()).get(ship.finding)
+    if order is None or order["user_id"] != crowd.people["lead"]:
         return False
-    cards = (post for post in crowd.by_agents(room) if "is approved at" in post["message"])
+    words, room = re.findall(r"[@\w]+", order["message"]), order["channel_id"]
+    if words[:2] != ["@shipper", "ship"] or ship.finding not in words or room not in (own_room, crowd.intake):
+        return False
+    cards = (post for post in crowd.by_agents(room) if f"Approved for {ship.finding} in" in post["message"])
     return any(card["create_at"] < order["create_at"] for card in cards)

@@ -74,8 +74,9 @@ _ORDER_START = rf"\s*+(?:{PLEASE}[\s,]++)?\w++(?: risks?)? {FINDING}\b"
 _SEVERAL_FINDINGS = pattern(rf"{_ORDER_START}(?:[\s,&]|and\b)++{FINDING}\b")
 _NO_REASON = pattern(rf"{_ORDER_START}(?:(?:[\s,;&]|and\b)++{FINDING}\b)*+(?!\s*+:\s*+\S)")
 _RANGE = pattern(
-    rf"\b(?P<first>{FINDING})\s*+(?:[-–—…]|\.\.\.?|to\b|through\b|thru\b)\s*+f?(?P<last>[1-9]\d{{0,8}})\b"
+    rf"\b(?P<first>{FINDING})[\t\x20]*+(?:[-–—…]|\.\.\.?|to\b|through\b|thru\b)\s*+f?(?P<last>[1-9]\d{{0,8}})\b"
 )
+_MOST_RANGES = 50
 _EVERYTHING = pattern(r"\b(?:all|every\w{0,5}|rest|remaining|others|them|these|those|both|campaign)\b")
 _EXCEPT = pattern(r"\b(?:except|but|not|without|apart|besides|excluding|other than)\b")
 _MIGRATOR_VERBS = {phrase.verb for phrase in PHRASES if phrase.role == "migrator"}
@@ -199,14 +200,20 @@ def _is_question(words: list[str]) -> bool:
 
 def _all_but(text: str) -> tuple[str, ...] | None:
     """The findings that "ship all" or "ship the rest" excepts. None for any other words."""
-    wanted, *unwanted = _EXCEPT.split(text, maxsplit=1)
+    wanted, excepted = _split_exceptions(text)
     everything = _EVERYTHING.search(wanted)
     # "Ship F2 if all is well" asks for F2.
     if not everything or not re.fullmatch(
         r"(?is).*\b(?:ship|merge|and|the)\s*", wanted[: everything.start()]
     ):
         return None
-    return findings_in(_RANGE.sub(_spelt_out, "".join(unwanted), count=20))
+    return excepted
+
+
+def _split_exceptions(text: str) -> tuple[str, tuple[str, ...]]:
+    """The words before "except", with their ranges spelt out, and the findings after it."""
+    wanted, *unwanted = _EXCEPT.split(_RANGE.sub(_spelt_out, text, count=_MOST_RANGES), maxsplit=1)
+    return wanted, findings_in("".join(unwanted))
 
 
 def _spelt_out(span: re.Match[str]) -> str:
@@ -221,8 +228,11 @@ def _filled(phrase: Phrase, meant: str, room_finding: str) -> str:
     named = ", ".join(findings) if phrase.verb == "start" else "".join(findings[:1])
     commit = re.search(r"\b(?=[a-f]*\d)[0-9a-f]{7,64}\b", text.lower())
     if phrase.verb in LIST_VERBS:
-        listed = dict(first_list(phrase.verb, _RANGE.sub(_spelt_out, text, count=20)))
-        if len(listed) > 1:
+        wanted, excepted = _split_exceptions(text)
+        listed = dict(first_list(phrase.verb, wanted))
+        for finding in excepted:
+            listed.pop(finding, None)
+        if len(listed) > 1 or (listed and excepted):
             named, commit = (
                 ", ".join(" ".join(item).strip() for item in [*listed.items()][:MOST_FINDINGS]),
                 None,

@@ -92,7 +92,8 @@ def read_order(post: str, account: str, today: date) -> Command | None:
 
 def first_list(verb: str, text: str) -> list[tuple[str, str]]:
     """The first run of findings in words that are no order, each with its commit if it has one."""
-    found = pattern(_list_of(_SHIP_ITEM if verb == "ship" else _ITEM)).search(f" {plain(text)}")
+    words = " ".join(re.sub(r"\n[-*] ", " ", plain(text)).split())
+    found = pattern(_list_of(_SHIP_ITEM if verb == "ship" else _ITEM)).search(f" {words}")
     return _items(verb, found[0]) if found else []
 
 

@@ -116,6 +116,7 @@ def _ship_json(ship: Shipped, kept: list[KeptCommit]) -> dict[str, Any]:
         "deputy_of": order.deputy_of.name if order.deputy_of else None,
         "order_chat": order.chat,
         "order_post": order.post,
+        "order_findings": list(order.findings or [approval.finding]),
         "order_authenticated": order.chat != LOCAL_CHAT,
         "signed_ms": ship.record.link.signed_ms,
         "reverted_by": ship.reverted_by or None,
@@ -213,7 +214,8 @@ def _conclusion(verdict: Verdict) -> Iterator[str]:
 
 def _order(order: Order) -> str:
     caveat = " (local room, unauthenticated)" if order.chat == LOCAL_CHAT else ""
-    return f"ordered by {ordered_by(order)} on {_day(order.posted_ms)}{caveat}"
+    listed = f", in a list of {len(order.findings)} findings" if order.findings else ""
+    return f"ordered by {ordered_by(order)} on {_day(order.posted_ms)}{listed}{caveat}"
 
 
 def _day(time_ms: int) -> str:

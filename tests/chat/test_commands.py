@@ -125,6 +125,31 @@ def test_a_failed_order_is_told_its_own_fault(words, why):
 
 
 @pytest.mark.parametrize(
+    ("words", "form", "why"),
+    [
+        ("ship F2-F4, F9", "ship F2, F3, F4, F9", "no range"),
+        ("ship F2 to F4 except F3", "ship F2, F4", "no range"),
+        ("ship\n- F2\n- F4?", "ship F2, F4", "whole post"),
+        ("dismiss F2 to 4: old", "dismiss F2, F3, F4: REASON", "no range"),
+        ("ship F2 4be91c0 and F3 if all is well", "ship F2 4be91c0, F3", "whole post"),
+        ("ship F2, F3 but not F4", "ship F2, F3", "whole post"),
+        ("dismiss all: old", "dismiss F<number>: REASON", "names each"),
+    ],
+)
+def test_what_is_nearly_a_list_gets_the_words_that_would_work(words, form, why):
+    miss = read(f"@shipper {words}")
+    assert miss.form == form and why in miss.why
+
+
+@pytest.mark.parametrize(
+    ("words", "excepted"),
+    [("ship all", ()), ("ship F2 and the rest", ()), ("ship everything but F2-F3", ("F2", "F3"))],
+)
+def test_ship_all_is_no_order(words, excepted):
+    assert read(f"@shipper {words}") == Command("ship-all", excepted)
+
+
+@pytest.mark.parametrize(
     "post",
     [
         "@migrator v1 must stay readable\n@migrator go",

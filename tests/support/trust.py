@@ -125,7 +125,7 @@ class Rooms:
 
     def room(self, room_id):
         finding, _, creator = room_id.partition(" by ")
-        marker = room_marker("ws", finding) if finding.startswith("F") else ""
+        marker = room_marker("ws", finding) if finding.startswith(("F", "campaign")) else ""
         return Room(room_id, room_id, creator_id=f"{creator or 'reviewer'}-id", marker=marker)
 
 

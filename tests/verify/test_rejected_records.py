@@ -1,6 +1,7 @@
 """Records that neither the hook nor the judge may accept, numbered as in the threat model."""
 
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -152,6 +153,19 @@ def test_15_a_reused_approval_or_order(forge):
     forge.land(forge.revert(ship, {"app.py": "sha1\n"}))
     forge.rejects("approval-used", forge.ship(FIX, candidate=candidate, approval=approval))
     forge.rejects("order-used", forge.ship(record={"order": order}))
+
+
+def test_15_an_order_with_a_list_serves_each_of_its_findings_once(forge):
+    order = forge.order(findings=("F1", "F2"))
+    ship = forge.on(forge.ship(FIX, record={"order": order}))
+    second = partial(forge.ship, {"b": "b"}, "F2")
+    forge.rejects("order-mismatch", forge.ship({"b": "b"}, "F3", record={"order": order}))
+    forge.rejects("order-used", second(record={"order": replace(order, findings=None)}))
+    forge.rejects("order-used", second(record={"order": replace(order, findings=("F1", "F2", "F3"))}))
+    forge.rejects("order-mismatch", forge.revert(ship, {"app.py": "sha1\n"}, order=order))
+    forge.land(forge.revert(ship, {"app.py": "sha1\n"}))
+    forge.rejects("order-used", forge.ship(record={"order": order}))
+    forge.passes(second(record={"order": order}))
 
 
 def test_16_a_finding_shipped_twice(forge):

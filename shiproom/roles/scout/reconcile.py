@@ -10,7 +10,7 @@ from shiproom.state import constraints, findings, jobs, memos
 from shiproom.state.findings import Finding, Origin
 from shiproom.verify.history import History, Landed
 from shiproom.verify.records import Delegation, Risk
-from shiproom.workflow import assign, lifecycle
+from shiproom.workflow import assign, batch_answer, lifecycle
 from shiproom.workflow.answers import lifetime_in
 from shiproom.workflow.lifecycle import Actor
 from shiproom.workflow.transaction import Place, Transaction
@@ -196,6 +196,7 @@ def catch_up(tx: Transaction, repo: str, history: History) -> None:
             continue
         finding = _known(tx, repo, finding_id, ship.approval.review.title)
         if finding and finding.ship != ship.commit and not ship.reverted_by and finding.state != "shipped":
+            batch_answer.done(tx, ship.record.order.post, finding, ship.commit, ship.digest)
             assign.stop_work(tx, finding)
             tx.move(finding, "ship", SHIPPER, ship=ship.commit, candidate=ship.approval.candidate)
         elif finding and finding.state == "shipped" and ship.reverted_by and finding.ship == ship.commit:

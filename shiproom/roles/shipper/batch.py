@@ -61,5 +61,6 @@ def _obey_one(request: Request, finding: str, obey: Callable[[Request], None], a
         reason, text = refusal.code, batch_answer.say(tx, "batch.reason", reason=refusal)
     else:
         return BatchItem(finding, "done" if at_once else "waiting")
-    tx.event("command.refused", finding, agent=request.agent, verb=request.command.verb, reason=reason)
+    told = {"sender": request.author.name, "reason": reason, "answer": text}
+    tx.event("command.refused", finding, agent=request.agent, verb=request.command.verb, **told)
     return BatchItem(finding, "failed", text)
