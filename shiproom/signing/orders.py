@@ -92,6 +92,12 @@ class OrderReader:
             may_be_copy,
         )
 
+    def is_from_deputy(self, post_id: str, history: History) -> bool:
+        """By the ledger, which holds the lead's own order. The repository need not have the record yet."""
+        self._check_policy(history)
+        post = self.chat.post(post_id)
+        return post is not None and self._is_deputy(post, None)
+
     def _check_policy(self, history: History | None) -> None:
         policy = history.policy if history else None
         if self.chat.origin != (policy.chat if policy else self.setup.chat):
@@ -109,6 +115,7 @@ class OrderReader:
             grant is not None
             and grant.deputy is not None
             and (grant.deputy.id, grant.order.by.id) == (post.author_id, self.setup.lead.id)
+            and grant.order.chat == self.chat.origin
             and grant.order.posted_ms <= post.created_ms
             and max(post.created_ms, self.now_ms) < grant.until_ms
             for grant in grants

@@ -70,7 +70,7 @@ class Signer:
             approvals.withdraw(ledger_tx, repo, finding)
 
     def check_ship(self, order: OrderRef) -> Order:
-        with self._branch(order.repo) as branch:
+        with self._branch(order.repo, order_post=order.post) as branch:
             if done := _made_by(order.post, branch.history.ships, order.finding):
                 return done.record.order
             given = self._ship_order(branch, order)[0]
@@ -91,7 +91,7 @@ class Signer:
         return self._land_once(order, lambda history: history.ships, draft)
 
     def prepare_revert(self, order: OrderRef) -> Landing:
-        with self._branch(order.repo) as branch:
+        with self._branch(order.repo, order_post=order.post) as branch:
             if done := _made_by(order.post, branch.history.reverts, order.finding):
                 parent = read_commit(branch.objects, done.commit).parents[0]
                 return drafts.revert_landing(branch, done.record.ship, parent)
@@ -150,19 +150,35 @@ class Signer:
         return probe_gate(self._folder.enrolment(repo))
 
     @contextmanager
-    def _branch(self, repo: str, sound: bool = True) -> Iterator[Branch]:
+    def _branch(self, repo: str, sound: bool = True, order_post: str = "") -> Iterator[Branch]:
         enrolment = self._folder.enrolment(repo)
         replay = self._replays.setdefault((repo, enrolment.pin), Replay(enrolment.pin))
         with open_branch(self._folder, repo, enrolment, replay) as branch:
             if sound:
                 branch.require_sound()
+            if order_post and not branch.history.problem:
+                self._catch_up_delegation(branch, order_post)
             yield branch
+
+    def _catch_up_delegation(self, branch: Branch, post_id: str) -> None:
+        """A repository that was gated later, or was out of reach, gets the record at the deputy's order."""
+        granted = self._ledger.get(DeputyState)
+        if granted is None or _holds(branch.history, granted):
+            return
+        if self._order_reader().is_from_deputy(post_id, branch.history):
+            branch.land(
+                lambda: (
+                    drafts.draft_delegation(branch, granted, self._now_ms()),
+                    [self._key(branch, "ship", "ship")],
+                ),
+                done=lambda: _holds(branch.history, granted),
+            )
 
     def _land_once(
         self, order: OrderRef, records: Callable[[History], Sequence[E]], draft: Callable[[Branch], Draft]
     ) -> E:
         """Git itself says whether the order was carried out, so no crash can make it happen twice."""
-        with self._branch(order.repo, sound=False) as branch:
+        with self._branch(order.repo, sound=False, order_post=order.post) as branch:
 
             def make() -> tuple[Draft, list[SigningKey]]:
                 branch.require_sound()
@@ -219,7 +235,7 @@ class Signer:
 
     def _reassign_order(self, lease: SignerLease) -> Order:
         reader = self._order_reader()
-        with self._branch(lease.repo) as branch:
+        with self._branch(lease.repo, order_post=lease.order_post) as branch:
             given = reader.read(lease.order_post, ["reassign"], lease.finding, branch.history)
         names = [a.account_name for a in reader.setup.agents if a.key == lease.reviewer]
         if given.command.argument not in (name.lower() for name in (lease.reviewer, *names)):
@@ -282,6 +298,11 @@ class Signer:
 
     def _now_ms(self) -> int:
         return int(self._clock() * 1000)
+
+
+def _holds(history: History, granted: DeputyState) -> bool:
+    """Whether it has this order about the deputy, or a later one."""
+    return any(each.record.order.posted_ms >= granted.order.posted_ms for each in history.delegations)
 
 
 def _ship_purpose(ref: OrderRef, approved: ActiveApproval) -> str:

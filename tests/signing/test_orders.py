@@ -7,7 +7,7 @@ import pytest
 from shiproom.errors import Refused, Unavailable
 from shiproom.githooks.verdict import summary
 from shiproom.signing.protocol import OrderRef
-from tests.support.trust import DAY, refusal
+from tests.support.trust import DAY, Service, refusal
 
 
 def test_38_orders_from_the_wrong_sender_or_room(service):
@@ -148,6 +148,40 @@ def test_a_withdrawal_binds_at_once_and_an_older_order_cannot_undo_it(service):
     assert signer.delegate("pay", withdrawal).record.deputy is None
     assert refusal(signer.delegate, "pay", unused) == "order-too-early"
     assert service.judge().status == "passed"
+
+
+def test_a_repository_gets_a_standing_delegation_with_the_deputy_s_first_order(tmp_path):
+    service = Service.create(tmp_path)
+    say = service.rooms.say
+
+    def tell_signer(text, repo="not-gated-yet"):
+        with pytest.raises((Refused, Unavailable)):
+            service.signer.delegate(repo, say("lead", f"@shipper {text}"))
+
+    def refused(by):
+        before = service.main
+        return refusal(service.signer.check_ship, service.order(card, "F2", by)), service.main == before
+
+    tell_signer("delegate to @deputy until 2027-01-20")
+    service.install()
+    card = service.approve("F2")
+    assert refused("engineer") == ("not-lead", True)
+    service.rooms.now += 6 * DAY
+    assert refused("deputy") == ("not-lead", True)
+    tell_signer("delegate to @deputy until 2027-02-01")
+    tell_signer("withdraw delegation")
+    assert refused("deputy") == ("not-lead", True)
+
+    tell_signer("delegate to @deputy until 2027-02-01")
+    service.ship(by="deputy")
+    away = service.bare.rename(service.folder / "away")
+    tell_signer("delegate to @engineer until 2027-02-01", "pay")
+    away.rename(service.bare)
+    assert refused("deputy") == ("not-lead", True)
+    service.signer.check_ship(service.order(card, "F2", "engineer"))
+    verdict = service.judge()
+    assert verdict.status == "passed" and verdict.history.ships[0].record.order.deputy_of.name == "lead"
+    assert [each.record.deputy.name for each in verdict.history.delegations] == ["deputy", "engineer"]
 
 
 def test_where_posts_can_be_copied_a_ship_names_its_commit(service):

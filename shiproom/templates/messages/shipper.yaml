@@ -49,7 +49,7 @@ delegated: |
   {% else %}
   **The delegation is withdrawn.**
   {% endif %}
-  Signed into {{ parts.names(landed | list) }}.
+  Signed into {{ parts.names(landed | list) }}.{{ " Any other repository gets the record with the deputy's first order there." if deputy else "" }}
 
   {% for repo, error in (failed.items() | list)[:10] %}
   - **Not in {{ repo | code }}:** {{ error }}
