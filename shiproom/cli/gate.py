@@ -53,6 +53,10 @@ def install(
     signer_dir: SignerDir = None,
     url: Annotated[str, typer.Option(help="With --signer-dir: the repository.")] = "",
     branch: Annotated[str, typer.Option(help="With --signer-dir: the branch to protect.")] = "main",
+    listing: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="FILE", help="With --signer-dir: a CSV with name, url and branch."),
+    ] = None,
 ) -> None:
     """Push the genesis record, set the hook, and print the pin. It is safe to run again.
 
@@ -62,12 +66,15 @@ def install(
     from shiproom.signing.admin import gate as installer
     from shiproom.workspace.signer import find_signer_folder, install_gate, root_keys
 
-    if bool(name) == every or (every and (print_hook or trust or signer_dir)):
+    if [bool(name), every, bool(listing)].count(True) != 1 or (not name and (print_hook or trust or url)):
         raise ShiproomError(
-            "Name one repository, or give --all without --print-hook, --trust or --signer-dir."
+            "Name one repository, or give --all or --from FILE without --print-hook, --trust or --url."
         )
-    if bool(signer_dir) != bool(url):
-        raise ShiproomError("Give --signer-dir and --url together. In a workspace, neither is needed.")
+    if bool(signer_dir) != bool(url or listing):
+        raise ShiproomError(
+            "Give --signer-dir and --url together, or --signer-dir and --from FILE. "
+            "In a workspace, give a name or --all."
+        )
     if not Path(python).is_absolute():
         raise ShiproomError("--python must be an absolute path.")
     options = installer.GateOptions(mode, tuple(protect or ()), trust.strip().lower(), new_history)
@@ -86,9 +93,11 @@ def install(
         show_gate(target.repo, gate, python if print_hook else "")
         return set_forge_rules(workspace, target.repo, gate, print_hook) if workspace else None
 
-    for_each(
-        [installer.Target(name, url, branch)] if url else workspace_targets(context.obj, name), install_one
-    )
+    if listing:
+        targets = listed_targets(listing, branch)
+    else:
+        targets = [installer.Target(name, url, branch)] if url else workspace_targets(context.obj, name)
+    for_each(targets, install_one)
     if not dry_run:
         advice = "Give the pin to whoever will check the history: shiproom judge CLONE --trust PIN"
         print(advice, file=sys.stderr if print_hook else sys.stdout)
@@ -143,6 +152,14 @@ def workspace_targets(folder: Path, name: str) -> "list[Target]":
     if not repos:
         raise ShiproomError("The workspace has no repository yet. Add one with `shiproom repo add`.")
     return [Target(key, repo.url, repo.branch) for key, repo in repos.items()]
+
+
+def listed_targets(listing: Path, branch: str) -> "list[Target]":
+    from shiproom.signing.admin.gate import Target
+    from shiproom.workspace.repositories import read_listing
+
+    rows = read_listing(listing, {"branch": branch})
+    return [Target(row.name, row.url, row.settings["branch"]) for row in rows]
 
 
 def for_each(targets: "list[Target]", act: "Callable[[Target], None]") -> None:

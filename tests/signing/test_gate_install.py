@@ -203,3 +203,16 @@ def test_the_gate_and_the_judge_work_under_the_defaults_of_git_3(service, monkey
     assert service.install().state == "enforced"
     service.ship()
     assert service.judge().status == "passed"
+
+
+def test_a_separate_signer_gates_a_list_and_one_bad_row_stops_no_other(service):
+    make_repository(service.folder / "second", "trunk")
+    listing = service.folder / "services.csv"
+    listing.write_text("name,url,branch\npay,service.git,\ngone,gone.git,\ntill,second/service.git,trunk\n")
+    code, words = command("gate", "install", "--from", listing, "--signer-dir", service.home.path)
+    assert code == 2 and "gone: Cannot reach" in words
+    assert {name: service.home.enrolment(name).branch for name in service.home.repositories()} == {
+        "pay": "main",
+        "till": "trunk",
+    }
+    assert "Give --signer-dir" in command("gate", "install", "--from", listing)[1]
