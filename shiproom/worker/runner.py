@@ -40,7 +40,8 @@ def _attempt(context: Context, job: Job) -> None:
     log.info("Job started", extra=labels)
     try:
         _require_runnable(attempt)
-        _handler(attempt).run(attempt)
+        with attempt.showing_progress():
+            _handler(attempt).run(attempt)
     except Exception as error:
         expected = isinstance(error, ShiproomError | OSError)
         level = logging.INFO if isinstance(error, CiRunning) else logging.WARNING

@@ -20,7 +20,7 @@ from shiproom.workflow.lifecycle import IN_PROGRESS
 from shiproom.workflow.progress import waits
 from shiproom.workflow.retries import RoleExpired
 from shiproom.workflow.transaction import Transaction, open_transaction
-from shiproom.workflow.work_limit import obstacle, start_queued
+from shiproom.workflow.work_limit import may_start, start_queued
 
 TRACE = "watchdog"
 JOB_FOR = {"asking": "open-room", "fixing": "fix", "in-review": "review"}
@@ -48,8 +48,9 @@ def beat(context: Context, take_jobs: Callable[[str], None]) -> None:
 
 def patrol(context: Context) -> None:
     """Looks without the write lock first, since there is nearly always nothing to do."""
+    cap = context.config.limits.findings_in_progress
     with context.database.reading() as db:
-        neglected = leases.overdue(db) or _unattended(context, db) or _may_start(context, db)
+        neglected = leases.overdue(db) or _unattended(context, db) or may_start(db, cap)
         deaf = memos.UNDELIVERED.every(db)
     if not (neglected or deaf):
         return
@@ -86,12 +87,6 @@ def _expire(tx: Transaction, lease: leases.Lease) -> None:
 def _unattended(context: Context, db: Connection) -> list[Finding]:
     found = waits(findings.ranked(db, *IN_PROGRESS), jobs.pending(db), context.config.lead)
     return [wait.finding for wait in found if not wait.who]
-
-
-def _may_start(context: Context, db: Connection) -> bool:
-    queued, cap = findings.queued(db), context.config.limits.findings_in_progress
-    in_progress = findings.ranked(db, *IN_PROGRESS) if queued else []
-    return any(obstacle(finding, in_progress, cap) is None for finding in queued)
 
 
 def _report(tx: Transaction, finding: Finding) -> None:

@@ -1,25 +1,24 @@
 """One attempt at one job."""
 
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from shiproom import scanner
-from shiproom.errors import Interrupted
+from shiproom.errors import Interrupted, Unavailable
 from shiproom.state import findings, jobs, leases, outbox
 from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
 from shiproom.testrun import TestRunner
-from shiproom.workflow import batch_answer
+from shiproom.workflow import batch_answer, progress_pace
 from shiproom.workflow.context import Context
 from shiproom.workflow.retries import RoleExpired
 from shiproom.workflow.transaction import Origin, Place, Transaction, open_transaction
 
 CHECK_SECONDS = 0.5
-# Work shorter than this needs no progress post.
-QUIET_SECONDS = 8
 
 
 class JobAttempt:
@@ -36,6 +35,7 @@ class JobAttempt:
         self._started = self._checked = time.monotonic()
         self._wanted = True
         self._stage = self._shown_stage = ""
+        self._shown_at: float | None = None
 
     def __getitem__(self, name: str) -> Any:
         return self.job.payload[name]
@@ -86,21 +86,42 @@ class JobAttempt:
             raise Interrupted("The job was stopped.")
 
     def should_stop(self) -> bool:
-        """Slow work calls this often, which also keeps its progress post current."""
+        """Slow work calls this often."""
         now = time.monotonic()
         if self._wanted and now - self._checked > CHECK_SECONDS:
             self._checked = now
             with self.context.database.reading() as db:
                 self._wanted = jobs.wanted(db, self.job)
-            if self._wanted and self._stage != self._shown_stage and now - self._started > QUIET_SECONDS:
-                self._shown_stage = self._stage
-                with open_transaction(self.context, self.job.trace) as tx:
-                    self._show(tx, "common.progress")
         return self.context.stopping.is_set() or not self._wanted
+
+    @contextmanager
+    def showing_progress(self) -> Iterator[None]:
+        """From a thread of its own, since the job's may wait for minutes in one call."""
+        ended = threading.Event()
+
+        def follow() -> None:
+            while not ended.wait(CHECK_SECONDS):
+                with suppress(Interrupted, Unavailable):
+                    self.update_progress(time.monotonic() - self._started)
+
+        threading.Thread(target=follow, name="progress", daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()
+
+    def update_progress(self, seconds: float) -> None:
+        is_due = progress_pace.is_due(seconds, self._shown_at, self._stage != self._shown_stage)
+        if self._stage and is_due and not self.job.is_routine:
+            self._shown_at, self._shown_stage = seconds, self._stage
+            with self.transaction() as tx:
+                # While the chat is out of reach, edits must not pile up.
+                if not outbox.count_waiting(tx.db, slot=self._slot):
+                    self._show(tx, "common.progress", seconds)
 
     def close_progress(self, tx: Transaction, message: str) -> None:
         if self._shown_stage or outbox.latest_post(tx.db, self._slot):
-            self._show(tx, message)
+            self._show(tx, message, time.monotonic() - self._started)
 
     def tests(self, repo: str) -> TestRunner:
         context, settings = self.context, self.context.repository(repo)
@@ -124,10 +145,19 @@ class JobAttempt:
     def _slot(self) -> str:
         return f"progress:{self.job.id}"
 
-    def _show(self, tx: Transaction, message: str) -> None:
-        seconds = round(time.monotonic() - self._started)
-        values: dict[str, Any] = {"job": self.job, "doing": self._stage, "seconds": seconds}
-        if not self.batch:
-            tx.post(self.agent, self.place(tx), message, action="revise", slot=self._slot, **values)
-        elif message == "common.progress":
-            batch_answer.waiting(tx, self.job, self._stage)
+    def _show(self, tx: Transaction, message: str, seconds: float) -> None:
+        if self.batch:
+            if message == "common.progress":
+                batch_answer.waiting(tx, self.job, self._stage)
+            return
+        finding, place = findings.get(tx.db, self.job.finding), self.place(tx)
+        # A campaign's summary speaks for its findings, except in a room that one has to itself.
+        if finding and finding.campaign and (finding.is_quiet or place.room_id != finding.room_id):
+            return
+        values: dict[str, Any] = {"job": self.job, "doing": self._stage, "elapsed": _elapsed(seconds)}
+        tx.post(self.agent, place, message, action="revise", slot=self._slot, **values)
+
+
+def _elapsed(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"

@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from itertools import takewhile
 from typing import Any
+
+from sqlalchemy import Connection
 
 from shiproom.state import findings, memos
 from shiproom.state.findings import Finding
@@ -28,11 +31,28 @@ def obstacle(finding: Finding, in_progress: Sequence[Finding], cap: int) -> Obst
     return Obstacle(single, same_file=False) if len(single) >= cap and not finding.campaign else None
 
 
+def next_in_line(queued: Sequence[Finding], in_progress: Sequence[Finding], cap: int) -> list[Finding]:
+    """Those that may start now."""
+    starting: list[Finding] = []
+    for finding in queued:
+        if obstacle(finding, [*in_progress, *starting], cap) is None:
+            starting.append(finding)
+    return starting
+
+
+def may_start(db: Connection, cap: int) -> list[Finding]:
+    queued = findings.queued(db)
+    return next_in_line(queued, findings.ranked(db, *IN_PROGRESS), cap) if queued else []
+
+
 def in_the_way(tx: Transaction, finding: Finding) -> Obstacle | None:
     if finding.state in IN_PROGRESS:
         return None
     cap = tx.context.config.limits.findings_in_progress
-    return obstacle(finding, findings.ranked(tx.db, *IN_PROGRESS), cap)
+    in_progress = findings.ranked(tx.db, *IN_PROGRESS)
+    # A place that has just become free belongs to those who were in line first.
+    ahead = list(takewhile(lambda waiting: waiting.id != finding.id, findings.queued(tx.db)))
+    return obstacle(finding, [*in_progress, *next_in_line(ahead, in_progress, cap)], cap)
 
 
 def begin(
@@ -69,14 +89,10 @@ def begin(
 
 
 def start_queued(tx: Transaction) -> None:
-    for finding in findings.queued(tx.db):
-        blocked = in_the_way(tx, finding)
-        if blocked is None:
-            starter = asdict(Origin(finding.engineer, finding.engineer_id))
-            from_the_start = memos.QueuedWork("start", "scout", "open-room", starter, {})
-            _set_going(tx, finding, memos.QUEUED_WORK.get(tx.db, finding.id) or from_the_start)
-        elif not blocked.same_file:
-            return
+    for finding in may_start(tx.db, tx.context.config.limits.findings_in_progress):
+        starter = asdict(Origin(finding.engineer, finding.engineer_id))
+        from_the_start = memos.QueuedWork("start", "scout", "open-room", starter, {})
+        _set_going(tx, finding, memos.QUEUED_WORK.get(tx.db, finding.id) or from_the_start)
 
 
 def _set_going(tx: Transaction, finding: Finding, work: memos.QueuedWork) -> Finding:

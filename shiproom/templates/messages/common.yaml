@@ -45,9 +45,9 @@ answer: |
   {{ text | block }}
 
   {{ parts.denied(denials) }}
-progress: "Working on {{ job.finding or 'it' }} ({{ job.kind }}): {{ doing }}, {{ seconds }} s in."
-progress-ended: "{{ job.finding }} {{ job.kind }}: finished after {{ seconds }} s."
-progress-stopped: "{{ job.finding }} {{ job.kind }}: stopped after {{ seconds }} s."
+progress: "Working on {{ job.finding or 'it' }} ({{ job.kind }}): {{ doing }}, {{ elapsed }} in."
+progress-ended: "{{ job.finding }} {{ job.kind }}: finished after {{ elapsed }}."
+progress-stopped: "{{ job.finding }} {{ job.kind }}: stopped after {{ elapsed }}."
 waiting: |
   The {{ job.kind }} job{{ " for " ~ job.finding if job.finding else "" }} has to wait. {{ reason }}
   I will try again by myself, first in {{ ((delay / 60) | round | int | count("minute")) if delay > 90 else (delay | round(0, "ceil") | int | count("second")) }}.
