@@ -1,5 +1,7 @@
 """Services that share one classical TLS setting."""
 
+import re
+
 CURRENT, OLD = "nginx:1.29", "nginx:1.22"
 
 
@@ -16,3 +18,8 @@ def add_tls_services(rig, names, image=CURRENT, **settings):
         rig.add_repo(
             name, tls_service(name, image), **{"test": "grep -q ssl_ecdh_curve nginx.conf", **settings}
         )
+
+
+def ship_order(card):
+    """The words that a campaign's card gives the lead."""
+    return re.findall(r"to ship \w+, write `([^`]+)`", card)[-1]

@@ -101,11 +101,11 @@ class Recipient:
 
     def offer(self, item: NotedForMany, aims: Mapping[int, int]) -> None:
         question = item.statement.question
-        if question and question not in self.questions:
+        is_said_here = any(new.question == question for new, _, _ in self.changes)
+        if question and (question not in self.questions or is_said_here):
             return
         old = self.answer_to(question)
-        is_said_here = question and any(new.question == question for new, _, _ in self.changes)
-        if is_said_here or (old and aims.get(old.number, Aim.NAMED) > aims[item.number]):
+        if old and aims.get(old.number, Aim.NAMED) > aims[item.number]:
             item.kept.append(self.finding)
         else:
             item.stored.append(self.finding)

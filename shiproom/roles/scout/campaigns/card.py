@@ -75,11 +75,11 @@ def _by_change(fixes: Sequence[ApprovedFix]) -> list[list[ApprovedFix]]:
     """Fixes that remove and add the very same lines belong together. The largest group comes first."""
     groups = defaultdict(list)
     for fix in fixes:
-        groups[_changed_lines(fix.candidate.diff)].append(fix)
+        groups[changed_lines(fix.candidate.diff)].append(fix)
     return sorted(groups.values(), key=lambda group: -len(group))
 
 
-def _changed_lines(diff: str) -> tuple[str, ...]:
+def changed_lines(diff: str) -> tuple[str, ...]:
     """Leaves out only what says where the lines stand. A new mode or a renamed file still tells two apart."""
     kept, in_hunk = [], False
     for line in diff.split("\n"):
@@ -103,7 +103,7 @@ def _post_in_parts(
         "campaign.order", lead=tx.context.config.lead, named=named, ping=not is_intake
     )
     lines = {fix.card.line: fix.card.approval for fix in fixes}
-    for at, part in enumerate(_parts([f"{head}\n", *lines, f"\n{order}"])):
+    for at, part in enumerate(split_posts([f"{head}\n", *lines, f"\n{order}"])):
         slot = f"campaign-card:{uuid.uuid4().hex}"
         attached = {"file_name": file.name, "file_text": mask(file.text)} if file and not at else {}
         tx.send("post", "reviewer", place, text="\n".join(part).strip(), slot=slot, **attached)
@@ -111,7 +111,7 @@ def _post_in_parts(
             note_shared_card(tx.db, lines[line], place.room_id, slot)
 
 
-def _parts(pieces: Sequence[str]) -> Iterator[list[str]]:
+def split_posts(pieces: Sequence[str]) -> Iterator[list[str]]:
     part: list[str] = []
     size = 0
     for piece in pieces:
