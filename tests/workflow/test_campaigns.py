@@ -25,6 +25,7 @@ def told(rig, finding_id):
         return [(each.author, each.text) for each in constraints.active(db, finding_id)]
 
 
+@pytest.mark.timeout(900)
 def test_thirty_services_ship_on_four_posts_of_the_lead_and_an_old_runtime_is_declined(local):
     require_sandbox()
     rig, names = local(), [f"service-{number}" for number in range(30)]

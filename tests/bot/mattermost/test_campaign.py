@@ -1,11 +1,14 @@
 """A campaign with two engineers, on a chat server: who is in which room, and what each can read."""
 
+import pytest
+
 from tests.support.campaigns import OLD, add_tls_services, ship_order
 from tests.support.people import eventually, real_server
 from tests.support.programs import require_sandbox
 from tests.support.workspaces import served
 
 
+@pytest.mark.timeout(1800)
 def test_each_engineer_sees_their_own_services_and_the_lead_ships_them_all(team, tmp_path):
     require_sandbox()
     # tests/workflow/test_campaigns.py has thirty in local rooms, so a few will do on the stand-in.
