@@ -22,7 +22,7 @@ class Process:
     @classmethod
     def read(cls, pid: int) -> "Process | None":
         try:
-            fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+            fields = _read_stat(pid).rpartition(b")")[2].split()
             parent, threads, started, pages = (int(fields[index]) for index in (1, 17, 19, 21))
         except (OSError, IndexError):
             return None
@@ -52,10 +52,20 @@ class Process:
 def descendants(pid: int) -> list[Process]:
     """Parents before their children."""
     children = defaultdict(list)
-    for entry in Path("/proc").glob("[0-9]*"):
-        if process := Process.read(int(entry.name)):
-            children[process.parent].append(process)
+    with suppress(FileNotFoundError):
+        for name in os.listdir("/proc"):  # noqa: PTH208  (a Path for each would double the time)
+            if name.isdigit() and (process := Process.read(int(name))):
+                children[process.parent].append(process)
     found = children.pop(pid, [])
     for process in found:
         found.extend(children.pop(process.pid, []))
     return found
+
+
+def _read_stat(pid: int) -> bytes:
+    """Without Python's file objects: a sandbox's watch reads this for every process, five times a second."""
+    handle = os.open(f"/proc/{pid}/stat", os.O_RDONLY)
+    try:
+        return os.read(handle, 4096)
+    finally:
+        os.close(handle)
