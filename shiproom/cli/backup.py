@@ -34,7 +34,14 @@ def backup(
         print(f"Only --keys saves the credentials in these addresses: {', '.join(signed_in)}")
     if keys:
         save_keys(workspace, keys)
-        print(f"Saved {keys}. It is not encrypted, and whoever has it can sign: keep it safe.")
+        signer = workspace.signer_dir
+        if any(signer.glob("keys/*.json")) and not any(
+            (*signer.glob("keys/*.pem"), *signer.glob("root.pem"))
+        ):
+            print(f"Saved {keys}. It is not encrypted and holds any chat and forge tokens: keep it safe.")
+            print("It names the key store, and holds no signing key and no PIN. Back up the store itself.")
+        else:
+            print(f"Saved {keys}. It is not encrypted, and whoever has it can sign: keep it safe.")
 
 
 def restore(

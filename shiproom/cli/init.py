@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from shiproom.cli.keys import describe_root, describe_store
 from shiproom.config import read_text
 from shiproom.errors import ShiproomError
 
@@ -35,7 +36,11 @@ def init(
         typer.Option(case_sensitive=False, help="The default is ML-DSA-65. CNSA 2.0 asks for ML-DSA-87."),
     ] = None,
     root_key: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Where to write the root key.")
+        str | None, typer.Option(metavar="FILE|URI", help="Where to make the root key.")
+    ] = None,
+    key_store: Annotated[
+        str | None,
+        typer.Option(metavar="URI", help="Make the keys in a PKCS #11 token or in AWS KMS, not in files."),
     ] = None,
 ) -> None:
     """Make a workspace. It is safe to run again.
@@ -43,17 +48,20 @@ def init(
     Example: shiproom init ~/pq --lead lead --mattermost https://chat.example.com --team platform
     """
     from shiproom.bot.adapters import ServerOptions
+    from shiproom.signing.stores.uri import parse_place, parse_store
     from shiproom.workspace.create import InitOptions, create_workspace
 
     if bool(mattermost) != bool(team) or (not mattermost and (prefix or ca_file or admin_token_file)):
         raise ShiproomError("Mattermost needs both --mattermost URL and --team NAME.")
     params = _params(param or [])
+    root = None if root_key is None else parse_place(root_key)
+    store = None if key_store is None else parse_store(key_store)
     server = (
         ServerOptions(mattermost, team, prefix, ca_file, _admin_token(admin_token_file))
         if mattermost
         else None
     )
-    _report(create_workspace(folder, InitOptions(lead, template, params, server, algorithm, root_key)))
+    _report(create_workspace(folder, InitOptions(lead, template, params, server, algorithm, root, store)))
 
 
 def _params(pairs: list[str]) -> dict[str, str]:
@@ -72,8 +80,10 @@ def _admin_token(file: Path | None) -> str:
 
 def _report(created: "InitResult") -> None:
     from shiproom.bot.adapters import adapter_of
+    from shiproom.signing.folder import SignerFolder
 
     workspace, template = created.workspace, created.template
+    signer_folder = SignerFolder(workspace.signer_dir)
     config = workspace.load()
     on_server = adapter_of(config).authenticates
     migrator = template.agent_for("migrator").provider
@@ -97,6 +107,8 @@ def _report(created: "InitResult") -> None:
         print(f"  @{created.accounts[key].name:<16} {agent.addressing.audience:<13} {provider}")
     if created.root_key is None:
         print("The signer runs elsewhere. If the shipper has a new token, copy it to its chat-token file.")
+    elif (store := signer_folder.settings().store) or not isinstance(created.root_key, Path):
+        print(*describe_store(store), describe_root(signer_folder), sep="\n")
     elif on_server:
         print(f"The root key is {created.root_key}. Only `gate install` and `keys` need it: keep it offline.")
     print(f"\nNext:\n  cd {shlex.quote(str(workspace.root))}")

@@ -1,6 +1,7 @@
 """`shiproom keys`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -11,38 +12,48 @@ from shiproom.errors import ShiproomError
 
 if TYPE_CHECKING:
     from shiproom.signing.folder import SignerFolder
+    from shiproom.signing.stores.uri import KeyPlace, StoreUri
 
 app = typer.Typer(
     no_args_is_help=True,
     help="Change the keys and the lead. Earlier ships stay valid.\n\nExample: shiproom keys rotate ship",
 )
 Name = Annotated[str, typer.Argument(help="A key's name, as `shiproom keys list` shows it.")]
+NewRoot = Annotated[
+    str | None,
+    typer.Option(
+        "--to", metavar="FILE|URI", help="Where to make the new root key, unless in the same store."
+    ),
+]
 
 
 @app.command("list")
 def list_keys(context: typer.Context, signer_dir: SignerDir = None) -> None:
-    """Show the lead, the chat and the public keys.
+    """Show the lead, the chat, the public keys and where the private ones are.
 
     Example: shiproom keys list
     """
     from shiproom.verify.public_keys import fingerprint
     from shiproom.workspace.signer import find_signer_folder
 
-    settings = find_signer_folder(context.obj, signer_dir).settings()
+    signer_folder = find_signer_folder(context.obj, signer_dir)
+    settings = signer_folder.settings()
     print(f"Orders come from {settings.setup.lead.name} in {settings.setup.chat}.")
-    for key in settings.identities:
-        print(f"{fingerprint(key)}  {key.algorithm} + Ed25519  {key.role:8}  {key.name}")
+    stores = {key: signer_folder.keys.store_of(key) for key in settings.identities}
+    for key, store in stores.items():
+        where = f"  in {store.name if store else 'a file'}" if any(stores.values()) else ""
+        print(f"{fingerprint(key)}  {key.algorithm} + Ed25519  {key.role:8}  {key.name}{where}")
+    if any(stores.values()):
+        print(*describe_store(settings.store), describe_root(signer_folder), sep="\n")
     if settings.retired:
-        print("A change has not reached every repository yet. Run: shiproom keys publish")
+        print("A change has not reached every repository or key store yet. Run: shiproom keys publish")
 
 
 @app.command()
 def rotate(
     context: typer.Context,
     name: Name,
-    to: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="For root: where to write the new key.")
-    ] = None,
+    to: NewRoot = None,
     root_key: RootFiles = None,
     signer_dir: SignerDir = None,
 ) -> None:
@@ -52,15 +63,16 @@ def rotate(
     """
     from shiproom.signing.admin import rotation
 
-    if (name == "root") != (to is not None):
-        raise ShiproomError("The root key, and no other, needs --to FILE for its successor.")
+    if name != "root" and to is not None:
+        raise ShiproomError("Only the root key takes --to. To move the others: shiproom keys move --to URI")
 
     def edit(signer_folder: "SignerFolder") -> None:
-        rotation.rotate_root(signer_folder, to) if to else rotation.rotate(signer_folder, name)
+        if name == "root":
+            rotation.rotate_root(signer_folder, new_root_place(signer_folder, to))
+        else:
+            rotation.rotate(signer_folder, name)
 
     change(context.obj, signer_dir, root_key, f"rotate {name}", edit)
-    if to:
-        print(f"The new root key is in {to}. Keep it offline.")
 
 
 @app.command()
@@ -69,7 +81,7 @@ def algorithm(
     name: Annotated[
         Literal["ML-DSA-65", "ML-DSA-87"], typer.Argument(case_sensitive=False, help="The parameter set.")
     ],
-    to: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the new root key.")],
+    to: NewRoot = None,
     root_key: RootFiles = None,
     signer_dir: SignerDir = None,
 ) -> None:
@@ -80,10 +92,49 @@ def algorithm(
     from shiproom.signing.admin import rotation
 
     def edit(signer_folder: "SignerFolder") -> None:
-        rotation.change_algorithm(signer_folder, name, to)
-        print(f"The new root key is in {to}. Keep it offline.")
+        rotation.change_algorithm(signer_folder, name, new_root_place(signer_folder, to))
 
     change(context.obj, signer_dir, root_key, f"change to {name}", edit)
+
+
+@app.command()
+def move(
+    context: typer.Context,
+    to: Annotated[
+        str, typer.Option("--to", "--key-store", metavar="URI", help="A key store, or the word `files`.")
+    ],
+    root_to: Annotated[
+        str | None, typer.Option(metavar="FILE|URI", help="A place of its own for the new root key.")
+    ] = None,
+    keep_root: Annotated[bool, typer.Option("--keep-root", help="Leave the root key as it is.")] = False,
+    root_key: RootFiles = None,
+    signer_dir: SignerDir = None,
+) -> None:
+    """Replace the keys with ones made in a token or in AWS KMS. Unshipped fixes need a new review.
+
+    Example: shiproom keys move --to aws-kms://eu-west-1
+    """
+    from shiproom.signing.admin import rotation
+    from shiproom.signing.stores.uri import parse_store
+    from shiproom.workspace.signer import check_store, find_signer_folder
+
+    if keep_root and root_to is not None:
+        raise ShiproomError("Give --root-to or --keep-root, not both.")
+    store = None if to == "files" else parse_store(to)
+    if store:
+        check_store(find_signer_folder(context.obj, signer_dir), store, daily=True)
+
+    def edit(signer_folder: "SignerFolder") -> None:
+        now = signer_folder.root_place()
+        # A root that has a store of its own was put there on purpose.
+        follows = not keep_root and (isinstance(now, Path) or now == signer_folder.settings().store)
+        root = new_root_place(signer_folder, root_to) if root_to is not None else store if follows else None
+        rotation.move(signer_folder, store, root)
+        print(*describe_store(store), sep="\n")
+
+    # The root key may be in the same store already, under an older URI.
+    roots = [*(root_key or ()), *([to] if store else [])]
+    change(context.obj, signer_dir, roots, f"move to {'a key store' if store else 'files'}", edit)
 
 
 @app.command()
@@ -170,25 +221,60 @@ def publish(context: typer.Context, root_key: RootFiles = None, signer_dir: Sign
 def change(
     folder: Path,
     signer_dir: Path | None,
-    files: list[Path] | None,
+    given: list[str] | None,
     reason: str,
     edit: Callable[["SignerFolder"], None],
     new_lead: bool = False,
 ) -> None:
     from shiproom.signing.admin import rotation
-    from shiproom.signing.admin.root_key import RootKeys
+    from shiproom.verify.public_keys import fingerprint
     from shiproom.workspace.signer import find_signer_folder, root_keys
 
     signer_folder = find_signer_folder(folder, signer_dir)
-    roots = root_keys(signer_folder, files or ())
+    roots, old_root = root_keys(signer_folder, given or ()), signer_folder.settings().root
     rotation.check_root(signer_folder, roots)
     edit(signer_folder)
-    # The edit may have made a new root, whose file is now the usual one.
-    results = rotation.publish_everywhere(
-        signer_folder, RootKeys((*roots.files, *root_keys(signer_folder).files)), reason, new_lead
-    )
+    if signer_folder.settings().root != old_root:
+        print(describe_root(signer_folder, "new root key"))
+        if store := signer_folder.keys.store_of(old_root):
+            print(f"The old one, {fingerprint(old_root)}, stays in {store.name} for recoveries.")
+        roots = replace(roots, files=(*roots.files, *root_keys(signer_folder).files))
+    results = rotation.publish_everywhere(signer_folder, roots, reason, new_lead)
     for result in results:
         print(f"{result.repo}: {result.problem or f'policy version {result.version}'}")
     if any(result.problem for result in results):
         raise ShiproomError("Some repositories still have the old policy. Later, run: shiproom keys publish")
+    rotation.destroy_retired(signer_folder)
     print(f"Done: {reason}.")
+
+
+def new_root_place(signer_folder: "SignerFolder", to: str | None) -> "KeyPlace":
+    """By default, a root key in a store has its successor there."""
+    from shiproom.signing.stores.uri import parse_place
+    from shiproom.workspace.signer import check_store
+
+    place = signer_folder.root_place() if to is None else parse_place(to)
+    if not isinstance(place, Path):
+        check_store(signer_folder, place, daily=False)
+    elif to is None:
+        raise ShiproomError("Say where to make the new root key, with --to FILE or --to URI.")
+    return place
+
+
+def describe_store(store: "StoreUri | None") -> list[str]:
+    if store is None:
+        return ["The keys for daily work are files in the signer's folder."]
+    return [f"The keys for daily work are in {store}", *filter(None, [store.caveat])]
+
+
+def describe_root(signer_folder: "SignerFolder", name: str = "root key") -> str:
+    place = signer_folder.root_place()
+    if isinstance(place, Path):
+        return f"The {name} is in {place}. Keep it offline."
+    if place == signer_folder.settings().store:
+        return (
+            f"The {name} is with the others, so whatever can sign a ship can use it too. To part them: "
+            "shiproom keys rotate root --to URI"
+        )
+    reach = "It is out of the signer's reach only if the signer's user cannot log in there."
+    return "\n".join(filter(None, [f"The {name} is in {place}", reach, place.caveat]))

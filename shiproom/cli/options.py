@@ -10,6 +10,8 @@ SignerDir = Annotated[
     typer.Option("--signer-dir", metavar="DIR", help="The signer's folder, when it is not in a workspace."),
 ]
 RootFiles = Annotated[
-    list[Path] | None,
-    typer.Option("--root-key", metavar="FILE", help="The root key, if it has been moved. May be repeated."),
+    list[str] | None,
+    typer.Option(
+        "--root-key", metavar="FILE|URI", help="The root key, if it has been moved. May be repeated."
+    ),
 ]

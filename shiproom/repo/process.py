@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, BinaryIO
 
+from shiproom.environment import KEY_STORE_CREDENTIALS
 from shiproom.errors import Refused, ShiproomError, Unavailable
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ def run_git(
 ) -> GitResult:
     """A value of None in `env` unsets that variable. Output that goes `into` a file has no limit."""
     foreign = [name for name in os.environ if name.startswith("GIT_") and not name.startswith(_INHERITED)]
-    variables = {**dict.fromkeys(foreign), **_SETTINGS, **(env or {})}
+    variables = {**dict.fromkeys([*foreign, *KEY_STORE_CREDENTIALS]), **_SETTINGS, **(env or {})}
     values = {name: value for name, value in variables.items() if value is not None}
     # GitPython can add to the environment, but not take from it.
     unset = [word for name in variables if name not in values and name in os.environ for word in ("-u", name)]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote
 
+from shiproom.environment import KEY_STORE_CREDENTIALS
 from shiproom.errors import Refused, Unavailable
 from shiproom.repo.process import GitResult, run_git
 from shiproom.repo.scratch import scratch_folder
@@ -14,6 +15,7 @@ from shiproom.repo.scratch import scratch_folder
 _CREDENTIALS = re.compile(r"(?<=://)(\S*)@")
 # The only part of the user's configuration that is followed: how to reach a remote and sign in.
 _TRANSPORT = r"^(credential\.|http\.|url\.|ssh\.|core\.sshcommand$|safe\.directory$)"
+_CODECOMMIT = re.compile(r"https://git-codecommit(-fips)?\.[a-z0-9-]+\.amazonaws\.com(\.cn)?/")
 _USER_CONFIG = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 
 
@@ -68,7 +70,9 @@ def contact(url: str, words: Sequence[str], seconds: float) -> GitResult:
     with scratch_folder() as folder:
         config = folder / "config"
         config.write_bytes(os.fsencode("".join(_config_entry(*setting) for setting in settings)))
-        reply = run_git(words, seconds, env={"GIT_CONFIG_GLOBAL": str(config)})
+        # CodeCommit's credential helper signs in with them.
+        aws = {name: os.environ.get(name) for name in KEY_STORE_CREDENTIALS if _CODECOMMIT.match(url)}
+        reply = run_git(words, seconds, env={"GIT_CONFIG_GLOBAL": str(config), **aws})
     return replace(reply, stderr=_without_credentials(reply.stderr, url))
 
 

@@ -1,4 +1,4 @@
-"""Private keys. Everything that signs goes through `SigningKey`, which a KMS could implement."""
+"""`SigningKey`, through which everything signs, and the private keys that live in files."""
 
 import re
 from base64 import b64encode
@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric.mldsa import MLDSA65PrivateKey, M
 from shiproom.config import read_text, write_private
 from shiproom.errors import ShiproomError
 from shiproom.verify.envelope import Envelope, Signature
-from shiproom.verify.public_keys import fingerprint, key_ids
+from shiproom.verify.public_keys import key_ids
 from shiproom.verify.records import Algorithm, Identity, Role
 
 PEM_BLOCK = re.compile(r"-----BEGIN PRIVATE KEY-----.*?-----END PRIVATE KEY-----", re.DOTALL)
@@ -26,10 +26,6 @@ class SigningKey(Protocol):
 
     def sign(self, message: bytes) -> tuple[bytes, bytes]:
         """Pure ML-DSA with an empty context, and Ed25519, over the same bytes."""
-
-
-class KeyStore(Protocol):
-    def find(self, identity: Identity) -> SigningKey | None: ...
 
 
 def seal(payload: bytes, *keys: SigningKey) -> Envelope:
@@ -80,23 +76,3 @@ class KeyPair:
 
     def sign(self, message: bytes) -> tuple[bytes, bytes]:
         return self.mldsa.sign(message), self.ed25519.sign(message)
-
-
-@dataclass(frozen=True)
-class KeyFolder:
-    path: Path
-
-    def create(self, role: Role, name: str, algorithm: Algorithm) -> Identity:
-        pair = KeyPair.generate(role, name, algorithm)
-        pair.write(self._file(pair.identity))
-        return pair.identity
-
-    def find(self, identity: Identity) -> SigningKey | None:
-        file = self._file(identity)
-        return KeyPair.read(identity.role, identity.name, file) if file.exists() else None
-
-    def destroy(self, identity: Identity) -> None:
-        self._file(identity).unlink(missing_ok=True)
-
-    def _file(self, identity: Identity) -> Path:
-        return self.path / f"{fingerprint(identity)}.pem"

@@ -1,7 +1,7 @@
 """What the agents may ask of the signer, whether it runs in their process or elsewhere.
 
 Every call is thread-safe and may be repeated after a crash. It raises `Refused` with a stable
-code when a rule says no, and `Unavailable` when chat, Git or the signer did not answer.
+code when a rule says no, and `Unavailable` when chat, Git, a key store or the signer did not answer.
 """
 
 from dataclasses import dataclass, field
@@ -117,3 +117,6 @@ class Signing(Protocol):
 
     def gate(self, repo: str) -> Gate:
         """Ask the remote whether our hook guards the branch."""
+
+    def check_keys(self) -> str:
+        """Try each key of daily work, as the signer's own user. Returns a line for `doctor`."""

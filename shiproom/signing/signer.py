@@ -13,7 +13,7 @@ from shiproom.signing.approvals import ActiveApproval
 from shiproom.signing.branch import Branch, open_branch
 from shiproom.signing.folder import SignerFolder, checked_name
 from shiproom.signing.hook_probe import probe_gate
-from shiproom.signing.keys import KeyStore, SigningKey
+from shiproom.signing.keys import SigningKey
 from shiproom.signing.ledger import DeputyState, Ledger, PauseState
 from shiproom.signing.orders import OrderReader
 from shiproom.signing.protocol import ApprovalRequest, Approved, Gate, Landing, OrderRef, SignerLease
@@ -35,12 +35,11 @@ class Signer:
         folder: SignerFolder,
         chat: ChatReader,
         clock: Callable[[], float] = time.time,
-        keys: KeyStore | None = None,
     ) -> None:
         self._folder = folder
         self._chat = chat
         self._clock = clock
-        self._keys = keys or folder.keys
+        self._keys = folder.keys
         self._ledger = Ledger(folder.ledger_file)
         self._replays: dict[tuple[str, str], Replay] = {}
 
@@ -80,7 +79,9 @@ class Signer:
 
     def prepare_ship(self, repo: str, finding: str) -> Landing:
         with self._branch(repo) as branch:
-            return drafts.ship_landing(branch, self._active_approval(branch, finding))
+            landing = drafts.ship_landing(branch, self._active_approval(branch, finding))
+            self._require_ship_key(branch)
+            return landing
 
     def ship(self, order: OrderRef, tested: Tested) -> Shipped:
         def draft(branch: Branch) -> Draft:
@@ -95,7 +96,9 @@ class Signer:
             if done := _made_by(order.post, branch.history.reverts, order.finding):
                 parent = read_commit(branch.objects, done.commit).parents[0]
                 return drafts.revert_landing(branch, done.record.ship, parent)
-            return drafts.revert_landing(branch, self._revert_order(branch, order)[1].commit, branch.tip)
+            landing = drafts.revert_landing(branch, self._revert_order(branch, order)[1].commit, branch.tip)
+            self._require_ship_key(branch)
+            return landing
 
     def revert(self, order: OrderRef, tested: Tested) -> Landed[Revert]:
         def draft(branch: Branch) -> Draft:
@@ -148,6 +151,9 @@ class Signer:
 
     def gate(self, repo: str) -> Gate:
         return probe_gate(self._folder.enrolment(repo))
+
+    def check_keys(self) -> str:
+        return self._folder.check_keys()
 
     @contextmanager
     def _branch(self, repo: str, sound: bool = True, order_post: str = "") -> Iterator[Branch]:
@@ -292,6 +298,10 @@ class Signer:
                 "key-missing", f"The signer has no {name} key in this policy. Run: shiproom keys publish"
             )
         return key
+
+    def _require_ship_key(self, branch: Branch) -> None:
+        """So that a ship which waits for its key store does not run the tests at every try."""
+        self._keys.require_ready(self._key(branch, "ship", "ship").identity)
 
     def _order_reader(self) -> OrderReader:
         return OrderReader(self._chat, self._folder.settings().setup, self._ledger, self._now_ms())

@@ -11,6 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO, Protocol, Self
 
+from shiproom.environment import KEY_STORE_CREDENTIALS
 from shiproom.errors import Refused, Unavailable
 
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -38,6 +39,7 @@ class Git:
 
     def __init__(self, git_dir: Path | None) -> None:
         inherited = {k: v for k, v in os.environ.items() if git_dir is None or not k.startswith("GIT_")}
+        inherited = {k: v for k, v in inherited.items() if k not in KEY_STORE_CREDENTIALS}
         self.env = {**inherited, "GIT_NO_REPLACE_OBJECTS": "1", "GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"}
         self.words = [
             "git",

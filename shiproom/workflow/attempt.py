@@ -9,6 +9,7 @@ from typing import Any
 
 from shiproom import scanner
 from shiproom.errors import Interrupted, Unavailable
+from shiproom.signing.folder import private_paths
 from shiproom.state import findings, jobs, leases, outbox
 from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
@@ -132,7 +133,7 @@ class JobAttempt:
             settings,
             context.workspace.cache_dir,
             self.should_stop,
-            hidden=(context.workspace.root,),
+            hidden=private_paths(context.workspace),
             sandboxed=context.sandboxed,
             before_each=lambda: self.stage(self._stage, seconds=seconds),
         )

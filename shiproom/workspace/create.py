@@ -15,13 +15,14 @@ from shiproom.config import Config, Workspace, read_text, write_private
 from shiproom.errors import ShiproomError
 from shiproom.roles.scout.start import plan_request
 from shiproom.signing.folder import AgentAccount, Setup, SignerFolder
+from shiproom.signing.stores.uri import KeyPlace, StoreUri
 from shiproom.state import memos, rooms
 from shiproom.state.database import Database
 from shiproom.templates.reader import BuiltIns, default_template, load_template
 from shiproom.templates.template import INTAKE, Template
 from shiproom.verify.records import Account, Algorithm
 from shiproom.workspace.open import open_chat
-from shiproom.workspace.signer import create_signer
+from shiproom.workspace.signer import check_store, create_signer
 
 # What an `init` that failed half-way may have left.
 OUR_FILES = {"secrets", "template.yaml", ".gitignore"}
@@ -35,7 +36,9 @@ class InitOptions:
     server: ServerOptions | None = None
     # None keeps the algorithm that the workspace has, or starts it with ML-DSA-65.
     algorithm: Algorithm | None = None
-    root_key: Path | None = None
+    root_key: KeyPlace | None = None
+    # None keeps the keys where they are, or starts with files.
+    key_store: StoreUri | None = None
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class InitResult:
     template: Template
     accounts: Mapping[str, Person]
     # None when the signer runs elsewhere.
-    root_key: Path | None
+    root_key: KeyPlace | None
     # The configuration that was there before, if any.
     earlier: Config | None
     tokens_expire: datetime | None
@@ -60,7 +63,9 @@ def create_workspace(folder: Path, options: InitOptions) -> InitResult:
     prefix = options.server.prefix if options.server else ""
     built_ins = BuiltIns(_plain(options.lead), datetime.fromtimestamp(created_ms / 1000, UTC), prefix)
     template = load_template(text, source, params, built_ins)
-    root_key = _root_key_file(workspace, options)
+    root_key = _root_key_place(workspace, options)
+    if not (earlier and _signer_is_elsewhere(workspace, earlier)):
+        _check_stores(workspace, options)
     prepared = adapter_for(options.server).set_up(workspace, template, options.lead)
     lead = prepared.lead
     if earlier:
@@ -85,7 +90,8 @@ def create_workspace(folder: Path, options: InitOptions) -> InitResult:
             workspace,
             setup,
             algorithm=options.algorithm,
-            root_file=root_key,
+            root=root_key,
+            store=options.key_store,
             chat_token=prepared.signer_token,
             ca_file=prepared.ca_file,
         )
@@ -132,7 +138,11 @@ def _signer_is_elsewhere(workspace: Workspace, config: Config) -> bool:
 
 
 def _check_repeat(
-    workspace: Workspace, earlier: Config, options: InitOptions, prepared: ChatSetup, root_key: Path | None
+    workspace: Workspace,
+    earlier: Config,
+    options: InitOptions,
+    prepared: ChatSetup,
+    root_key: KeyPlace | None,
 ) -> None:
     """Before the configuration is written: `init` makes each change that it is asked for, or refuses it."""
     signer_folder, same_chat = SignerFolder(workspace.signer_dir), prepared.origin == earlier.chat.url
@@ -143,14 +153,14 @@ def _check_repeat(
             "`shiproom keys lead NAME` changes the lead, signed."
         )
     if _signer_is_elsewhere(workspace, earlier):
-        if options.algorithm or options.root_key or not same_chat:
+        if options.algorithm or options.root_key or options.key_store or not same_chat:
             raise ShiproomError(
                 "The signer runs elsewhere, so `init` cannot change its chat or its keys. Leave out "
-                "--algorithm and --root-key; `shiproom keys --help` shows what its user can do."
+                "--algorithm, --root-key and --key-store; `shiproom keys --help` shows what its user can do."
             )
     elif same_chat and signer_folder.settings_file.exists():
-        signer_folder.check_repeat(None, options.algorithm, options.root_key)
-    elif not same_chat and root_key and root_key.exists():
+        signer_folder.check_repeat(None, options.algorithm, options.root_key, options.key_store)
+    elif not same_chat and isinstance(root_key, Path) and root_key.exists():
         raise ShiproomError(f"Another chat needs new keys, and {root_key} exists. Give --root-key NEW_FILE.")
 
 
@@ -159,12 +169,27 @@ def _template(workspace: Workspace, options: InitOptions, earlier: Config | None
     return (read_text(source), str(source)) if source else (default_template(), "the default template")
 
 
-def _root_key_file(workspace: Workspace, options: InitOptions) -> Path | None:
-    if options.root_key is None:
-        return workspace.root.with_name(f"{workspace.root.name}-root-key.pem") if options.server else None
-    if options.server and options.root_key.resolve().is_relative_to(workspace.root):
-        raise ShiproomError("The root key must be outside the workspace, where no agent can reach it.")
-    return options.root_key.resolve()
+def _root_key_place(workspace: Workspace, options: InitOptions) -> KeyPlace | None:
+    """Where a new root key would go. None is a trial's place, inside the workspace."""
+    if isinstance(options.root_key, Path):
+        if options.server and options.root_key.resolve().is_relative_to(workspace.root):
+            raise ShiproomError("The root key must be outside the workspace, where no agent can reach it.")
+        return options.root_key.resolve()
+    signer_folder = SignerFolder(workspace.signer_dir)
+    earlier = signer_folder.root_place() if signer_folder.settings_file.exists() else None
+    beside = workspace.root.with_name(f"{workspace.root.name}-root-key.pem") if options.server else None
+    return (
+        options.root_key
+        or (earlier if isinstance(earlier, StoreUri) else None)
+        or options.key_store
+        or beside
+    )
+
+
+def _check_stores(workspace: Workspace, options: InitOptions) -> None:
+    for uri in dict.fromkeys((options.key_store, options.root_key)):
+        if isinstance(uri, StoreUri):
+            check_store(SignerFolder(workspace.signer_dir), uri, daily=uri == options.key_store)
 
 
 def _open_intake(database: Database, chat: Chat, template: Template, config: Config) -> str:

@@ -56,8 +56,10 @@ def examine(workspace: Workspace) -> Iterator[Diagnosis]:
             )
         yield _attempt("sandbox", _sandbox, "Install or allow bubblewrap as said. No tests run without it.")
         yield Diagnosis("git", bool(shutil.which("git")), shutil.which("git") or "not found", "Install Git.")
-        if not (config.signer.socket or config.signer.address):
-            yield _attempt("keys", partial(_keys, workspace, template), "Or use `shiproom restore --keys`.")
+        elsewhere = bool(config.signer.socket or config.signer.address)
+        if not elsewhere:
+            fix = "Do as it says. `shiproom restore --keys` brings back a lost signer's folder."
+            yield _attempt("keys", partial(_keys, workspace, template), fix)
         signing = None
         try:
             reader = LocalChat(database, account_names(template))
@@ -69,6 +71,8 @@ def examine(workspace: Workspace) -> Iterator[Diagnosis]:
             yield Diagnosis(
                 "signer", False, str(error), "Start `shiproom signer`, or correct [signer] in shiproom.toml."
             )
+        if signing and elsewhere:
+            yield _attempt("keys", signing.check_keys, "Do that where the signer runs, as its user.")
         forges = Forges(workspace)
         for name, repo in config.repos.items():
             reach = _attempt(
@@ -140,17 +144,13 @@ def _sandbox() -> str:
 
 def _keys(workspace: Workspace, template: Template) -> str:
     home = SignerFolder(workspace.signer_dir)
-    settings = home.settings()
-    held = [identity for identity in settings.identities if identity.role != "root"]
-    if lost := [identity.name for identity in held if home.keys.find(identity) is None]:
-        raise ShiproomError(f"The key of {lost[0]} is missing. Run `shiproom keys rotate {lost[0]}`.")
-    if lacking := {agent.key for agent in template.reviewers} - {identity.name for identity in held}:
+    summary = home.check_keys()
+    held = {identity.name for identity in home.settings().identities}
+    if lacking := {agent.key for agent in template.reviewers} - held:
         raise ShiproomError(
             f"The reviewer {min(lacking)} has no key. Run `shiproom keys add {min(lacking)}`."
         )
-    if home.path.stat().st_mode & 0o077:
-        raise ShiproomError(f"Other users can enter {home.path}. Run `chmod 700` on it.")
-    return f"{len(held)} signing keys, {settings.algorithm} with Ed25519"
+    return summary
 
 
 def _remote(repo: Repository) -> str:

@@ -6,6 +6,7 @@ import sys
 from shiproom.config import NO_TESTS, Repository, Workspace
 from shiproom.errors import ShiproomError
 from shiproom.repo import Mirror
+from shiproom.signing.folder import private_paths
 from shiproom.testrun import TestRunner
 from shiproom.testrun.manifests import direct_dependencies, manifests_of
 from shiproom.testrun.proposal import propose
@@ -58,7 +59,7 @@ def try_commands(workspace: Workspace, name: str, settings: Repository) -> bool:
     """Prints how it went. What set-up fetched stays in the cache for the first fix."""
     print(f"Trying {name}'s commands in the sandbox...", flush=True)
     mirror = Mirror(workspace.mirror_dir(name), settings.url, workspace.load().limits.git_seconds)
-    runner = TestRunner(mirror, settings, workspace.cache_dir, hidden=(workspace.root,))
+    runner = TestRunner(mirror, settings, workspace.cache_dir, hidden=private_paths(workspace))
     try:
         mirror.fetch()
         head = mirror.head(settings.branch) or settings.branch

@@ -7,6 +7,7 @@ from pathlib import Path
 from shiproom.config import Repository, Workspace
 from shiproom.githooks.verdict import Verdict
 from shiproom.repo import Mirror, scratch_folder
+from shiproom.signing.folder import private_paths
 from shiproom.testrun import TestRunner
 from shiproom.testrun.proposal import propose
 from shiproom.verify.history import Problem
@@ -34,7 +35,7 @@ def retest(verdict: Verdict, git_dir: Path, known: tuple[Workspace, Repository] 
         # A clone may hold the branch only as a remote-tracking ref, which a mirror does not fetch.
         mirror.git("fetch", "--quiet", str(git_dir), f"+{verdict.ref}:{history.ref}")
         config = known[1] if known else Repository(url=str(git_dir), test="true")
-        cache, hidden = (known[0].cache_dir, (known[0].root,)) if known else (folder / "cache", ())
+        cache, hidden = (known[0].cache_dir, private_paths(known[0])) if known else (folder / "cache", ())
         for number, (commit, tested) in enumerate(runs, 1):
             print(
                 f"Testing {commit[:12]} ({number} of {len(runs)}): {one_line(tested.command)}",

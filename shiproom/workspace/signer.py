@@ -20,6 +20,8 @@ from shiproom.signing.remote import client
 from shiproom.signing.remote.client import spawned
 from shiproom.signing.remote.wire import Credentials
 from shiproom.signing.signer import Signer
+from shiproom.signing.stores.connect import open_store
+from shiproom.signing.stores.uri import TOKEN_EXAMPLE, KeyPlace, StoreUri, TokenUri, parse_place
 from shiproom.verify.records import Algorithm
 
 ELSEWHERE = "The signer runs elsewhere. As its user, run this with --signer-dir DIR"
@@ -30,18 +32,19 @@ def create_signer(
     setup: Setup,
     *,
     algorithm: Algorithm | None = None,
-    root_file: Path | None = None,
+    root: KeyPlace | None = None,
+    store: StoreUri | None = None,
     chat_token: str = "",
     ca_file: Path | None = None,
-) -> Path:
-    """Returns the root key's file."""
+) -> KeyPlace:
+    """Returns where the root key is."""
     signer_folder = SignerFolder(workspace.signer_dir)
-    settings = signer_folder.create(setup, algorithm, root_file or signer_folder.trial_root_file)
+    signer_folder.create(setup, algorithm, root or signer_folder.trial_root_file, store)
     if chat_token:
         write_private(signer_folder.token_file, chat_token.encode())
     if ca_file:
         write_private(signer_folder.ca_file, ca_file.read_bytes())
-    return Path(settings.root_file)
+    return signer_folder.root_place()
 
 
 @contextmanager
@@ -73,9 +76,9 @@ def connect(workspace: Workspace, link: SignerLink) -> Signing | None:
 
 
 def install_gate(
-    workspace: Workspace, name: str, options: GateOptions | None = None, files: Sequence[Path] = ()
+    workspace: Workspace, name: str, options: GateOptions | None = None, roots: Sequence[str | Path] = ()
 ) -> Gate:
-    """Also writes the pin and the gate's state into the workspace. `files` may hold the root key."""
+    """Also writes the pin and the gate's state into the workspace. `roots` may hold the root key."""
     config, signer_folder = workspace.load(), SignerFolder(workspace.signer_dir)
     repo, options = repository(config, name), options or GateOptions()
     if remote := connect(workspace, config.signer):
@@ -92,7 +95,7 @@ def install_gate(
     else:
         options = replace(options, profile=config.scanning.profile)
         gate = install(
-            signer_folder, Target(name, repo.url, repo.branch), options, root_keys(signer_folder, files)
+            signer_folder, Target(name, repo.url, repo.branch), options, root_keys(signer_folder, roots)
         )
     workspace.set_repository(name, {"pin": gate.pin, "gate": gate.state})
     return gate
@@ -134,10 +137,35 @@ def find_account(signer_folder: SignerFolder, name: str, new_agent: str = "") ->
     return person
 
 
-def root_keys(signer_folder: SignerFolder, files: Sequence[Path] = ()) -> RootKeys:
+def root_keys(signer_folder: SignerFolder, given: Sequence[str | Path] = ()) -> RootKeys:
+    """`given` holds files and key stores' URIs."""
+    places = list(map(parse_place, given))
+    files = [place for place in places if isinstance(place, Path)]
     for file in files:
         if not file.is_file():
             raise ShiproomError(f"There is no root key file at {file}.")
-    # A trial's key is looked for by its place too, since the workspace may have been moved.
-    usual = (Path(signer_folder.settings().root_file), signer_folder.trial_root_file)
-    return RootKeys(tuple(dict.fromkeys([*files, *usual])))
+    if written := signer_folder.settings().root_file:
+        # A trial's key is looked for by its place too, since the workspace may have been moved.
+        files += [Path(written), signer_folder.trial_root_file]
+    elif signer_folder.trial_root_file.exists():
+        files.append(signer_folder.trial_root_file)
+    stores = tuple(place for place in places if not isinstance(place, Path))
+    return RootKeys(tuple(dict.fromkeys(files)), signer_folder.keys, stores)
+
+
+def check_store(signer_folder: SignerFolder, uri: StoreUri, *, daily: bool) -> None:
+    """Before any key is made there. `daily` says that the signer will use it, with nobody at a terminal."""
+    if isinstance(uri, TokenUri):
+        workspace = Workspace(signer_folder.path.resolve().parent)
+        in_workspace = signer_folder.path.resolve() == workspace.signer_dir and (
+            workspace.config_file.exists() or not signer_folder.path.exists()
+        )
+        if uri.pin_file and in_workspace and uri.pin_file.resolve().is_relative_to(workspace.root):
+            raise ShiproomError("The PIN file must be outside the workspace, where no backup takes it in.")
+        if daily and not uri.pin_file:
+            raise ShiproomError(
+                "The signer logs in by itself, so it needs a PIN file. "
+                f"Write the URI in quotes: {TOKEN_EXAMPLE}"
+            )
+    # A refused `init` must leave its folder empty.
+    (signer_folder.keys.open if signer_folder.path.exists() else open_store)(uri).check()

@@ -78,7 +78,7 @@ def test_a_local_trial_moves_to_a_server_with_new_keys(tmp_path):
     service.ship()
     service.rooms.origin = SETUP.chat
     signer.create_signer(
-        workspace, replace(SETUP, lead=Account("deputy-id", "deputy")), root_file=tmp_path / "new.pem"
+        workspace, replace(SETUP, lead=Account("deputy-id", "deputy")), root=tmp_path / "new.pem"
     )
     assert refusal(service.ship, "F2", None, "deputy") == "wrong-chat"
     assert command("-C", tmp_path, "keys", "publish")[0] == 0

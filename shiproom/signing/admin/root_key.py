@@ -10,8 +10,10 @@ from shiproom.errors import Refused, ShiproomError
 from shiproom.signing.admin.protected_paths import protected_entries
 from shiproom.signing.branch import Branch
 from shiproom.signing.folder import Settings
+from shiproom.signing.key_folder import KeyFolder
 from shiproom.signing.keys import KeyPair, SigningKey
 from shiproom.signing.signed_commit import Draft
+from shiproom.signing.stores.uri import StoreUri
 from shiproom.verify.changes import Trees
 from shiproom.verify.history import History
 from shiproom.verify.public_keys import fingerprint, root_of
@@ -21,21 +23,28 @@ from shiproom.verify.replay import Replay
 
 @dataclass(frozen=True)
 class RootKeys:
-    """Files that may hold a root key. They are read only when one is needed."""
+    """Places that may hold a root key. They are looked into only when one is needed."""
 
     files: tuple[Path, ...]
+    # It knows the store of each root key that was made in one.
+    folder: KeyFolder | None = None
+    stores: tuple[StoreUri, ...] = ()
 
     def find(self, root: Identity) -> SigningKey:
         # `exists` would raise for a usual place that is now in another user's folder.
         keys = (KeyPair.read("root", root.name, file) for file in self.files if os.access(file, os.F_OK))
-        key = next((key for key in keys if key.identity == root), None)
-        if key is None:
-            tried = ", ".join(dict.fromkeys(map(str, self.files)))
-            raise ShiproomError(
-                f"This needs the root key {fingerprint(root)}, which is not in {tried}. "
-                "Give it with --root-key FILE."
-            )
-        return key
+        if key := next((key for key in keys if key.identity == root), None):
+            return key
+        tried = list(map(str, self.files))
+        if self.folder:
+            for uri in dict.fromkeys(filter(None, (*self.stores, self.folder.store_of(root)))):
+                if self.folder.open(uri).holds(root):
+                    return self.folder.in_store(root, uri)
+                tried.append(uri.name)
+        raise ShiproomError(
+            f"This needs the root key {fingerprint(root)}, which is not in "
+            f"{', '.join(dict.fromkeys(tried))}. Give its file, or its key store's URI, with --root-key."
+        )
 
 
 def wanted_policy(settings: Settings, current: Policy | None) -> Policy:

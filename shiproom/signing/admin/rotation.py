@@ -1,14 +1,16 @@
 """Changes to the signer's keys and lead, and their way into every repository's policy."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from shiproom.errors import ShiproomError
+from shiproom.errors import ShiproomError, Unavailable
 from shiproom.signing.admin.root_key import RootKeys, publish, wanted_policy
 from shiproom.signing.branch import open_branch
-from shiproom.signing.folder import AgentAccount, Settings, SignerFolder, create_root
+from shiproom.signing.folder import AgentAccount, Settings, SignerFolder
 from shiproom.signing.keys import KeyPair
-from shiproom.verify.public_keys import fingerprint, root_of
+from shiproom.signing.stores.uri import KeyPlace, StoreUri
+from shiproom.verify.public_keys import fingerprint
 from shiproom.verify.records import Account, Algorithm, Identity
 from shiproom.verify.replay import Replay
 
@@ -22,34 +24,42 @@ class Published:
 
 def check_root(folder: SignerFolder, roots: RootKeys) -> None:
     """Before anything changes, so that a missing root key leaves no work half done."""
-    roots.find(root_of(wanted_policy(folder.settings(), None)))
+    roots.find(folder.settings().root)
 
 
 def rotate(folder: SignerFolder, name: str) -> None:
     """The old key works on in each repository until the new policy is there."""
     settings = folder.settings()
-    old = _named(settings, name)
-    new = folder.keys.create(old.role, old.name, settings.algorithm)
-    folder.save(_swap(settings, old, new))
+    _replace_keys(folder, settings, {_named(settings, name): settings.store})
 
 
-def rotate_root(folder: SignerFolder, file: Path) -> None:
+def rotate_root(folder: SignerFolder, place: KeyPlace) -> None:
     settings = folder.settings()
-    old = root_of(wanted_policy(settings, None))
-    settings = _swap(settings, old, create_root(file, settings.algorithm))
-    folder.save(replace(settings, root_file=str(file.absolute())))
+    _replace_keys(folder, settings.with_root_at(place), {settings.root: place})
 
 
-def change_algorithm(folder: SignerFolder, algorithm: Algorithm, root_file: Path) -> None:
+def change_algorithm(folder: SignerFolder, algorithm: Algorithm, root: KeyPlace) -> None:
     """Every key is replaced, the root too."""
     settings = folder.settings()
     if all(identity.algorithm == algorithm for identity in settings.identities):
         raise ShiproomError(f"The keys are {algorithm} already.")
-    root = create_root(root_file, algorithm)
-    for old in settings.identities:
-        new = root if old.role == "root" else folder.keys.create(old.role, old.name, algorithm)
-        settings = _swap(settings, old, new)
-    folder.save(replace(settings, algorithm=algorithm, root_file=str(root_file.absolute())))
+    places = {old: root if old.role == "root" else settings.store for old in settings.identities}
+    _replace_keys(folder, replace(settings, algorithm=algorithm).with_root_at(root), places)
+
+
+def move(folder: SignerFolder, store: StoreUri | None, root: KeyPlace | None) -> None:
+    """No key is ever copied: each is replaced by one made in its new place. `root` None leaves the root."""
+    settings, keys = folder.settings().with_store(store), folder.keys
+    places: dict[Identity, KeyPlace | None] = {
+        key: store for key in settings.identities if key.role != "root"
+    }
+    if root:
+        places[settings.root], settings = root, settings.with_root_at(root)
+    for identity, place in (dict.fromkeys(settings.retired, store) | places).items():
+        # The same store may have a new URI, as when its library or its PIN file has moved.
+        if keys.store_of(identity) and isinstance(place, StoreUri) and keys.open(place).holds(identity):
+            keys.refer(identity, place)
+    _replace_keys(folder, settings, {key: to for key, to in places.items() if keys.store_of(key) != to})
 
 
 def revoke(folder: SignerFolder, name: str) -> None:
@@ -58,10 +68,12 @@ def revoke(folder: SignerFolder, name: str) -> None:
     old = _named(settings, name)
     others = tuple(identity for identity in settings.identities if identity != old)
     if any(identity.role == old.role for identity in others):
-        folder.save(replace(settings, identities=others))
+        folder.save(replace(settings, identities=others, retired=(*settings.retired, old)))
     else:
         rotate(folder, name)
-    folder.keys.destroy(old)
+    # A store that is down must not keep the key in the policies. `destroy_retired` tries again, and reports.
+    with suppress(Unavailable):
+        folder.keys.destroy(old)
 
 
 def add_reviewer(folder: SignerFolder, name: str, user_id: str, account: str) -> None:
@@ -70,7 +82,8 @@ def add_reviewer(folder: SignerFolder, name: str, user_id: str, account: str) ->
         raise ShiproomError(
             f"There is already a key named {name}. `shiproom keys rotate {name}` replaces it."
         )
-    added = folder.keys.create("reviewer", name, settings.algorithm)
+    with folder.keys.making(settings.algorithm, settings.setup.workspace_id) as make:
+        added = make("reviewer", name, settings.store)
     others = (agent for agent in settings.setup.agents if agent.key != name)
     setup = replace(settings.setup, agents=(*others, AgentAccount(name, "reviewer", user_id, account)))
     folder.save(replace(settings, setup=setup, identities=(*settings.identities, added)))
@@ -85,16 +98,29 @@ def publish_everywhere(
     folder: SignerFolder, roots: RootKeys, reason: str, new_lead: bool = False
 ) -> list[Published]:
     """One failing repository does not stop the rest. Running it again finishes the job."""
-    results = [_publish(folder, repo, roots, reason, new_lead) for repo in folder.repositories()]
-    if not any(result.problem for result in results):
-        settings = folder.settings()
-        for identity in settings.retired:
-            folder.keys.destroy(identity)
-        trial = folder.trial_root_file
-        if trial.exists() and KeyPair.read("root", "root", trial).identity in settings.retired:
-            trial.unlink()
-        folder.save(replace(settings, retired=()))
-    return results
+    return [_publish(folder, repo, roots, reason, new_lead) for repo in folder.repositories()]
+
+
+def destroy_retired(folder: SignerFolder) -> None:
+    """Once no policy lists them. An old root stays, unless a trial's: recovery from a rewind may need it."""
+    settings, trial = folder.settings(), folder.trial_root_file
+    if trial.exists() and KeyPair.read("root", "root", trial).identity in settings.retired:
+        trial.unlink()
+    failures: dict[Identity, Unavailable] = {}
+    for identity in settings.retired:
+        try:
+            if identity.role != "root":
+                folder.keys.destroy(identity)
+        except Unavailable as error:
+            failures[identity] = error
+    folder.save(replace(settings, retired=tuple(failures)))
+    if failures:
+        files = " ".join(str(folder.keys.reference_file(identity)) for identity in failures)
+        raise ShiproomError(
+            f"Every repository has the new policy, but an old key is not destroyed yet. "
+            f"{next(iter(failures.values()))} Then run `shiproom keys publish`. If that store is gone for "
+            f"good, first delete: {files}"
+        )
 
 
 def _publish(folder: SignerFolder, repo: str, roots: RootKeys, reason: str, new_lead: bool) -> Published:
@@ -113,12 +139,15 @@ def _named(settings: Settings, name: str) -> Identity:
     found = next((identity for identity in daily if name in (identity.name, fingerprint(identity))), None)
     if found is None:
         names = ", ".join(identity.name for identity in daily)
-        raise ShiproomError(
-            f"Name one of these keys: {names}. For the root: shiproom keys rotate root --to FILE"
-        )
+        raise ShiproomError(f"Name one of these keys: {names}. For the root: shiproom keys rotate root")
     return found
 
 
-def _swap(settings: Settings, old: Identity, new: Identity) -> Settings:
-    identities = tuple(new if identity == old else identity for identity in settings.identities)
-    return replace(settings, identities=identities, retired=(*settings.retired, old))
+def _replace_keys(
+    folder: SignerFolder, settings: Settings, places: Mapping[Identity, KeyPlace | None]
+) -> None:
+    """The settings change in one step, once every new key exists. A crash before that changes nothing."""
+    with folder.keys.making(settings.algorithm, settings.setup.workspace_id) as make:
+        new = {old: make(old.role, old.name, place) for old, place in places.items()}
+    identities = tuple(new.get(identity, identity) for identity in settings.identities)
+    folder.save(replace(settings, identities=identities, retired=(*settings.retired, *new)))
