@@ -19,6 +19,7 @@ from shiproom.githooks.verdict import summary
 from shiproom.llm.providers import ProviderSpec
 from shiproom.repo import scratch_folder
 from shiproom.sandbox import require_sandbox
+from shiproom.signing.stores.uri import StoreUri
 from shiproom.state import findings
 from shiproom.state.findings import Finding
 from shiproom.templates.packaged import load_yaml
@@ -46,9 +47,10 @@ def run_sheet() -> list[Step]:
     return list(load_yaml(files("shiproom.demo").joinpath("run_sheet.yaml").read_text("utf-8")))
 
 
-def play_demo(folder: Path, provider: ProviderSpec) -> None:
+def play_demo(folder: Path, provider: ProviderSpec, key_store: StoreUri | None = None) -> None:
     no_sandbox = _missing_sandbox(provider)
-    workspace = create_workspace(folder, InitOptions("lead", params={"provider": str(provider)})).workspace
+    options = InitOptions("lead", params={"provider": str(provider)}, key_store=key_store)
+    workspace = create_workspace(folder, options).workspace
     bare = workspace.root / f"{example.NAME}.git"
     repository.make_repository(bare)
     entry = NewRepository(example.NAME, str(bare), {"test": repository.TEST_COMMAND, "engineer": "engineer"})

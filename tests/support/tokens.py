@@ -13,7 +13,7 @@ OFFICER_PIN = "officer-pin"
 
 
 class Tokens:
-    """Its `env` must be set while it is used."""
+    """KRYOPTIC_CONF must name its `config_file`."""
 
     def __init__(self, folder):
         self.module = os.environ.get("SHIPROOM_TEST_KRYOPTIC") or missing(
@@ -21,7 +21,7 @@ class Tokens:
         )
         self.folder, self.labels, self.unplugged = folder, [], set()
         folder.mkdir()
-        self.env = {"KRYOPTIC_CONF": str(folder / "tokens.conf")}
+        self.config_file = folder / "tokens.conf"
 
     def add(self, label):
         """The URI of a new token."""
@@ -69,7 +69,7 @@ class Tokens:
             for slot, label in enumerate(self.labels, 1)
             for name in ["blank" if label in self.unplugged else label]
         ]
-        (self.folder / "tokens.conf").write_text("".join(slots))
+        self.config_file.write_text("".join(slots))
 
     def _call(self, name, *arguments):
         # After the version come the functions, in the standard's order.

@@ -150,7 +150,7 @@ class Pkcs11Token:
 
     def _token(self, library: Any) -> Any:
         wanted = {n: str(int(v)) if n == "slot-id" else v for n, v in self._uri.attributes}.items()
-        present = [token for token in library.get_tokens() if token.flags & TokenFlag.TOKEN_INITIALIZED]
+        present = list(_tokens(library))
         found = [token for token in present if wanted <= _attributes(library, token).items()]
         if len(found) > 1:
             raise Unavailable(f"Several tokens could be {self._uri.name}. Add token= or serial= to its URI.")
@@ -171,6 +171,14 @@ class Pkcs11Token:
             return token.open(rw=writing, user_pin=self._pin.read())
         except WRONG_PIN:
             raise self._pin.refused() from None
+
+
+def _tokens(library: Any) -> Iterator[Any]:
+    """Unlike `get_tokens`, this does not fail over a blank or broken token in another slot."""
+    for slot in library.get_slots(token_present=True):
+        with suppress(exceptions.PKCS11Error):
+            if (token := slot.get_token()).flags & TokenFlag.TOKEN_INITIALIZED:
+                yield token
 
 
 def _attributes(library: Any, token: Any) -> dict[str, str]:

@@ -30,7 +30,7 @@ class TokenUri:
 
     @property
     def name(self) -> str:
-        return f"the token {self._path or f'of {self.module.name}'}"
+        return f"the token {dict(self.attributes).get('token') or self._path or f'of {self.module.name}'}"
 
     @property
     def _path(self) -> str:

@@ -11,7 +11,7 @@ from tests.support.tokens import Tokens
 @pytest.fixture
 def tokens(tmp_path, monkeypatch):
     tokens = Tokens(tmp_path / "tokens")
-    monkeypatch.setenv(*tokens.env.popitem())
+    monkeypatch.setenv("KRYOPTIC_CONF", str(tokens.config_file))
     return tokens
 
 

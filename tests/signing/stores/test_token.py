@@ -2,7 +2,7 @@ import sys
 
 import pytest
 from pkcs11 import Attribute, ObjectClass, TokenFlag
-from pkcs11.exceptions import AttributeSensitive, PinIncorrect
+from pkcs11.exceptions import AttributeSensitive, PinIncorrect, PinLocked
 
 from shiproom.errors import ShiproomError, Unavailable
 from shiproom.signing.stores import pin
@@ -44,7 +44,7 @@ def test_a_wrong_pin_is_tried_once_until_its_file_changes(key, keys, tokens):
 def test_the_tokens_last_try_is_left_to_a_person(key, tokens):
     for said, tries in (("One more wrong PIN", 9), ("security officer", 1)):
         for _ in range(tries):
-            with pytest.raises(PinIncorrect):
+            with pytest.raises((PinIncorrect, PinLocked)):
                 tokens.token("daily").open(user_pin="a-wrong-pin")
         with pytest.raises(Unavailable, match=said):
             key.sign(b"x")
