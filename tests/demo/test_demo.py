@@ -5,20 +5,33 @@ from pathlib import Path
 
 import pytest
 
+from shiproom.config import Workspace
 from shiproom.demo.play import run_sheet
+from shiproom.githooks.judge import judge
 from tests.support.programs import shiproom
+from tests.support.tokens import KRYOPTIC, Tokens, require_kryoptic, secrets_in
+from tests.support.trust import git
 
 ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="module")
 def played(tmp_path_factory):
-    """Played with little but Git on PATH, as on a machine with no bubblewrap."""
+    """Played with little but Git on PATH, as on a machine with no bubblewrap.
+
+    One play serves two tests, so the keys are in a token where there is one. `.ci/run` plays it with files.
+    """
     folder = tmp_path_factory.mktemp("demo")
     (folder / "bin").mkdir()
     for program in ("git", "sh", "env"):
         (folder / "bin" / program).symlink_to(shutil.which(program))
-    done = shiproom("demo", cwd=folder, env={"PATH": str(folder / "bin")})
+    with pytest.MonkeyPatch.context() as patch:
+        store = ()
+        if KRYOPTIC:
+            tokens = Tokens(folder / "tokens")
+            patch.setenv("KRYOPTIC_CONF", str(tokens.config_file))
+            store = ("--key-store", tokens.add("daily"))
+        done = shiproom("demo", *store, cwd=folder, env={"PATH": str(folder / "bin")})
     assert done.returncode == 0, done.stdout + done.stderr
     return folder / "shiproom-demo", " ".join(done.stdout.split())
 
@@ -62,6 +75,15 @@ def test_the_demo_plays_the_run_sheet_and_leaves_an_ordinary_workspace(played):
         pattern = re.sub(r"\\\{\w+_answer\\\}", ".+", re.escape(step["say"]))
         assert sender == step["as"]
         assert re.fullmatch(re.sub(r"\\\{(\w+)\\\}", lambda name: ids[name[1]], pattern), post)
+
+
+def test_the_run_sheet_passes_with_its_keys_in_a_token(played, tmp_path):
+    require_kryoptic()
+    workspace, _ = played
+    git(tmp_path, "clone", "-q", workspace / "payments.git", "fresh")
+    verdict = judge(tmp_path / "fresh", Workspace(workspace).load().repos["payments"].pin)
+    assert (verdict.status, len(verdict.history.ships), len(verdict.history.risks)) == ("passed", 3, 1)
+    assert not secrets_in(workspace)
 
 
 def test_the_demo_keeps_off_a_folder_in_use_and_spends_nothing_unasked(tmp_path):

@@ -8,17 +8,25 @@ import pkcs11
 
 from tests.support.programs import missing
 
+KRYOPTIC = os.environ.get("SHIPROOM_TEST_KRYOPTIC")
 PIN = "pin-7c41e9-of-the-token"
 OFFICER_PIN = "officer-pin"
+
+
+def require_kryoptic():
+    return KRYOPTIC or missing("kryoptic's library in SHIPROOM_TEST_KRYOPTIC", "build_kryoptic in .ci/run")
+
+
+def secrets_in(folder):
+    files = (file for file in folder.rglob("*") if file.is_file())
+    return [f for f in files if any(word.encode() in f.read_bytes() for word in ("PRIVATE KEY-----", PIN))]
 
 
 class Tokens:
     """KRYOPTIC_CONF must name its `config_file`."""
 
     def __init__(self, folder):
-        self.module = os.environ.get("SHIPROOM_TEST_KRYOPTIC") or missing(
-            "kryoptic, with its library named in SHIPROOM_TEST_KRYOPTIC", "build_kryoptic in .ci/run"
-        )
+        self.module = require_kryoptic()
         self.folder, self.labels, self.unplugged = folder, [], set()
         folder.mkdir()
         self.config_file = folder / "tokens.conf"

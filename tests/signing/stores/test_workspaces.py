@@ -18,13 +18,8 @@ from shiproom.signing.remote import client
 from shiproom.signing.remote.server import SignerServer
 from shiproom.signing.stores.uri import parse_store
 from shiproom.workspace import signer
-from tests.support.tokens import PIN
+from tests.support.tokens import secrets_in
 from tests.support.trust import SETUP, Service, command, git, make_repository, write_workspace
-
-
-def secrets_in(folder):
-    files = (file for file in folder.rglob("*") if file.is_file())
-    return [f for f in files if any(word.encode() in f.read_bytes() for word in ("PRIVATE KEY-----", PIN))]
 
 
 def service_in(folder, uri):
@@ -39,16 +34,6 @@ def keys_of(service, *words, code=0):
     result = command("keys", *words, "--signer-dir", service.home.path)
     assert result[0] == code, result[1]
     return result[1]
-
-
-def test_the_run_sheet_passes_with_its_keys_in_a_token(tokens, tmp_path):
-    folder = tmp_path / "pq"
-    code, said = command("demo", "--dir", folder, "--key-store", tokens.add("daily"))
-    assert code == 0, said
-    git(tmp_path, "clone", "-q", folder / "payments.git", "fresh")
-    verdict = judge(tmp_path / "fresh", Workspace(folder).load().repos["payments"].pin)
-    assert (verdict.status, len(verdict.history.ships), len(verdict.history.risks)) == ("passed", 3, 1)
-    assert not secrets_in(folder)
 
 
 def test_a_workspace_moves_from_files_to_a_token_and_keeps_its_pin_and_ships(tokens, tmp_path):
