@@ -86,6 +86,9 @@ def restore(workspace: Workspace, data: Path, keys: Path | None, *, catch_up: bo
         with dump.loading(database, manifest.revision, stack.enter_context(archive.open(ROWS))):
             for path, read in files.items():
                 if not path.exists():
+                    # `write_private` closes only the last folder to other users.
+                    for folder in reversed(path.relative_to(workspace.root).parents):
+                        (workspace.root / folder).mkdir(mode=0o700, exist_ok=True)
                     write_private(path, read())
         _mark_restored(database, worker, catch_up)
 
