@@ -27,9 +27,13 @@ def programs_folder():
 
 
 class Postgres:
-    """A context manager. PostgreSQL refuses to run as root, so root runs it as `nobody`."""
+    """A context manager. PostgreSQL refuses to run as root, so root runs it as `nobody`.
 
-    def __init__(self):
+    With an `address` it trusts that whole network too, which must then be a private one of the caller's.
+    """
+
+    def __init__(self, address=""):
+        self._address = address
         self._programs = programs_folder()
         self._process = None
 
@@ -41,6 +45,8 @@ class Postgres:
             self._as["user"] = "nobody"
         options = ["--username=shiproom", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]
         subprocess.run([self._programs / "initdb", *options, "data"], check=True, **self._as)
+        with (self.folder / "data" / "pg_hba.conf").open("a") as rules:
+            rules.write("host all all samenet trust\n")
         self._start()
         return self
 
@@ -53,7 +59,7 @@ class Postgres:
         name = f"db{uuid.uuid4().hex}"
         with self._connect() as connection:
             connection.execute(f"CREATE DATABASE {name}")
-        return f"postgresql://shiproom:{PASSWORD}@/{name}?host={self.folder}"
+        return f"postgresql://shiproom:{PASSWORD}@/{name}?host={self._address or self.folder}"
 
     @contextmanager
     def outage(self):
@@ -64,7 +70,7 @@ class Postgres:
             self._start()
 
     def _start(self):
-        command = [self._programs / "postgres", "-D", "data", "-k", self.folder, "-h", ""]
+        command = [self._programs / "postgres", "-D", "data", "-k", self.folder, "-h", self._address]
         self._process = subprocess.Popen(command, **self._as)
         eventually(self._answers, 60, "PostgreSQL to start")
 

@@ -24,7 +24,7 @@ from tests.support.standin.world import ApiError, World, forbidden
 class StandIn:
     """A context manager. `certificate` is a PEM file with the key and the chain, and turns on TLS."""
 
-    def __init__(self, certificate=None, subpath=""):
+    def __init__(self, certificate=None, subpath="", host="127.0.0.1"):
         self.world = World()
         self.admin_token = self.world.add_token(self.world.add_user("admin", roles="system_admin")["id"])
         self.subpath = subpath
@@ -35,8 +35,8 @@ class StandIn:
         self._down = False
         self._faults = []
         self._limit = None
-        self._http = _Http(self, certificate)
-        self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self._http.server_port}{subpath}"
+        self._http = _Http(self, certificate, host)
+        self.url = f"{'https' if certificate else 'http'}://{host}:{self._http.server_port}{subpath}"
 
     def __enter__(self):
         threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
@@ -138,8 +138,8 @@ class _Http(ThreadingHTTPServer):
     request_queue_size = 128
     block_on_close = False
 
-    def __init__(self, standin, certificate):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, standin, certificate, host):
+        super().__init__((host, 0), _Handler)
         self.standin = standin
         self.connections = set()
         if certificate:
