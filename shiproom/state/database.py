@@ -17,13 +17,25 @@ REVISION = "0002"
 # PostgreSQL reports a session that it ended, and a server that has become read-only, as internal errors.
 DATABASE_TROUBLE = (OperationalError, InterfaceError, InternalError)
 # A worker that freezes or vanishes in the middle of a transaction must not keep the others out.
+IDLE_TRANSACTION_SECONDS = 20
 WRITE_LOCK = {
     "sqlite": "BEGIN IMMEDIATE",
-    "postgresql": "SELECT set_config('idle_in_transaction_session_timeout', '20s', true), "
+    "postgresql": "SELECT "
+    f"set_config('idle_in_transaction_session_timeout', '{IDLE_TRANSACTION_SECONDS}s', true), "
     "pg_advisory_xact_lock(hashtext('shiproom writer'))",
 }
 # A server that stops answering is an error within a minute. The URL may say otherwise.
-DEADLINES = {"connect_timeout": "10", "keepalives_idle": "20", "tcp_user_timeout": "30000"}
+DEADLINES = {
+    "connect_timeout": "10",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "tcp_user_timeout": "20000",
+}
+# The same from the server's side. Without it, the locks of a machine that vanished are kept for two hours.
+KEEP_ALIVE = (
+    "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 2; "
+    "SET tcp_user_timeout = 20000"
+)
 CLOCK_MS = {
     "sqlite": "SELECT CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)",
     "postgresql": "SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)",
@@ -63,6 +75,11 @@ def _prepare_sqlite(connection: Any, _record: Any) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
+def _prepare_postgresql(connection: Any, _record: Any) -> None:
+    connection.execute(KEEP_ALIVE)
+    connection.commit()
+
+
 def _forbid_writes(connection: Any, _record: Any) -> None:
     if isinstance(connection, sqlite3.Connection):
         connection.execute("PRAGMA query_only=ON")
@@ -87,6 +104,8 @@ class Database:
             if not path.exists():
                 path.touch(mode=0o600)
             sa.event.listen(self._engine, "connect", _prepare_sqlite)
+        else:
+            sa.event.listen(self._engine, "connect", _prepare_postgresql)
 
     @classmethod
     def open(cls, workspace: Workspace) -> "Database":

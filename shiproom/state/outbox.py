@@ -72,6 +72,10 @@ def rooms_waiting(db: Connection, worker: str) -> list[str]:
     return list(db.scalars(select(outbox.c.room_id).where(_IS_WAITING, outbox.c.worker == worker).distinct()))
 
 
+def workers_waiting(db: Connection) -> set[str]:
+    return set(db.scalars(select(outbox.c.worker).where(_IS_WAITING).distinct()))
+
+
 def awaits_id(db: Connection, room_id: str) -> bool:
     """Whether a post that is looked up later by its slot is still on its way."""
     query = select(outbox.c.seq).where(_IS_WAITING, outbox.c.room_id == room_id, outbox.c.slot != "")

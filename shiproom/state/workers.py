@@ -2,19 +2,17 @@
 
 import fcntl
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from sqlalchemy import Connection, delete, func, insert, select
 
 from shiproom.config import Environment, Workspace
 from shiproom.errors import Refused, ShiproomError
 from shiproom.state import memos
-from shiproom.state.database import Database, clock_ms
+from shiproom.state.database import Database, clock_ms, explaining_trouble
 from shiproom.state.schema import workers
-
-# Without these, PostgreSQL keeps the lock of a machine that lost its power for two hours.
-KEEP_ALIVE = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
 
 
 def worker_id(database: Database) -> str:
@@ -24,8 +22,11 @@ def worker_id(database: Database) -> str:
 
 
 @contextmanager
-def exclusively(workspace: Workspace, database: Database, worker: str) -> Iterator[None]:
-    """Two processes with one id would run the same job twice. Both locks die with their process."""
+def exclusively(workspace: Workspace, database: Database, worker: str) -> Iterator[Callable[[], None]]:
+    """Two processes with one id would run the same job twice. Both locks die with their process.
+
+    PostgreSQL's also dies with its connection. What this yields takes it again.
+    """
     taken = Refused("already-up", f"Another shiproom is already serving {workspace.root}. Stop it first.")
     with (workspace.root / ".lock").open("a") as file:
         try:
@@ -33,20 +34,21 @@ def exclusively(workspace: Workspace, database: Database, worker: str) -> Iterat
         except BlockingIOError:
             raise taken from None
         if database.embedded:
-            yield
+            yield lambda: None
             return
         with database.reading() as db:
-            name = func.hashtext(f"shiproom worker {worker}")
-            if not db.scalar(select(func.pg_try_advisory_lock(name))):
-                raise Refused(
-                    taken.code, f"Worker {worker} is already up. Give each its own SHIPROOM_WORKER."
-                )
-            db.exec_driver_sql(KEEP_ALIVE)
-            db.commit()
+            _hold_name(db, worker)
             try:
-                yield
+                yield partial(_hold_name, db, worker)
             finally:
                 db.invalidate()
+
+
+def _hold_name(db: Connection, worker: str) -> None:
+    with explaining_trouble(), db.begin():
+        is_ours = db.scalar(select(func.pg_try_advisory_lock(func.hashtext(f"shiproom worker {worker}"))))
+    if not is_ours:
+        raise Refused("already-up", f"Worker {worker} is already up. Give each its own SHIPROOM_WORKER.")
 
 
 def require_own_database(db: Connection, workspace_id: str) -> None:

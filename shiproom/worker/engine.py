@@ -13,7 +13,7 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, W
 from sqlalchemy import Connection
 
 from shiproom.errors import Unavailable
-from shiproom.state.database import Database, explaining_trouble
+from shiproom.state.database import IDLE_TRANSACTION_SECONDS, Database, explaining_trouble
 from shiproom.state.jobs import Job, Pool, Queue
 from shiproom.worker.dispatch import Dispatched
 
@@ -57,6 +57,7 @@ class Engine:
             serializer=DBOSPortableJSONSerializer(),
             application_name=APPLICATION,
             retry_connection_errors=False,
+            sys_db_idle_transaction_timeout_sec=IDLE_TRANSACTION_SECONDS,
             lazy=True,
         )
 
@@ -148,6 +149,8 @@ class Engine:
                 "executor_id": self._worker,
                 "serializer": DBOSPortableJSONSerializer(),
                 "log_level": "ERROR",
+                # A takeover waits for the rows that the lost worker had locked.
+                "sys_db_idle_transaction_timeout_sec": IDLE_TRANSACTION_SECONDS,
                 "use_listen_notify": False,
             }
         )

@@ -63,6 +63,9 @@ class JobQueues:
         self.start(context).take_over(worker)
         self.wake()
 
+    def busy_workers(self) -> set[str]:
+        return {each.worker for each in self._engine.dispatched() if each.worker} if self._engine else set()
+
     def resume_unfinished(self) -> None:
         if self._engine:
             self._engine.resume_unfinished()

@@ -61,7 +61,8 @@ class PeriodicTask:
 
 
 class Service:
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Parts, hold_name: Callable[[], None]) -> None:
+        self._hold_name = hold_name
         config = parts.workspace.load()
         policy = AddressingPolicy(parts.template, parts.chat.accounts)
         ours = Sender("agent", next(iter(parts.chat.accounts.values())).id)
@@ -124,12 +125,12 @@ class Service:
     def _tasks(self, unattended: bool) -> list[PeriodicTask]:
         context, limits = self.context, self.context.config.limits
         beat = limits.worker_silence_seconds / BEATS_IN_A_SILENCE
-        take_over = partial(self._queues.take_over, context)
         always = [
             PeriodicTask("listening", 0, 1, partial(context.chat.listen, self.router, context.stopping)),
             PeriodicTask("configuration", 0.5, 0.5, self.reload_config),
             # The heartbeat is a real write, so it is also what notices a full disk.
-            PeriodicTask("database", beat, beat, partial(watchdog.beat, context, take_over)),
+            PeriodicTask("database", beat, beat, partial(watchdog.beat, context, self._queues)),
+            PeriodicTask("worker name", beat, beat, self._hold_name),
             PeriodicTask("watchdog", 0, PATROL_SECONDS, self._patrol),
             PeriodicTask("calendar", 10, 30, partial(reminders.keep_dates, context)),
         ]

@@ -1,7 +1,6 @@
 """Finds work that nobody is doing any more."""
 
 import uuid
-from collections.abc import Callable
 from dataclasses import replace
 
 from sqlalchemy import Connection
@@ -12,6 +11,7 @@ from shiproom.state.findings import Finding
 from shiproom.state.outbox import OutboxItem
 from shiproom.templates.template import INTAKE
 from shiproom.worker import runner
+from shiproom.worker.queues import JobQueues
 from shiproom.workflow import assign
 from shiproom.workflow.artifacts import Candidate, Stalled
 from shiproom.workflow.attempt import JobAttempt
@@ -26,17 +26,20 @@ TRACE = "watchdog"
 JOB_FOR = {"asking": "open-room", "fixing": "fix", "in-review": "review"}
 
 
-def beat(context: Context, take_jobs: Callable[[str], None]) -> None:
+def beat(context: Context, queues: JobQueues) -> None:
     """Say that we are alive, and take over from the workers that no longer do."""
     limit = context.config.limits.worker_silence_seconds
+    busy = queues.busy_workers()
     with context.database.writing() as db:
         silences = workers.silences(db)
-        workers.beat(db, context.worker)
+        # One that was replaced may come back just long enough to take on work, and never beat.
+        for worker in {context.worker} | ((busy | outbox.workers_waiting(db)) - set(silences)):
+            workers.beat(db, worker)
     # After an outage of the database everyone has been silent. The others get a beat's time to show up.
     if silences.pop(context.worker, limit) >= limit:
         return
     for worker in (worker for worker, seconds in silences.items() if seconds > limit):
-        take_jobs(worker)
+        queues.take_over(context, worker)
         with open_transaction(context, TRACE) as tx:
             # It may be back by now, or another may have been quicker.
             if workers.silences(tx.db).get(worker, 0) > limit:

@@ -47,14 +47,16 @@ def open_worker(
     with ExitStack() as stack:
         database = stack.enter_context(closing(Database.open(workspace)))
         worker = workers.worker_id(database)
-        stack.enter_context(workers.exclusively(workspace, database, worker))
+        hold_name = stack.enter_context(workers.exclusively(workspace, database, worker))
         # The agents are slow to import, and a `say` beside a running `up` never gets this far.
         from shiproom.worker.service import Parts, Service
         from shiproom.workspace.signer import open_signing
 
         chat = stack.enter_context(open_chat(workspace, template, database, clock))
         signing = stack.enter_context(open_signing(workspace, chat, clock))
-        service = Service(Parts(workspace, template, database, chat, signing, worker, clock, sandboxed))
+        service = Service(
+            Parts(workspace, template, database, chat, signing, worker, clock, sandboxed), hold_name
+        )
         yield stack.enter_context(service.running(unattended=unattended, brief=brief))
 
 

@@ -12,6 +12,7 @@ import requests
 from mattermostdriver import Client, Driver
 
 from shiproom.errors import Refused, ShiproomError, Unavailable
+from shiproom.tcp import SOCKET_OPTIONS
 
 Json = dict[str, Any]
 
@@ -108,12 +109,21 @@ def client_settings(api: Any) -> Json:
     return dict(api.client.get("/config/client", params={"format": "old"}))
 
 
+class _Transport(requests.adapters.HTTPAdapter):
+    def init_poolmanager(self, *sizes: Any, **options: Any) -> None:
+        super().init_poolmanager(*sizes, **options, socket_options=SOCKET_OPTIONS)
+
+    def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
+        return super().proxy_manager_for(proxy, **options, socket_options=SOCKET_OPTIONS)
+
+
 class _Client(Client):  # type: ignore[misc]
     def __init__(self, options: Json) -> None:
         super().__init__(options)
         self.token = options["bearer"]
         self._server: RestClient = options["server"]
         self._session = requests.Session()
+        self._session.mount(self._server.url, _Transport())
         # Left on, this lets ~/.netrc replace our token, and rereads the environment for every request.
         self._session.trust_env = False
         self._session.proxies = requests.utils.get_environ_proxies(self._server.url)

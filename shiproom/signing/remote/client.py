@@ -15,6 +15,7 @@ from shiproom.repo import scratch_folder
 from shiproom.signing.folder import SignerFolder
 from shiproom.signing.protocol import Signing
 from shiproom.signing.remote import wire
+from shiproom.tcp import SOCKET_OPTIONS
 from shiproom.verify import codec
 
 CONNECT_SECONDS = 10
@@ -40,6 +41,8 @@ def over_tls(address: str, credentials: wire.Credentials) -> Signing:
 
     def connect() -> socket.socket:
         with socket.create_connection((host, port), CONNECT_SECONDS) as connection:
+            for option in SOCKET_OPTIONS:
+                connection.setsockopt(*option)
             return context.wrap_socket(connection, server_hostname=host)
 
     return cast(Signing, _Remote(address, connect))
