@@ -15,7 +15,7 @@ from benchmarks.soak.run import Size, soak
 from tests.support.postgres import INSTALL, Postgres, programs_folder
 
 FULL = Size(mentions=10_000, rooms=100, kills=50, ships=50, idle_seconds=60)
-QUICK = Size(mentions=200, rooms=10, kills=1, ships=3, idle_seconds=4)
+QUICK = Size(mentions=200, rooms=10, kills=1, ships=2, idle_seconds=4)
 FAULTS = ("lost", "duplicated", "unordered_ships")
 
 

@@ -203,11 +203,8 @@ def _all_but(text: str) -> tuple[str, ...] | None:
     wanted, excepted = _split_exceptions(text)
     everything = _EVERYTHING.search(wanted)
     # "Ship F2 if all is well" asks for F2.
-    if not everything or not re.fullmatch(
-        r"(?is).*\b(?:ship|merge|and|the)\s*", wanted[: everything.start()]
-    ):
-        return None
-    return excepted
+    before = wanted[: everything.start()].lower().split() if everything else []
+    return excepted if before and before[-1] in ("ship", "merge", "approve", "and", "the") else None
 
 
 def _split_exceptions(text: str) -> tuple[str, tuple[str, ...]]:
@@ -233,10 +230,8 @@ def _filled(phrase: Phrase, meant: str, room_finding: str) -> str:
         for finding in excepted:
             listed.pop(finding, None)
         if len(listed) > 1 or (listed and excepted):
-            named, commit = (
-                ", ".join(" ".join(item).strip() for item in [*listed.items()][:MOST_FINDINGS]),
-                None,
-            )
+            items = [" ".join(item).strip() for item in listed.items()]
+            named, commit = ", ".join(items[:MOST_FINDINGS]), None
     reference = re.search(r"\b[AC][1-9]\d{0,8}\b", text.upper())
     blanks = {
         "F1": named or "F<number>",
