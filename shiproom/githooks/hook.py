@@ -154,4 +154,6 @@ def main(arguments: list[str], updates: bytes) -> int:
 
 
 if __name__ == "__main__":
+    # What is loaded by now lasts, so no collection need search it, least of all the one at exit.
+    gc.freeze()
     sys.exit(main(sys.argv[1:], sys.stdin.buffer.read()))

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from shlex import quote, split
 
@@ -43,7 +44,7 @@ def python_of(hook: Path) -> Path | None:
 
 def install_hook(git_dir: Path, pin: str, branch: str) -> None:
     """Over an earlier installation, it leaves no moment without a gate."""
-    _check_python()
+    _check_python(sys.executable)
     git = Git(git_dir)
     if git.symbolic_target(f"refs/heads/{branch}"):
         raise ShiproomError(f"{branch} is only an alias of another branch. Protect that one.")
@@ -76,8 +77,8 @@ def remove_hook(git_dir: Path) -> None:
             git.run("config", "--unset", "core.hooksPath")
         shutil.rmtree(git_dir / OWN_FOLDER, ignore_errors=True)
     checkpoint.discard(git_dir)
-    for cache in git_dir.glob(f"{checkpoint.SCAN_CACHE}*"):
-        shutil.rmtree(cache, ignore_errors=True)
+    for folder in git_dir.glob(f"{checkpoint.SCAN_CACHE}*"):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _leave_shared_folder(git: Git, own: Path, shared: Path) -> Path:
@@ -117,10 +118,12 @@ def _write(file: Path, script: str) -> None:
     draft.replace(file)
 
 
-def _check_python() -> None:
-    trial = subprocess.run([sys.executable, "-I", "-c", "import shiproom.githooks.hook"], capture_output=True)
+@cache
+def _check_python(python: str) -> None:
+    """Once, however many gates are installed."""
+    trial = subprocess.run([python, "-I", "-c", "import shiproom.githooks.hook"], capture_output=True)
     if trial.returncode:
         raise ShiproomError(
-            f"`{sys.executable} -I` cannot import shiproom, so the hook would refuse every push. "
+            f"`{python} -I` cannot import shiproom, so the hook would refuse every push. "
             "Install shiproom into a virtual environment, or with pipx."
         )

@@ -15,6 +15,7 @@ from shiproom.repo.values import SUBMODULE, Change, Commit, Entry, GitAuthor, br
 
 _BATCH_BYTES = 16 * 2**20
 _KEPT_LISTINGS = 4
+_KEPT_BYTES = 8 * 2**20
 _MISSING = re.compile(
     r"not a (valid|tree) object|bad (object|revision)|invalid (revision|object)", re.IGNORECASE
 )
@@ -27,6 +28,8 @@ class Store:
         # What an id names never changes, and a job asks about the same few again and again.
         self._trees: dict[str, str] = {}
         self._listings: dict[str, dict[str, Entry]] = {}
+        self._blobs: dict[str, bytes] = {}
+        self._blob_bytes = 0
 
     def branches(self) -> dict[str, str]:
         listing = self.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads/")
@@ -102,7 +105,9 @@ class Store:
         if "\0" in path or {"", ".", ".."} & set(path.split("/")):
             return None
         entry = (self._listings.get(treeish) or self.entries(treeish, path)).get(path)
-        return self.git("cat-file", "blob", entry.id) if entry and entry.is_file else None
+        if not (entry and entry.is_file):
+            return None
+        return self._blobs.get(entry.id) or self.git("cat-file", "blob", entry.id)
 
     def read_many(self, treeish: str, paths: Iterable[str]) -> dict[str, bytes]:
         entries = self.entries(treeish)
@@ -110,14 +115,9 @@ class Store:
 
     def contents(self, entries: Mapping[str, Entry]) -> Iterator[tuple[str, bytes]]:
         for batch in _batches(entries):
-            output = self.git(
-                "cat-file", "--batch", stdin="".join(f"{e.id}\n" for e in batch.values()).encode()
-            )
-            position = 0
+            fresh = self._read_blobs({e.id: e.size for e in batch.values() if e.id not in self._blobs})
             for path, entry in batch.items():
-                start = output.index(b"\n", position) + 1
-                position = start + entry.size + 1
-                yield path, output[start : position - 1]
+                yield path, fresh[entry.id] if entry.id in fresh else self._blobs[entry.id]
 
     def changed(self, base: str, treeish: str) -> tuple[Change, ...]:
         return compare(self.entries(base), self.entries(treeish))
@@ -148,6 +148,22 @@ class Store:
             for stale in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
                 stale.unlink(missing_ok=True)
             yield
+
+    def _read_blobs(self, sizes: Mapping[str, int]) -> dict[str, bytes]:
+        if not sizes:
+            return {}
+        output = self.git("cat-file", "--batch", stdin="".join(f"{sha}\n" for sha in sizes).encode())
+        blobs, position = {}, 0
+        for sha, size in sizes.items():
+            start = output.index(b"\n", position) + 1
+            if output[position:start] != f"{sha} blob {size}\n".encode():
+                raise Unavailable(f"The file content {sha} is missing from {self.path}.")
+            position = start + size + 1
+            blobs[sha] = output[start : position - 1]
+        if self._blob_bytes + len(output) <= _KEPT_BYTES:
+            self._blob_bytes += len(output)
+            self._blobs.update(blobs)
+        return blobs
 
     def _list(self, treeish: str, *only: str) -> dict[str, Entry]:
         entries = {}

@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from hashlib import sha256
+from pathlib import Path
 
 from shiproom.errors import Refused, Unavailable
 from shiproom.repo.scratch import scratch_folder
@@ -12,6 +14,11 @@ from shiproom.repo.values import FILE, Change, Edits, Entry, GitAuthor, apply, c
 
 
 class Writer(Store):
+    def __init__(self, path: Path, seconds: float) -> None:
+        super().__init__(path, seconds)
+        # By the digest of their entries: a review builds the same tree for each script that it runs.
+        self._stored_trees: dict[bytes, str] = {}
+
     def write_tree(self, base: str, edits: Edits) -> str:
         if not edits:
             return self.tree(base)
@@ -75,6 +82,12 @@ class Writer(Store):
         for path in entries:
             check_path(path)
         listing = b"".join(os.fsencode(f"{e.mode} {e.id}\t{path}\0") for path, e in entries.items())
+        digest = sha256(listing).digest()
+        if digest not in self._stored_trees:
+            self._stored_trees[digest] = self._store_listing(listing)
+        return self._stored_trees[digest]
+
+    def _store_listing(self, listing: bytes) -> str:
         with scratch_folder() as folder:
             env = {"GIT_INDEX_FILE": str(folder / "index")}
             reply = self.attempt("update-index", "-z", "--index-info", stdin=listing, env=env)

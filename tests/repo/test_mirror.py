@@ -277,3 +277,18 @@ def test_a_remote_made_from_a_shallow_clone(mirror, tmp_path):
     other.fetch()
     assert other.head("main") == main
     other.push_branch(commit(other, {"x": b"2"}), "work")
+
+
+def test_what_a_mirror_remembers_cannot_be_changed_by_a_caller_or_stand_in_for_a_lost_file(tmp_path):
+    mirror = make_mirror(tmp_path, {"a": "same", "b": "same", "empty": "", "lost": "soon gone"})
+    main = mirror.head("main")
+    mirror.entries(main).clear()
+    wanted = {"a": b"same", "b": b"same", "empty": b""}
+    assert mirror.read_many(main, wanted) == mirror.read_many(main, wanted) == wanted
+    one, other = (mirror.write_tree(main, {"a": text}) for text in (b"one", b"other"))
+    assert (mirror.read(one, "a"), mirror.read(other, "a")) == (b"one", b"other")
+
+    lost = mirror.entries(main)["lost"].id
+    (mirror.path / "objects" / lost[:2] / lost[2:]).unlink()
+    with pytest.raises(Unavailable, match=f"{lost} is missing"):
+        mirror.read_many(main, ["a", "lost"])

@@ -10,7 +10,10 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from tempfile import NamedTemporaryFile
 from urllib.parse import urlsplit
+
+import certifi
 
 from tests.support.modelserver_wires import WIRES
 
@@ -199,11 +202,16 @@ class ModelServer:
             "OPENAI_API_KEY": KEY,
             "OPENAI_BASE_URL": f"{self.url}/v1",
             "SHIPROOM_CODEX_BASE_URL": "",
+            "SSL_CERT_FILE": self._roots.name,
             "NO_PROXY": "127.0.0.1",
             "no_proxy": "127.0.0.1",
         }
 
     def __enter__(self):
+        # Each client loads every root certificate, which is most of a short job's time. One will do.
+        self._roots = NamedTemporaryFile("w")
+        self._roots.write("".join(certifi.contents().partition("-----END CERTIFICATE-----\n")[:2]))
+        self._roots.flush()
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         return self
 
@@ -211,5 +219,6 @@ class ModelServer:
         self.closing.set()
         self._server.shutdown()
         self._server.server_close()
+        self._roots.close()
         if self.errors:
             raise self.errors[0]

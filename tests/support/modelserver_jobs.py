@@ -1,9 +1,6 @@
 """What a test needs to run a model's job without a workspace."""
 
 from contextlib import contextmanager
-from tempfile import NamedTemporaryFile
-
-import certifi
 
 from shiproom.config import Repository
 from shiproom.llm.brief import Brief, BriefAgent, BriefFinding, BriefRepository, BriefUse
@@ -46,11 +43,7 @@ class MemoryHost:
 @contextmanager
 def serving(monkeypatch):
     """A model server that this process's SDKs are pointed at, with short pauses between retries."""
-    with ModelServer() as server, NamedTemporaryFile("w") as roots:
-        # Each client loads every root certificate, which is most of a short job's time. One will do.
-        roots.write("".join(certifi.contents().partition("-----END CERTIFICATE-----\n")[:2]))
-        roots.flush()
-        monkeypatch.setenv("SSL_CERT_FILE", roots.name)
+    with ModelServer() as server:
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
         monkeypatch.setattr("shiproom.llm.providers.retries.FIRST_PAUSE_SECONDS", 0.001)

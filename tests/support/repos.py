@@ -38,7 +38,14 @@ def make_bare(path, files, branch="main"):
     """A bare repository at `path`, with one commit."""
     Path(path).mkdir(parents=True)
     git(path, "init", "--bare", "--template=", f"--initial-branch={branch}")
-    push(path, files, branch, start=None, message="Start the project")
+    with tempfile.TemporaryDirectory() as work:
+        write_files(work, files)
+        # Straight into the repository, which takes a third of the processes that a push would.
+        options = ("-c", "core.logAllRefUpdates=false", "-c", "maintenance.auto=false")
+        inside = (work, *options, f"--git-dir={Path(path).absolute()}", "--work-tree=.")
+        git(*inside, "add", "--all", "--force")
+        git(*inside, "commit", "--allow-empty", "-m", "Start the project")
+    Path(path, "index").unlink(missing_ok=True)
     return Path(path)
 
 
