@@ -41,7 +41,7 @@ _COMMANDS = [
         ("why", rf"why {_F}{_ASKED}"),
         ("start-next", rf"start (?:the )?next(?: one| finding)?{_END}"),
         ("start-all", rf"start all(?: (?:of )?the)?(?: {_FAMILY})?(?: findings)?(?: in {_REPO})?{_END}"),
-        ("start", rf"start (?P<findings>{FINDING}(?:(?:[\s,&]|and\b)++{FINDING})*+){_END}"),
+        ("start", rf"start (?P<findings>{FINDING}(?>(?>[\s,&]|and\b)++{FINDING})*+){_END}"),
         ("open", rf"open(?!\s++{FINDING}\W*\Z)(?!.*\?\Z){_TEXT}"),
         ("audit", rf"audit(?: {_REPO})?{_END}"),
         ("answer", rf"answer (?P<argument>a[1-9]\d{{0,8}}){_TEXT}"),
@@ -71,8 +71,8 @@ _FILLER = pattern(
 _QUESTION_WORD = pattern("what|which|why|how|where|when|who|is|are|was|does|did|explain")
 _VERB_AND_FINDING = pattern(rf"\b(?:start|review|reassign) {FINDING}\b")
 _ORDER_START = rf"\s*+(?:{PLEASE}[\s,]++)?\w++(?: risks?)? {FINDING}\b"
-_SEVERAL_FINDINGS = pattern(rf"{_ORDER_START}(?:[\s,&]|and\b)++{FINDING}\b")
-_NO_REASON = pattern(rf"{_ORDER_START}(?:(?:[\s,;&]|and\b)++{FINDING}\b)*+(?!\s*+:\s*+\S)")
+_SEVERAL_FINDINGS = pattern(rf"{_ORDER_START}(?>[\s,&]|and\b)++{FINDING}\b")
+_NO_REASON = pattern(rf"{_ORDER_START}(?>(?>[\s,;&]|and\b)++{FINDING}\b)*+(?!\s*+:\s*+\S)")
 _RANGE = pattern(
     rf"\b(?P<first>{FINDING})[\t\x20]*+(?:[-–—…]|\.\.\.?|to\b|through\b|thru\b)\s*+f?(?P<last>[1-9]\d{{0,8}})\b"
 )
@@ -83,7 +83,7 @@ _MIGRATOR_VERBS = {phrase.verb for phrase in PHRASES if phrase.role == "migrator
 _CODE_OR_QUOTE = re.compile(r"(?s:```.*?```)|^(?: {4}|\t|>).*", re.MULTILINE)
 _BURIED = "A command needs a post of its own, so it did not run and I stored nothing. Post the rest first."
 _PLEASANTRY = pattern(
-    r"(?::[a-z0-9_+-]{1,40}:|\+1|[\W_]|(?:(?:many )?thanks|thank you|thx|ty|cheers|okay|ok|"
+    r"(?>:[a-z0-9_+-]{1,40}:|\+1|[\W_]|(?:(?:many )?thanks|thank you|thx|ty|cheers|okay|ok|"
     r"(?:good|great|nice) (?:job|work|one|morning)|great|nice|cool|perfect|awesome|well done|got it|noted|"
     r"hi|hey|hello|please|a lot|so much|very much)\b)*+"
 )

@@ -22,7 +22,7 @@ LIST_VERBS = ("ship", "accept-risk", "dismiss")
 
 _F = f"(?P<findings>{FINDING})"
 # After a ship's finding and white space alone, `f123456` is a commit. Anywhere else it is a finding.
-_SHIP_ITEM = rf"({FINDING})\b(?: ([0-9a-f]{{7,64}})\b)?+"
+_SHIP_ITEM = rf"({FINDING})\b(?> ([0-9a-f]{{7,64}})\b)?+"
 _ITEM = rf"({FINDING})\b()"
 _GAP = r"(?:\s*+[,;]\s*+(?:and |&\s*+)?|\s*+&\s*+| and | )"
 _BULLET = r"[\t\x20\r]*+\n\s*+[-*] "
@@ -30,7 +30,7 @@ _BULLET = r"[\t\x20\r]*+\n\s*+[-*] "
 
 def _list_of(item: str) -> str:
     """On one line or several, or with a bullet before each. `F2 - F7` is a range, and no list."""
-    return rf"(?P<findings> {item}(?:{_GAP}{item})*+|(?:{_BULLET}{item})++)"
+    return rf"(?P<findings> {item}(?>{_GAP}{item})*+|(?>{_BULLET}{item})++)"
 
 
 _NAME = r"@?(?P<argument>[a-z0-9](?:[a-z0-9._-]{0,62}[a-z0-9_])?)"

@@ -33,7 +33,7 @@ OPTIONS = {
 }
 OPTION = {program: re.compile(rf"(?<=\s)(?:{options})") for program, options in OPTIONS.items()}
 COMMAND = re.compile(
-    rf"(?<![\w-])({'|'.join(OPTIONS)})(?:dump|admin|search|add|modify)?(?= )(?:\\\r?\n|[^\n|;&]){{1,2000}}+"
+    rf"(?<![\w-])({'|'.join(OPTIONS)})(?:dump|admin|search|add|modify)?(?= )(?>\\\r?\n|[^\n|;&]){{1,2000}}+"
 )
 # An option, or a variable that is set for one command. In code, a comma or a bracket would follow.
 ASSIGNED = re.compile(
@@ -49,7 +49,7 @@ SPACE = re.compile(r"[ \t]{1,40}+(?:\\\r?\n[ \t]*+)?")
 NEXT_ITEM = re.compile(r"""["'],\s{0,80}+(?=["'])|["']?\r?\n[ \t]*+- """)
 # Neither form takes in what a shell would run or expand.
 VALUE = re.compile(
-    r"""(?P<quote>["'])(?![\s,+).;])(?P<quoted>(?:(?!(?P=quote)|\$[({])[^\r\n`]){4,200}+)(?P=quote)(?!\w)
+    r"""(?P<quote>["'])(?![\s,+).;])(?P<quoted>(?>(?!(?P=quote)|\$[({])[^\r\n`]){4,200}+)(?P=quote)(?!\w)
       | (?P<bare>(?![$=:*@%-])[^\s"'`,;&|()\[\]{}<>\\]{4,200}+)(?![(\[{<]|[ \t]*=)""",
     re.VERBOSE,
 )

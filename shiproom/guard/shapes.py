@@ -29,18 +29,18 @@ KEY_HEADER = re.compile(r"-----BEGIN (?:[A-Z\d ]{0,30}PRIVATE KEY(?: BLOCK)?|Ope
 KEY_FOOTER = re.compile(r"-----END [A-Z\d ]{0,30}PRIVATE KEY")
 # Between two lines of a key stand line ends, and in source code also quotes, escapes and operators.
 KEY_LINE = re.compile(
-    r"""(?:\\[rn]|b(?=["'])|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,100}
+    r"""(?>\\[rn]|b(?=["'])|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,100}
       |[^A-Za-z\d/-]|//\ |-(?!-)){0,200}+
     ([A-Za-z\d+/=]{32,}|[A-Za-z\d+/=]{2,}+(?=(?:\\[rn]|\W|b["']|(?<==)\w{4}){1,200}?END\ ))""",
     re.VERBOSE,
 )
-BASE64_RUN = re.compile(r"(?:\\[rn])*+([A-Za-z\d+/=]{4,})")
+BASE64_RUN = re.compile(r"(?>\\[rn])*+([A-Za-z\d+/=]{4,})")
 LONGEST_KEY = 16_000
 JWK_PART = re.compile(r"""["']?\b(?:d|p|q|dp|dq|qi|k|priv)["']?\s?:\s?["']([\w-]{16,})["']""", re.ASCII)
 SECRET_KIND = re.compile(r"(?m)^kind: [\"']?Secret\b")
-YAML_DOCUMENT = re.compile(r"(?m)^.*+(?:\n(?!---).*+)*+")
-SECRET_DATA = re.compile(r"(?m)^(?:data|stringData):.*+(?:\n(?:[ #{].*+|\r)?)*+")
-SECRET_ENTRY = re.compile(r"""(?m)^ ++["']?([\w.-]++)["']?: ++["']?([^\s"'|>{#](?:[^\s"']| (?![ #])){3,}+)""")
+YAML_DOCUMENT = re.compile(r"(?m)^.*+(?>\n(?!---).*+)*+")
+SECRET_DATA = re.compile(r"(?m)^(?:data|stringData):.*+(?>\n(?:[ #{].*+|\r)?)*+")
+SECRET_ENTRY = re.compile(r"""(?m)^ ++["']?([\w.-]++)["']?: ++["']?([^\s"'|>{#](?>[^\s"']| (?![ #])){3,}+)""")
 
 # NAMED, KEYED_CALL and the two after them are searched for in lower case.
 NAMED = re.compile(
@@ -78,7 +78,7 @@ CODE = re.compile(
     r"[&!]?(?:[A-Za-z_]\w*(?:[?!]?\.[A-Za-z_]\w*)+|_*[a-z\d]*(?:_[a-z\d]+)+|[A-Za-z_]+\d?)[:.!?]?$"
 )
 SETTING_END = re.compile(r"[ \t]*(?:\r?$|[ \t]#)", re.MULTILINE)
-ARGUMENT = re.compile(r"""(?:[^,(){}\[\]]|[({\[][^(){}]{0,200}+[)}\]]){1,200}+,""")
+ARGUMENT = re.compile(r"""(?>[^,(){}\[\]]|[({\[][^(){}]{0,200}+[)}\]]){1,200}+,""")
 VARIABLE = re.compile(
     r"\s*(?:\[\]byte\(|Buffer\.from\(|self\.|this\.)?([A-Za-z_]\w*)(?:\s*[,)]|\.(?:encode|getB))"
 )

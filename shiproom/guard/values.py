@@ -7,20 +7,20 @@ Span = tuple[int, int]
 
 # What may stand between a name and its literal: brackets, and calls that only turn text into bytes.
 OPENING = re.compile(
-    r"""(?:[ \t]|(?:\\|(?<=[=(,\[])|(?<=[=(,]\ ))\r?\n|\(|new\ |\[\]byte\(|TextEncoder\(\)\.encode\(
+    r"""(?>[ \t]|(?:\\|(?<=[=(,\[])|(?<=[=(,]\ ))\r?\n|\(|new\ |\[\]byte\(|TextEncoder\(\)\.encode\(
       |Base64\.get\w{0,4}Decoder\(\)\.decode\(|(?:bytes|bytearray|atob|Uint8Array|SecretStr)\(
       |[\w.]{0,40}?(?:(?i:hex|base64|b64|utf8\.parse)[\w.]{0,30}|(?:Buffer|Array)\.from)\(){0,200}+""",
     re.VERBOSE | re.ASCII,
 )
-STRING = re.compile(r"""(?i:[bru]{0,2})(["'`])((?:\\.|(?!\1)[^\\\r\n])++)\1""")
+STRING = re.compile(r"""(?i:[bru]{0,2})(["'`])((?>\\.|(?!\1)[^\\\r\n])++)\1""")
 JOINT = re.compile(r"[ \t]*(?:\+\s*|\\?\r?\n\s*(?:\+\s*)?)")
 # A string of several lines, in code or in YAML.
 BLOCK = re.compile(
-    r"""(?:b?(?:"{3}|'{3})\\?|`|[|>][+-]?(?=\r?\n))((?:\s*+[\w+/=-]{16,}+(?=[\r\n"'`]|$))++)"""
+    r"""(?:b?(?:"{3}|'{3})\\?|`|[|>][+-]?(?=\r?\n))((?>\s*+[\w+/=-]{16,}+(?=[\r\n"'`]|$))++)"""
 )
 NUMBER = r"(?:\(byte\) ?)?-?(?:0[xX][\da-fA-F]{1,2}|\d{1,3})"
 BYTE_ARRAY = re.compile(
-    rf"(?:byte\[\] ?|\[[\d.]*\]byte)?[\[{{]((?:\s*+{NUMBER},){{7,}}+(?:\s*+{NUMBER})?)\s*[\]}}]"
+    rf"(?:byte\[\] ?|\[[\d.]*\]byte)?[\[{{]((?>\s*+{NUMBER},){{7,}}+(?:\s*+{NUMBER})?)\s*[\]}}]"
 )
 LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 

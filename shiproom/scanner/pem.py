@@ -13,7 +13,7 @@ from shiproom.scanner.source import Source
 BEGIN = b"-----BEGIN "
 BLOCK = re.compile(
     rb"-----BEGIN ([A-Z0-9 ]{0,20}(?:KEY|CERTIFICATE|REQUEST|PARAMETERS))-----"
-    rb"((?:[^-]|-(?!----)){40,40000}+)-----END \1-----"
+    rb"((?>[^-]|-(?!----)){40,40000}+)-----END \1-----"
 )
 ENCODED_BEGIN = b"LS0tLS1CRUdJTi"
 ENCODED = re.compile(ENCODED_BEGIN + rb"[A-Za-z0-9+/]{60,}+=*")

@@ -16,11 +16,11 @@ SPACE = "\x7f"
 SUBSTITUTION = re.compile(r"(?s)[$<]\((?:.*\)|.*)|`.*`")
 # The grammar's time grows with the square of a pipeline's length.
 MAX_PIPES = 500
-STATEMENT = re.compile(r"(?:[\\|]\s*+|[^\n])++")
-RUNS_TOOL = re.compile(r"(?m)^[ \t]*+(?:sudo +)?(?:openssl|ssh-keygen|keytool) (?:\\\n|[^\n])*+")
+STATEMENT = re.compile(r"(?>[\\|]\s*+|[^\n])++")
+RUNS_TOOL = re.compile(r"(?m)^[ \t]*+(?:sudo +)?(?:openssl|ssh-keygen|keytool) (?>\\\n|[^\n])*+")
 LINE_END = re.compile(r"(?<!\\)\n")
 PRINTERS = ("echo", "printf")
-INSTRUCTION = re.compile(r"(?im)^[ \t]*+(?:ONBUILD[ \t]+)?([A-Z]+)[ \t]((?:\\[ \t]*\n|[^\n])*+)")
+INSTRUCTION = re.compile(r"(?im)^[ \t]*+(?:ONBUILD[ \t]+)?([A-Z]+)[ \t]((?>\\[ \t]*\n|[^\n])*+)")
 DOCKER_COMMENT = re.compile(r"(?m)^[ \t]*#.*\n")
 MAKE_ASSIGNMENT = re.compile(r"(?m)^((?:export +)?\w+)[ \t]*[:?+]*=[ \t]*((?:\\\n|[^\n#])*)")
 MAKE_LINE = re.compile(r"(?m)^(?:\t[ \t]*[@+-]*|(?<!\\\n)[^\t\n].*)")

@@ -142,7 +142,7 @@ class Walk:
         elif SHEBANG.match(text) or SCRIPTS.search(spelled(key)) or (runs and re.search(r" -\w", text)):
             self._nested(word, "shell", "")
         elif "\n" in text or text[:1] == "{":
-            is_yaml = re.match(r"""(?:\s*#.*\n)*+\s*(\{\s*"|---\s|(- )?["']?[\w./-]+["']?:\s)""", text)
+            is_yaml = re.match(r"""(?>\s*#.*\n)*+\s*(\{\s*"|---\s|(- )?["']?[\w./-]+["']?:\s)""", text)
             if not (is_yaml and self._nested(word, "yaml", spelled(key))):
                 self._nested(word, "conf", spelled(key))
         elif not servers.read_directives(word, self.found, "conf"):

@@ -5,7 +5,7 @@ from xml.parsers import expat
 
 from shiproom.scanner.settings.entries import MAX_DEPTH, Entry, Malformed, Word
 
-TAG = re.compile(r"""<[^\s/>]+(?:[^>"']|"[^"]*"|'[^']*')*+>""")
+TAG = re.compile(r"""<[^\s/>]+(?>[^>"']|"[^"]*"|'[^']*')*+>""")
 ATTRIBUTE = re.compile(r"""\s([^\s=]++)\s*=\s*("[^"]*"|'[^']*')""")
 
 
