@@ -5,8 +5,8 @@ from typing import Any
 import yaml
 
 # PyYAML's reader in C is about ten times as fast, and some builds lack it.
-LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def load_yaml(text: str | bytes) -> Any:
-    return yaml.load(text, LOADER)
+    return yaml.load(text, _LOADER)

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import yaml
 
-from shiproom.templates.packaged import LOADER
 from shiproom.templates.problems import NO_LINE, Problems, quote
 
 MAX_CHARACTERS = 1_000_000
@@ -85,7 +84,7 @@ class _Builder:
     """Reads events rather than objects: nothing is constructed, and limits apply before the work is done."""
 
     def __init__(self, text: str, problems: Problems) -> None:
-        self._events: Iterator[yaml.Event] = yaml.parse(text, LOADER)
+        self._events: Iterator[yaml.Event] = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         self._problems = problems
         self._anchors: dict[str | None, Node] = {}
         self._values = 0
