@@ -20,7 +20,6 @@ from urllib.request import ProxyHandler, build_opener
 
 from benchmarks.programme.imports import ROWS, write_listing
 from benchmarks.programme.workspaces import make_service, make_workspace
-from shiproom.board import pages
 from shiproom.board.server import Board
 from shiproom.board.watcher import Watcher
 from shiproom.config import Workspace
@@ -83,7 +82,7 @@ def warm_seconds(workspace: Workspace) -> dict[str, float]:
         with closing(Watcher(workspace)) as watcher:
             board = Board(workspace, database, watcher)
             programme = board.programme(PATIENCE_SECONDS)
-        steps = {"poll": board.programme, "render": lambda: pages.overview_page(programme, live=True)}
+        steps = {"poll": board.programme, "render": lambda: board.write_overview(programme)}
         timer = partial(timeit.repeat, timer=time.thread_time, repeat=3, number=1)
         return {name: statistics.median(timer(step)) for name, step in steps.items()}
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from shiproom.board import pages
 from shiproom.board.programme import Programme
+from shiproom.board.search import read_algorithms
 from shiproom.board.snapshot import read_snapshot
 from shiproom.board.timeline import read_timeline
 from shiproom.board.watcher import THREADS
@@ -36,7 +37,8 @@ def export(workspace: Workspace, database: Database, folder: Path, progress: Pro
     for page_file in folder.glob("findings/*.html"):
         if _is_our_page(page_file):
             page_file.unlink()
-    index.write_text(pages.overview_page(programme, live=False), encoding="utf-8")
+    with database.reading() as db:
+        index.write_text(pages.overview_page(programme, read_algorithms(db), live=False), encoding="utf-8")
     for name in pages.ASSETS:
         (folder / name).write_text(pages.asset(name), encoding="utf-8")
     (folder / "findings").mkdir(exist_ok=True)

@@ -6,21 +6,28 @@ from datetime import UTC, datetime
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
+from shiproom.board.advice import advise, spoken_list
 from shiproom.board.burndown import Burndown
 from shiproom.board.programme import Programme
+from shiproom.board.search import STATE_WORDS, UsedAlgorithms, algorithms_of, spellings, state_words
 from shiproom.board.timeline import Timeline
+from shiproom.board.waiting import batches
 from shiproom.guard import mask
 from shiproom.llm.providers import format_cost
 from shiproom.verify.records import LOCAL_CHAT, ordered_by
 from shiproom.workflow.outcomes import SETTLED, Row
 
-ASSETS = {"board.css": "text/css", "board.js": "text/javascript", "icon.svg": "image/svg+xml"}
+SCRIPTS = ("search.js", "filters.js", "board.js")
+ASSETS = {"board.css": "text/css", "icon.svg": "image/svg+xml", **dict.fromkeys(SCRIPTS, "text/javascript")}
 GENERATOR = "shiproom board, format 1"
 SPANS = (("day", 86_400_000), ("hour", 3_600_000), ("minute", 60_000))
 LAST_MS = 253_402_300_799_000
 _UNSEEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]|\r(?!\n|$)")
+_DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
+_LONG_WORD = re.compile(r"[^\s\0-]{25,}")
+_PIECE = re.compile(r"[^_.]{0,24}[_.]|[^_.]{1,24}")
 
 
 def asset(name: str) -> str:
@@ -33,6 +40,16 @@ def visible(text: str) -> str:
 
 def _finalize(value: object) -> object:
     return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def breakable(text: str) -> Markup:
+    """A path may wrap after a slash, and a name that would fit no column inside it. A date never wraps."""
+    # `visible` leaves no NUL, so that can mark the places until the text is escaped.
+    marked = _LONG_WORD.sub(
+        lambda word: "\0".join(_PIECE.findall(word[0])), visible(text).replace("/", "/\0")
+    )
+    html = str(escape(marked)).replace("\0", "<wbr>")
+    return Markup(_DATE.sub(r'<span class="day">\g<0></span>', html))
 
 
 def moment(time_ms: int, form: str = "%Y-%m-%d %H:%M") -> str:
@@ -66,9 +83,22 @@ _jinja.filters.update(
     cost=format_cost,
     ordered_by=ordered_by,
     shell=shlex.quote,
+    breakable=breakable,
+    batches=batches,
+    spoken_list=spoken_list,
+    algorithms_of=algorithms_of,
+    state_words=state_words,
 )
 _jinja.globals.update(
-    SETTLED=SETTLED, GENERATOR=GENERATOR, LOCAL_CHAT=LOCAL_CHAT, burndown=Burndown.of, asset=asset
+    SETTLED=SETTLED,
+    GENERATOR=GENERATOR,
+    LOCAL_CHAT=LOCAL_CHAT,
+    SCRIPTS=SCRIPTS,
+    STATE_WORDS=STATE_WORDS,
+    burndown=Burndown.of,
+    asset=asset,
+    advise=advise,
+    spellings=spellings,
 )
 
 
@@ -76,8 +106,13 @@ def render(template: str, **values: object) -> str:
     return _jinja.get_template(f"{template}.j2").render(values)
 
 
-def overview_page(programme: Programme, *, live: bool) -> str:
-    return render("overview.html", programme=programme, live=live, root="")
+def overview_page(programme: Programme, used: UsedAlgorithms | None = None, *, live: bool) -> str:
+    return render("overview.html", programme=programme, used=used or {}, live=live, root="")
+
+
+def missing_page(root: str, wanted: str) -> str:
+    """`wanted` is the last part of the address, without its ending."""
+    return render("missing.html", wanted=wanted, live=False, root=root)
 
 
 def finding_page(programme: Programme, row: Row, timeline: Timeline, *, live: bool) -> str:

@@ -1,17 +1,23 @@
 """The whole programme: a snapshot of the workspace, corrected by the verified histories. No I/O."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 
+from shiproom.board.advice import Link
 from shiproom.board.snapshot import Snapshot
+from shiproom.board.waiting import Ask, Date, asks_by_who, dates_of
 from shiproom.config import Repository
+from shiproom.state.campaigns import Campaign, subject_of
+from shiproom.templates.template import INTAKE
+from shiproom.workflow.campaigns import CampaignProposal, CampaignSummary, proposals
 from shiproom.workflow.history_status import CHECKING, REMOVED, HistoryStatus
 from shiproom.workflow.outcomes import CHANGE, SETTLED, Claims, Row, Tally, rows_of
-from shiproom.workflow.progress import coverage, waits
+from shiproom.workflow.progress import coverage
 
+PROTECTED = ("fixed", "migrated")
 GRAVEST_FIRST = ("failed", "undecided", "unreachable", "removed", "checking", "ungated", "verified")
 
 
@@ -29,21 +35,38 @@ class Repo:
     def open(self) -> int:
         return sum(number for name, number in self.counts.items() if name not in SETTLED)
 
-
-@dataclass(frozen=True, slots=True)
-class Ask:
-    """Something that a finding waits for."""
-
-    row: Row
-    what: str
-    since_ms: int = 0
+    @property
+    def lacks_its_hook(self) -> bool:
+        """Not where the gate was installed to be audited only: that server allows no hook."""
+        if self.settings is None or self.settings.gate == "audited":
+            return False
+        return self.reading.trust == "ungated" or bool(self.reading.gate.caveat)
 
 
-@dataclass(frozen=True, slots=True)
-class Date:
-    day: str
-    what: str
-    row: Row
+@dataclass(frozen=True)
+class Headline:
+    """Of the findings that are not dismissed."""
+
+    total: int
+    protected: int
+    # By lateness: those that nothing has settled, and those that are lived with under a risk or a marker.
+    unsettled: Counter[str]
+    tolerated: Counter[str]
+
+    @classmethod
+    def of(cls, findings: Iterable[Row]) -> "Headline":
+        rows = [row for row in findings if row.outcome != "dismissed"]
+        return cls(
+            total=len(rows),
+            protected=sum(row.outcome in PROTECTED for row in rows),
+            unsettled=Counter(row.lateness for row in rows if row.outcome not in SETTLED),
+            tolerated=Counter(row.lateness for row in rows if row.outcome in SETTLED),
+        )
+
+    @property
+    def percent(self) -> int:
+        """Rounded down, so that 100 means all."""
+        return 100 * self.protected // (self.total or 1)
 
 
 @dataclass(frozen=True)
@@ -107,22 +130,53 @@ class Programme:
 
     @cached_property
     def dates(self) -> list[Date]:
-        return sorted((date for row in self.rows.values() for date in _dates(row)), key=lambda date: date.day)
+        found = (date for row in self.rows.values() for date in dates_of(row))
+        return sorted(found, key=lambda date: date.day)
 
     @cached_property
     def waiting(self) -> dict[str, list[Ask]]:
-        """By who is awaited: nobody (which is a fault), the lead, other people, then the agents."""
-        lead = self.snapshot.config.lead
-        rows = {(row.finding.repo, row.finding.id): row for row in self.rows.values()}
-        asks: dict[tuple[bool, bool, bool, str], list[Ask]] = defaultdict(list)
-        for wait in waits((row.finding for row in rows.values()), self.snapshot.jobs, lead):
-            ask = Ask(rows[wait.finding.repo, wait.finding.id], wait.what, wait.finding.changed_ms)
-            who = wait.who if wait.is_person else f"the {wait.who} agent" if wait.who else "nobody"
-            asks[bool(wait.who), who != lead, not wait.is_person, who].append(ask)
-        for date in self.dates:
-            if date.day <= self.today:
-                asks[True, False, False, lead].append(Ask(date.row, f"{date.what}, due {date.day}"))
-        return {order[-1]: asks[order] for order in sorted(asks)}
+        due = (date for date in self.dates if date.day <= self.today)
+        return asks_by_who(self.snapshot, self.rows.values(), due)
+
+    @cached_property
+    def asks(self) -> dict[str, list[tuple[str, Ask]]]:
+        """By a row's key: who is awaited, and for what."""
+        found = defaultdict(list)
+        for who, asks in self.waiting.items():
+            for ask in asks:
+                found[ask.row.key].append((who, ask))
+        return dict(found)
+
+    @cached_property
+    def headline(self) -> Headline:
+        return Headline.of(self.findings)
+
+    @cached_property
+    def campaigns(self) -> list[CampaignSummary]:
+        """Those under way first, then the newest. A ship counts only as Git has it."""
+        known = {key: row.finding for key, row in self.rows.items()}
+        ordered = sorted(self.snapshot.campaigns, key=lambda each: (each.has_ended, -each.number))
+        return [CampaignSummary.of(campaign, known) for campaign in ordered]
+
+    @cached_property
+    def campaign_of(self) -> dict[str, Campaign]:
+        """By a row's key: the latest campaign that took it."""
+        return {member: each for each in self.snapshot.campaigns for member in each.members}
+
+    @cached_property
+    def proposals(self) -> list[CampaignProposal]:
+        return proposals(self.findings)
+
+    def room(self, campaign: int = 0) -> list[Link]:
+        """A campaign's room, or the first room."""
+        room = self.snapshot.rooms.get(subject_of(campaign) if campaign else INTAKE)
+        return [Link.to_room(room)] if room else []
+
+    def places(self, row: Row, campaign: int = 0) -> list[Link]:
+        """The room in which to write about it, and its pull request."""
+        own = self.snapshot.rooms.get(row.key) if row.finding.room_id and not campaign else None
+        pull = self.snapshot.pulls.get(row.key)
+        return [*([Link.to_room(own)] if own else self.room(campaign)), *([pull] if pull else [])]
 
     def _repo(self, name: str, rows: list[Row]) -> Repo:
         snapshot = self.snapshot
@@ -135,10 +189,3 @@ class Programme:
             counts=Tally.of(rows).counts,
             disagreements=sum(bool(row.disagreements) for row in rows),
         )
-
-
-def _dates(row: Row) -> Iterator[Date]:
-    if row.finding.risk_review_on and row.finding.state != "dismissed":
-        yield Date(row.finding.risk_review_on, "review of its accepted risk", row)
-    if row.finding.kept_until:
-        yield Date(row.finding.kept_until, "sunset of the old form", row)

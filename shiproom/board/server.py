@@ -7,9 +7,11 @@ import socket
 import threading
 from collections.abc import Callable
 from functools import partial
+from pathlib import PurePosixPath
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
@@ -19,6 +21,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from shiproom.board import pages
 from shiproom.board.programme import Programme
+from shiproom.board.search import read_algorithms
 from shiproom.board.snapshot import read_snapshot
 from shiproom.board.timeline import read_timeline
 from shiproom.board.watcher import Watcher
@@ -62,8 +65,13 @@ class Board:
     def overview(self) -> str:
         with self._turn:
             programme = self.programme()
-            self._overview = self._overview or pages.overview_page(programme, live=True)
+            self._overview = self._overview or self.write_overview(programme)
             return self._overview
+
+    def write_overview(self, programme: Programme) -> str:
+        with self._database.reading() as db:
+            used = read_algorithms(db)
+        return pages.overview_page(programme, used, live=True)
 
     def finding(self, key: str) -> str | None:
         programme = self.programme()
@@ -100,8 +108,15 @@ def application(board: Board, secret: str) -> Starlette:
     # Any other name means that some site has pointed its own domain at this machine.
     hosts = Middleware(TrustedHostMiddleware, allowed_hosts=[ADDRESS, "localhost"], www_redirect=False)
     return Starlette(
-        routes=[Mount(f"/{secret}", routes=routes)], middleware=[hosts, Middleware(RequireSecret, secret)]
+        routes=[Mount(f"/{secret}", routes=routes)],
+        middleware=[hosts, Middleware(RequireSecret, secret)],
+        exception_handlers={404: partial(_missing, f"/{secret}/")},
     )
+
+
+def _missing(root: str, request: Request, _error: Exception) -> Response:
+    wanted = PurePosixPath(request.scope["path"].removeprefix(root)).stem
+    return Response(pages.missing_page(root, wanted), 404, HEADERS, "text/html")
 
 
 def _route(path: str, produce: Callable[..., str | None], kind: str = "text/html") -> Route:
@@ -111,7 +126,7 @@ def _route(path: str, produce: Callable[..., str | None], kind: str = "text/html
         except ShiproomError as error:
             return Response(pages.visible(str(error)), 503, HEADERS, "text/plain")
         if text is None:
-            return Response("There is no such finding.", 404, HEADERS, "text/plain")
+            raise HTTPException(404)
         body = text.encode()
         headers = {**HEADERS, "ETag": f'"{hashlib.sha256(body).hexdigest()[:32]}"'}
         if request.headers.get("If-None-Match") == headers["ETag"]:

@@ -3,9 +3,14 @@
 import time
 from dataclasses import dataclass
 
+from sqlalchemy import Connection
+
+from shiproom.board.advice import Accounts, Link, accounts_of
 from shiproom.config import Config, Workspace
-from shiproom.state import jobs, memos, rooms, spending, workers
+from shiproom.state import campaigns, events, jobs, memos, rooms, spending, workers
+from shiproom.state.campaigns import Campaign
 from shiproom.state.database import Database
+from shiproom.templates.reader import template_of
 from shiproom.workflow.endpoints import Endpoint, endpoints_of
 from shiproom.workflow.outcomes import FindingsSnapshot
 from shiproom.workflow.progress import deputy
@@ -26,6 +31,10 @@ class Snapshot(FindingsSnapshot):
     paused_by: str
     deputy: str
     served: bool
+    accounts: Accounts
+    campaigns: list[Campaign]
+    # By finding: its pull request, while that is open.
+    pulls: dict[str, Link]
 
 
 def read_snapshot(workspace: Workspace, database: Database) -> Snapshot:
@@ -45,4 +54,24 @@ def read_snapshot(workspace: Workspace, database: Database) -> Snapshot:
             paused_by=memos.PAUSED_BY.get(db) or "",
             deputy=standing_in.name if standing_in else "",
             served=any(seconds < config.limits.worker_silence_seconds for seconds in silences),
+            accounts=_accounts(workspace, config),
+            campaigns=campaigns.every(db),
+            pulls=_pulls(db),
         )
+
+
+def _accounts(workspace: Workspace, config: Config) -> Accounts:
+    if not config.mattermost:
+        return accounts_of(template_of(workspace, config), "")
+    named = accounts_of(template_of(workspace, config), config.mattermost.prefix)
+    return tuple((role, name.lower()) for role, name in named)
+
+
+def _pulls(db: Connection) -> dict[str, Link]:
+    known = memos.PULLS.every(db).values()
+    still_open = {(record.finding, number) for records in known for number, record in records.items()}
+    return {
+        event.finding: Link(f"pull request {event.fields['number']}", event.fields["url"])
+        for event in (events.read(db, name="pull.linked") if still_open else ())
+        if (event.finding, event.fields["number"]) in still_open
+    }

@@ -19,6 +19,7 @@ PAPERS: dict[str, type[Artifact]] = {
 }
 # A paper or a signed record tells each of these better.
 TOLD_ELSEWHERE = {"review.verdict", "test.waived", "shipped", "reverted", "risk.accepted"}
+ORDER_JOBS = {"ship", "revert", "accept-risk"}
 ROUTINE = {"model.request", "lease.granted"}
 
 
@@ -66,7 +67,13 @@ def read_timeline(db: Connection, row: Row, history: History) -> Timeline:
 
 def _kind(event: events.Event) -> str:
     decision = event.fields.get("decision")
-    if decision == "deny" or event.event.endswith(".refused"):
+    # The signer refuses an order inside its job.
+    is_refused_order = (
+        event.event == "job.failed"
+        and event.fields.get("job") in ORDER_JOBS
+        and event.fields.get("then") == "give up"
+    )
+    if decision == "deny" or event.event.endswith(".refused") or is_refused_order:
         return "" if event.fields.get("replayed") else "denial"
     return "" if decision == "allow" else "event"
 

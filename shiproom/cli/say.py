@@ -86,7 +86,8 @@ def open_terminal(folder: Path, *, brief: bool = False) -> Iterator[Terminal]:
     from shiproom.bot.local.adapter import LocalChat
     from shiproom.bot.local.session import LocalSession
     from shiproom.state.database import Database
-    from shiproom.workspace.open import log_to_file, template_of
+    from shiproom.templates.reader import template_of
+    from shiproom.workspace.open import log_to_file
 
     workspace = Workspace.find(folder)
     config = workspace.load()

@@ -1,5 +1,6 @@
 """The rooms that this workspace opened, and their documents."""
 
+import re
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, delete, insert, select
@@ -17,6 +18,12 @@ class OurRoom:
     room_id: str
     name: str
     link: str
+
+    @property
+    def url(self) -> str:
+        """The link is Markdown, and a local room has no address."""
+        found = re.search(r"https?://[^\s)]+", self.link)
+        return found[0] if found else ""
 
 
 _SELECT = select(*rooms.c[*OurRoom.__slots__])

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from importlib.resources import files
 
+from shiproom.config import Config, Workspace, read_text
 from shiproom.llm.providers.spec import RULES
 from shiproom.templates.agents import SharedProvider
 from shiproom.templates.fields import Fields
@@ -64,6 +65,14 @@ def load_template(text: str, source: str, params: Mapping[str, str], built_ins: 
     agents, rooms = resources.agents(shared), resources.rooms(_default_intake(scope))
     problems.raise_mistakes()
     return Template(agents, rooms, problems.warnings())
+
+
+def template_of(workspace: Workspace, config: Config) -> Template:
+    built_ins = BuiltIns(
+        config.lead, datetime.fromtimestamp(config.created_ms / 1000, UTC), config.chat.prefix
+    )
+    source = workspace.template_file
+    return load_template(read_text(source), str(source), config.params, built_ins)
 
 
 def _document(text: str, scope: Scope) -> Fields:

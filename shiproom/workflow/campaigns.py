@@ -59,6 +59,11 @@ def standing_in(campaign: Campaign, finding: Finding) -> str:
     return _BY_STATE.get(finding.state, finding.state)
 
 
+def report_of(standing: str, finding: Finding) -> str:
+    """What `Campaign.shown` holds once a card has told of it."""
+    return f"{standing} {finding.changed_ms}"
+
+
 def by_reason(listed: Iterable[Finding]) -> list[list[Finding]]:
     groups = defaultdict(list)
     for finding in listed:

@@ -20,13 +20,13 @@ from shiproom.signing.folder import SignerFolder
 from shiproom.signing.protocol import Signing
 from shiproom.state import findings, memos, rooms
 from shiproom.state.database import REVISION, Database
+from shiproom.templates.reader import template_of
 from shiproom.templates.template import Template
 from shiproom.verify.records import UPGRADE_HOOK
 from shiproom.workflow import gate_state
 from shiproom.workflow.gate_state import GateState
 from shiproom.workflow.history_cache import read_afresh
 from shiproom.workspace.forge_setup import check_forge
-from shiproom.workspace.open import template_of
 from shiproom.workspace.signer import open_signing
 
 LOW_DISK = 500 * 2**20

@@ -4,28 +4,19 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from shiproom.bot.adapters import adapter_of
 from shiproom.chat.protocol import Chat
-from shiproom.config import Config, Workspace, read_text
+from shiproom.config import Workspace
 from shiproom.state import workers
 from shiproom.state.database import Database
-from shiproom.templates.reader import BuiltIns, load_template
+from shiproom.templates.reader import template_of
 from shiproom.templates.template import Template
 from shiproom.workspace.logs import log_to
 
 if TYPE_CHECKING:
     from shiproom.worker.service import Service
-
-
-def template_of(workspace: Workspace, config: Config) -> Template:
-    built_ins = BuiltIns(
-        config.lead, datetime.fromtimestamp(config.created_ms / 1000, UTC), config.chat.prefix
-    )
-    source = workspace.template_file
-    return load_template(read_text(source), str(source), config.params, built_ins)
 
 
 def open_chat(

@@ -21,8 +21,9 @@ from shiproom.forges.protocol import CHECK
 from shiproom.llm.providers import ProviderSpec
 from shiproom.repo import Mirror, probe, public_url
 from shiproom.state.database import Database
+from shiproom.templates.reader import template_of
 from shiproom.workspace.forge_setup import forge_settings, require_ci_checks
-from shiproom.workspace.open import open_chat, template_of
+from shiproom.workspace.open import open_chat
 from shiproom.workspace.repo_commands import choose_commands
 
 COLUMNS = ("name", "url", "test", "engineer", "branch", "setup", "provider", "junit", "endpoints")

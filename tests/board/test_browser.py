@@ -2,17 +2,20 @@
 
 import re
 import signal
+from contextlib import closing
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from shiproom.state import findings
+from shiproom.state import memos
 from shiproom.state.database import Database
-from tests.support.board import CONSTRAINT, PATH, REPLY, serving_board
-from tests.support.programs import require
+from tests.support.board import CONSTRAINT, PATH, REPLY, add_findings, exported, serving_board
+from tests.support.browser import VISIBLE_IDS, browser, page, working
+from tests.support.repos import git
+from tests.support.workspaces import Local
 
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-VISIBLE_IDS = "#rows tr:visible th"
+__all__ = ["browser", "page"]
+
 LOWEST_CONTRAST = """() => {
   const pen = document.createElement("canvas").getContext("2d", {willReadFrequently: true});
   const light = (colours) => {
@@ -26,47 +29,6 @@ LOWEST_CONTRAST = """() => {
   const ratios = texts.map((e) => light([getComputedStyle(e).color]) / light(behind(e)));
   return Math.min(...ratios.map((ratio) => Math.max(ratio, 1 / ratio)));
 }"""
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = require("chromium", "sudo apt-get install chromium")
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=program, args=QUIET) as browser,
-    ):
-        yield browser
-
-
-@pytest.fixture
-def page(browser):
-    """No test may see a script error, a breach of the content policy or a request to another place."""
-    with browser.new_context(viewport={"width": 1200, "height": 700}) as context:
-        page, trouble, urls = context.new_page(), [], []
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("console", lambda line: "Security Policy" in line.text and trouble.append(line.text))
-        page.on("request", lambda request: urls.append(request.url))
-        yield page
-    assert not trouble
-    assert all(url.startswith(("http://127.0.0.1:", "file://")) for url in urls)
-
-
-def exported(copy):
-    copy.export()
-    return (copy.folder / "export/index.html").as_uri()
-
-
-def add_findings(copy, count):
-    database = Database.open(copy.workspace)
-    with database.writing() as db:
-        first = findings.highest_number(db) + 1
-        for number in range(first, first + count):
-            finding = findings.Finding(
-                number, "plain", "hand", f"RSA key {number}", years_late=number % 2 - 0.5
-            )
-            findings.add(db, finding, {})
-    database.close()
 
 
 def assert_markup_is_text(page):
@@ -123,7 +85,7 @@ def test_filters_and_paging_by_keyboard(copy, page):
     page.locator("#clear").press("Enter")
     page.locator("#count-accepted").press("Enter")
     expect(page.locator(VISIBLE_IDS)).to_have_text(["F2"])
-    for key in ("Tab", "Tab", "Tab", "Tab", "Tab", "Tab", "Enter"):
+    for key in [*["Tab"] * 7, "Enter"]:
         page.keyboard.press(key)
     expect(page.locator("h1")).to_contain_text("F2")
     page.go_back()
@@ -185,3 +147,38 @@ def test_light_and_dark_are_legible_and_fit_a_phone(copy, page):
             assert page.evaluate(LOWEST_CONTRAST) >= 4.5, (name, scheme)
             backgrounds.add(page.evaluate("() => getComputedStyle(document.body).backgroundColor"))
         assert len(backgrounds) == 2
+
+
+def test_a_timeline_names_who_started_it_and_whose_order_was_refused(copy, page):
+    page.goto(exported(copy))
+    page.locator("#row-F4 a").click()
+    expect(page.locator("#timeline")).to_contain_text("Started by lead")
+    refusal = page.locator("li.denial").inner_text()
+    assert "The order “ship” from lead was refused" in refusal and "F4 is not approved" in refusal
+    assert "not-approved" not in refusal
+    page.go_back()
+    page.locator("#row-F1 a").click()
+    expect(page.locator("li.denial").last).to_contain_text("The shipper refused a post from engineer")
+
+
+def test_a_sunset_goes_with_its_ship_when_main_is_rewound(copy, page):
+    copy.sql("UPDATE findings SET kept_until = '2099-06-30' WHERE number = 1")
+    with closing(Database.open(copy.workspace)) as database, database.writing() as db:
+        memos.SCAN_NOTES.put(db, memos.ScanNotes(protected_by=("ML-DSA-65",)), "F1")
+    page.goto(exported(copy))
+    expect(page.locator("#row-F1")).to_contain_text("by ML-DSA-65, old form kept until 2099-06-30")
+
+    git(copy.pay, "update-ref", "refs/heads/main", "main~2")
+    copy.export()
+    copy.report()
+    for name in ("report/summary.html", "export/findings/F1.html", "export/index.html"):
+        page.goto((copy.folder / name).as_uri())
+        shown = page.locator("main").text_content()
+        assert "Git holds no ship" in shown and "2099" not in shown and "ML-DSA" not in shown, name
+    expect(page.locator("#disputed code").first).to_have_text("@scout scan pay")
+    with working(Local(copy.folder, existing=copy.workspace)) as rig:
+        assert (rig.finding("F1")["kept_until"], rig.finding("F1")["protected_by"]) == (None, [])
+        why = rig.say("lead", "@scout why F1")
+        assert "2099" not in why and "`@scout scan pay`" in why
+        assert "no longer holds its ship" in rig.say("lead", "@scout scan pay")
+        assert rig.finding("F1")["standing"] == "open"

@@ -12,6 +12,7 @@ from unittest.mock import patch
 from shiproom.board.export import export
 from shiproom.board.report import write_report
 from shiproom.config import Workspace
+from shiproom.state import findings
 from shiproom.state.database import Database
 from tests.support.modelserver import Call, ModelServer, approve, request_changes
 from tests.support.repos import git
@@ -59,6 +60,7 @@ def work_on(folder):
         rig.say("engineer", f"@migrator {CONSTRAINT}", "F1")
         rig.say("engineer", "@migrator go", "F1")
         rig.say("engineer", "@shipper ship F1", "F1")
+        rig.say("lead", "@shipper ship F4")
         said = rig.say("lead", "@shipper ship F1")
         assert rig.state("F1") == "shipped", said
         rig.say("lead", f"@shipper accept risk F2: {FORMULA}, review in 90 days")
@@ -76,6 +78,8 @@ class Copy:
         with self.workspace.editing() as document:
             for name, repo in document["repos"].items():
                 repo["url"] = str(folder / f"{name}.git")
+        enrolment = self.workspace.signer_dir / "repos/pay.json"
+        enrolment.write_text(enrolment.read_text().replace(str(original), str(folder)))
 
     def sql(self, statement, *values):
         with closing(sqlite3.connect(self.workspace.database_file)) as db, db:
@@ -95,6 +99,23 @@ class Copy:
     def _write(self, write, name):
         with closing(Database.open_read_only(self.workspace)) as database:
             return write(self.workspace, database, self.folder / name, lambda *_: None)
+
+
+def exported(copy):
+    copy.export()
+    return (copy.folder / "export/index.html").as_uri()
+
+
+def add_findings(copy, count):
+    database = Database.open(copy.workspace)
+    with database.writing() as db:
+        first = findings.highest_number(db) + 1
+        for number in range(first, first + count):
+            finding = findings.Finding(
+                number, "plain", "hand", f"RSA key {number}", years_late=number % 2 - 0.5
+            )
+            findings.add(db, finding, {})
+    database.close()
 
 
 @contextmanager

@@ -1,93 +1,34 @@
-// Filters the findings and keeps a live page current. The server writes all the markup.
+// Copies words, unfolds the page for a printer, and keeps a live page current.
 "use strict";
 
 const POLL_MS = 2000;
 const PATIENCE_MS = 20000;
-const byId = (id, page = document) => page.getElementById(id);
+const COPIED_MS = 2000;
 
-// Filters. They live in the address, so a view can be bookmarked and survives the back button.
-
-const form = byId("filters");
-const fields = form ? ["q", "state", "late", "repo"].map((name) => form.elements[name]) : [];
-const pageful = Number(byId("rows")?.dataset.pageful);
-let most = history.state?.most ?? pageful;
-
-function matcher() {
-  const [query, state, late, repo] = fields.map((field) => field.value);
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  const holds = (row, word) =>
-    /^f\d+$/.test(word)
-      ? row.cells[0].textContent.toLowerCase() === word
-      : row.textContent.toLowerCase().includes(word);
-  return (row) =>
-    (!state || row.dataset.state.split("|").includes(state)) &&
-    (!late || row.dataset.late === late) &&
-    (!repo || row.dataset.repo === repo) &&
-    words.every((word) => holds(row, word));
-}
-
-function applyFilters(page = document) {
-  if (!form) return;
-  const matches = matcher();
-  const rows = [...byId("rows", page).rows];
-  let found = 0;
-  for (const row of rows) {
-    const hidden = !matches(row) || ++found > most;
-    if (row.hidden !== hidden) row.hidden = hidden;
+// Over plain HTTP a browser has no `navigator.clipboard`. If nothing works, the words stay selected.
+async function copy(button) {
+  const code = button.previousElementSibling;
+  let done = true;
+  try {
+    await navigator.clipboard.writeText(code.textContent);
+  } catch {
+    getSelection().selectAllChildren(code);
+    done = document.execCommand("copy");
+    button.focus();
   }
-  const among = found < rows.length ? ` that match (${rows.length} in all)` : "";
-  byId("shown", page).textContent = found
-    ? `Showing ${Math.min(found, most)} of ${found}${among}`
-    : "No finding matches.";
-  byId("more", page).hidden = found <= most;
+  button.textContent = done ? "Copied" : "Selected";
+  byId("announced").textContent = `${button.textContent}: ${code.textContent}`;
+  setTimeout(() => (button.textContent = "Copy"), COPIED_MS);
 }
 
-function setFilters(search) {
-  const wanted = new URLSearchParams(search);
-  for (const field of fields) field.value = wanted.get(field.name) ?? "";
-}
+document.addEventListener("click", (event) => event.target.matches("button.copy") && copy(event.target));
 
-function show(count) {
-  most = count;
-  const address = new URL(location);
-  address.search = new URLSearchParams(fields.filter((f) => f.value).map((f) => [f.name, f.value]));
-  history.replaceState({ most }, "", address);
-  applyFilters();
-}
-
-function onClick(event) {
-  const link = event.target.closest("a[data-filter]");
-  if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
-    event.preventDefault();
-    setFilters(link.search);
-    show(pageful);
-    byId("findings").focus({ preventScroll: true });
-    byId("findings").scrollIntoView();
-  } else if (event.target.id === "clear") {
-    setFilters("");
-    show(pageful);
-  } else if (event.target.id === "more") {
-    const before = most;
-    show(most + 4 * pageful);
-    document.querySelectorAll("#rows tr:not([hidden]) a")[before].focus();
-  }
-}
-
-function onKey(event) {
-  if (event.key === "/" && !event.target.matches("input, select") && !event.ctrlKey && !event.metaKey) {
-    event.preventDefault();
-    fields[0].focus();
-  }
-}
-
-if (form) {
-  setFilters(location.search);
-  applyFilters();
-  form.addEventListener("input", () => show(pageful));
-  form.addEventListener("submit", (event) => event.preventDefault());
-  document.addEventListener("click", onClick);
-  document.addEventListener("keydown", onKey);
-}
+addEventListener("beforeprint", () => {
+  const folded = [...document.querySelectorAll("details:not([open])")];
+  folded.forEach((details) => (details.open = true));
+  addEventListener("afterprint", () => folded.forEach((details) => (details.open = false)), { once: true });
+  byId("printed")?.replaceChildren(`Printed ${new Date().toISOString().slice(0, 16).replace("T", " ")} UTC`);
+});
 
 // Live updates. The page is patched in place, so focus, scroll, selection and unfolded parts all stay.
 
@@ -134,11 +75,10 @@ function update(html) {
   const next = new DOMParser().parseFromString(html, "text/html");
   const [focused, mark] = [document.activeElement, landmark()];
   const [top, neighbour] = [mark?.getBoundingClientRect().top, mark?.nextElementSibling];
-  const chosen = fields.map((field) => field.value);
-  applyFilters(next);
+  showFindings(next);
   patch(byId("main"), byId("main", next));
   document.title = next.title;
-  fields.forEach((field, at) => field.value !== chosen[at] && (field.value = chosen[at]));
+  showControls();
   if (document.activeElement !== focused) focused.focus({ preventScroll: true });
   // A row that has itself moved away in the ranking is not followed.
   const stayed = mark?.isConnected && !mark.hidden && mark.nextElementSibling === neighbour;
@@ -158,7 +98,7 @@ async function refresh(version) {
   const reply = await fetch(location.pathname, { headers, signal: AbortSignal.timeout(PATIENCE_MS) });
   const text = await reply.text();
   if (reply.ok) update(text);
-  report(reply.ok || reply.status === 304 ? "" : text);
+  report(reply.ok || reply.status === 304 ? "" : reply.status === 404 ? "The board no longer has it." : text);
   return reply.headers.get("ETag") ?? version;
 }
 

@@ -14,7 +14,7 @@ from shiproom.state.campaigns import Campaign
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
 from shiproom.workflow.artifacts import ApprovalCard, Candidate
-from shiproom.workflow.campaigns import CampaignSummary, by_reason
+from shiproom.workflow.campaigns import CampaignSummary, by_reason, report_of
 from shiproom.workflow.cards import is_shown, note_shared_card
 from shiproom.workflow.transaction import Place, Transaction
 
@@ -33,7 +33,7 @@ class ApprovedFix:
 
 def reports(summary: CampaignSummary) -> dict[str, str]:
     """By finding: a value that changes whenever a card would have something new to say of it."""
-    return {f.id: f"{name} {f.changed_ms}" for name in REPORTED for f in summary.by_standing[name]}
+    return {f.id: report_of(name, f) for name in REPORTED for f in summary.by_standing[name]}
 
 
 def post_card(tx: Transaction, summary: CampaignSummary) -> Campaign:

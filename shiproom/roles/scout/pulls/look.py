@@ -3,7 +3,6 @@
 It goes by how things stand and not by events, so it makes up for any outage or crash.
 """
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -111,11 +110,7 @@ def _tend_open(view: View, pull: PullRequest, known: PullRecord) -> None:
     state, message = decide_check(pull, record.examined, item, view.policy.mode, may_describe)
     with view.attempt.context.database.reading() as db:
         room = rooms.by_subject(db, item.id) if item and item.room_id and may_describe else None
-    # A room's link is Markdown, and a local room has no address.
-    address = re.search(r"https?://[^\s)]+", room.link if room else "")
-    _set_check(
-        view, pull, record, state, message, address[0] if address else "", finding=item, repo=view.repo
-    )
+    _set_check(view, pull, record, state, message, room.url if room else "", finding=item, repo=view.repo)
 
 
 def _set_check(
