@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from shiproom.state.schema import jobs
 
@@ -66,6 +66,10 @@ def wanted(db: Connection, job: Job) -> bool:
 
 def pending(db: Connection, **equal: str) -> list[Job]:
     return [Job(*row) for row in db.execute(_SELECT.filter_by(**equal) if equal else _SELECT)]
+
+
+def count_pending(db: Connection) -> int:
+    return db.scalar(select(func.count()).select_from(jobs).where(_PENDING)) or 0
 
 
 def finish(db: Connection, job: Job) -> bool:

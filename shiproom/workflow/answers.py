@@ -20,6 +20,8 @@ _LABEL = re.compile(
 _WORD = r"yes|no|yep|nope|yeah|y|n"
 _YES_OR_NO = re.compile(rf"\W*(?:{_WORD})\W*", re.IGNORECASE)
 _LEADS_WITH_YES_OR_NO = re.compile(rf"\W*(?:{_WORD})\s*(?:[,.;:!—–-]|$)", re.IGNORECASE)
+_TERSE_ANSWER = re.compile(rf"\s*(?:{_WORD})\s*(?:[,.;!]|\d|$)", re.IGNORECASE)
+_ENDS_A_SPAN = re.compile(r"\b(?:years?|months?|weeks?|days?|for ?ever)\Z", re.IGNORECASE)
 _TO_ALL = re.compile(
     r"\W*(?:(yes|no),? (?:to|for|on) (?:all|both|each)(?: \w+){0,2}|(?:all|both):? (yes|no))\W*",
     re.IGNORECASE,
@@ -134,6 +136,9 @@ def _labels(text: str, most: int) -> list[re.Match[str]]:
         numbers, last = _numbers(label), max(_numbers(labels[-1])) if labels else 0
         before = text[labels[-1].end() if labels else 0 : label.start()].rstrip(" \t")
         ended = before.endswith((".", ",", ";", "!", "?", "…", "。", "\n")) or _YES_OR_NO.fullmatch(before)
+        # "4. 5 years 5. no": the answers are too short for a full stop.
+        is_terse = _ENDS_A_SPAN.search(before) or _TERSE_ANSWER.match(text, label.end())
+        ended = ended or (is_terse and numbers[:1] == [last + 1])
         begins = ended if labels else label in by_line or before.endswith(":")
         if begins and numbers and last < min(numbers) and max(numbers) <= most:
             labels.append(label)

@@ -27,7 +27,8 @@ class CampaignSummary:
     def of(cls, campaign: Campaign, known: Mapping[str, Finding]) -> "CampaignSummary":
         """`known` is by id."""
         found: dict[str, list[Finding]] = {name: [] for name in STANDINGS}
-        for finding in (known[member] for member in campaign.members if member in known):
+        members = (known[member] for member in campaign.members if member in known)
+        for finding in sorted(members, key=lambda finding: finding.number):
             found[standing_in(campaign, finding)].append(finding)
         return cls(campaign, found)
 

@@ -23,6 +23,9 @@ from shiproom.workflow.context import Context
 from shiproom.workflow.lifecycle import Actor
 
 SHOWN_ON_FORGE = {"state", "candidate", "room_id"}
+BUSY_JOBS = 10
+# Shorter than what `shiproom say` waits for.
+BUSY_PAUSE_SECONDS = 1.4
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,8 +149,11 @@ class Transaction:
         self.outgoing.append(item)
 
     def enqueue(self, kind: str, lane: str, origin: Origin, finding: str = "", /, **payload: Any) -> None:
+        self.schedule(self._job(kind, lane, origin, finding, payload))
+
+    def _job(self, kind: str, lane: str, origin: Origin, finding: str, payload: dict[str, Any]) -> Job:
         payload = {**mask_values(payload), "origin": asdict(origin)}
-        self.schedule(Job("", kind, self.context.job_kinds[kind].queue, lane, finding, payload, self.trace))
+        return Job("", kind, self.context.job_kinds[kind].queue, lane, finding, payload, self.trace)
 
     def schedule(self, job: Job, *, delay: float = 0, **kept: Any) -> None:
         """Queue a job, or another go at one, under a new id. Its counts and note start anew unless kept."""
@@ -170,7 +176,10 @@ class Transaction:
             self.look_at_forge(repo)
         # One refresh may be running, and it may have read the findings already. One more behind it is enough.
         if self._findings_changed and len(jobs.pending(self.db, lane="inventory")) < 2:
-            self.enqueue("inventory", "inventory", Origin("scout"))
+            # A refresh reads every finding and edits a post, and a campaign changes one many times a second.
+            is_busy = jobs.count_pending(self.db) > BUSY_JOBS
+            job = self._job("inventory", "inventory", Origin("scout"), "", {})
+            self.schedule(job, delay=BUSY_PAUSE_SECONDS if is_busy else 0)
 
 
 @contextmanager

@@ -28,6 +28,8 @@ def paired(text, answered=()):
         ("1) yes\r\n3) Python 3. 4. is next\r\nyear", [(1, "yes"), (3, "Python 3. 4. is next\r\nyear")]),
         ("Answers:\n- **1.** no\n- **2.** yes", [(1, "no"), (2, "yes")]),
         ("1. yes 2. no", [(1, "yes"), (2, "no")]),
+        ("3. Node 20 4. no 5. 5 years", [(3, "Node 20"), (4, "no"), (5, "5 years")]),
+        ("4. two years 5. ten", [(4, "two years"), (5, "ten")]),
         ("1 yes, 2 no", [(1, "yes"), (2, "no")]),
         ("1.Yes 2.No", [(1, "Yes"), (2, "No")]),
         ("1-2: no; Q3: Go 1.24", [(1, "no"), (2, "no"), (3, "Go 1.24")]),

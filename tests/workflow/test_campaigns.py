@@ -94,8 +94,10 @@ def test_an_answer_reaches_only_the_services_that_it_is_for(two_teams):
     assert [repo for repo, each in ids.items() if "ports" in str(told(rig, each))] == ["search"]
 
 
-def test_a_late_no_takes_a_fix_off_the_card_and_a_yes_keeps_its_commit(two_teams):
+def test_a_late_no_takes_a_fix_off_the_card_and_a_yes_keeps_its_commit(two_teams, monkeypatch):
     rig, ids = two_teams, two_teams.ids
+    # Each approval then stands in another post of the card, as with hundreds of them.
+    monkeypatch.setattr("shiproom.roles.scout.campaigns.card.MOST_CHARACTERS", 200)
     order = ship_order(rig.say("lead", "@migrator go", ROOM))
     commit = rig.finding(ids["shop"])["candidate"]
     assert "production's runtime does not know" in rig.say("engineer-2", "2. No", "@migrator")

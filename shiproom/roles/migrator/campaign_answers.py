@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from shiproom.chat.phrases import findings_in, plain
 from shiproom.roles.migrator import constraints as single
 from shiproom.roles.migrator.campaign_scope import CampaignScope
-from shiproom.roles.scout.campaigns.questions import direct_slot, post_questions
+from shiproom.roles.scout.campaigns.questions import ask_engineer
 from shiproom.state import campaigns, constraints
 from shiproom.state.campaigns import Campaign
 from shiproom.state.constraints import StoredConstraint
@@ -19,7 +19,7 @@ from shiproom.workflow.answers import Statement
 from shiproom.workflow.artifacts import Plan
 from shiproom.workflow.campaigns import CampaignSummary
 from shiproom.workflow.request import Declined, Request
-from shiproom.workflow.transaction import Place, Transaction
+from shiproom.workflow.transaction import Transaction
 
 
 class Aim(IntEnum):
@@ -204,8 +204,6 @@ def _show_engineers(tx: Transaction, campaign: Campaign, user_ids: Collection[st
     """An engineer outside the room sees what was answered for them, so that they can say otherwise."""
     summary = CampaignSummary.read(tx.db, campaign)
     for user_id in campaign.direct_rooms.keys() & user_ids:
-        if own := [
-            finding for finding in summary.of_engineer(user_id).unsettled if finding.id in campaign.asked
-        ]:
-            place, slot = Place(campaign.direct_rooms[user_id]), direct_slot(campaign, user_id)
-            post_questions(tx, campaign, place, own, slot, revise=True)
+        own = summary.of_engineer(user_id)
+        if asked := [finding for finding in own.unsettled if finding.id in campaign.asked]:
+            ask_engineer(tx, own, user_id, asked, "revise")

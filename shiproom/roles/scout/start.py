@@ -66,7 +66,7 @@ def _catch_up(tx: Transaction, finding: Finding) -> None:
     """A campaign's finding has had no room so far. This one gets what would have been said there."""
     place, campaign = Place(finding.room_id), campaigns.get(tx.db, finding.campaign)
     if campaign and finding.id in campaign.asked:
-        post_questions(tx, campaign, place, [finding], slot=f"question:{finding.id}")
+        post_questions(tx, campaign, place, f"question:{finding.id}", [finding])
     for held in HeldPost.every(tx.db, finding.id)[-MOST_HELD_POSTS:]:
         tx.send("post", held.agent, place, **held.model_dump(exclude={"agent"}))
     if finding.state == "approved":

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from shiproom.roles.scout.campaigns.follow import show
+from shiproom.roles.scout.campaigns.card import post_card
 from shiproom.roles.scout.inventory import InventoryTable
 from shiproom.state import campaigns, constraints, jobs, memos, rooms
 from shiproom.templates.messages import Markdown
@@ -23,7 +23,7 @@ def status(request: Request) -> None:
     tx, context = request.tx, request.tx.context
     about = request.command.finding or request.room_finding
     if not about and (campaign := campaigns.get(tx.db, request.room_campaign)):
-        show(tx, CampaignSummary.read(tx.db, campaign))
+        post_card(tx, CampaignSummary.read(tx.db, campaign))
         return
     repos = list(context.config.repos)
     if about or request.command.verb == "why":

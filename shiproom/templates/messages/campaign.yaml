@@ -14,7 +14,7 @@ macros: |
   - {{ group(listed) }}: {{ listed[0].reason | truncate(400) }}
   {% endfor %}
   {% if groups[5:] %}
-  - {{ ids(groups[5:] | sum(start=[]), 30) }}, for other reasons. {{ words("scout", "why", groups[5][0].id) }} gives each.
+  - {{ ids(groups[5:] | sum(start=[]), 30) }}, for other reasons. {{ words("migrator", "status", groups[5][0].id) }} gives each.
   {% endif %}
 
   {{ "For " ~ groups[0][0].id ~ ", and likewise for the others: " if groups[1:] or groups[0][1:] else "" }}{{ parts.way_out(groups[0][0]) }}
@@ -146,7 +146,7 @@ none-applies: |
   {% if verb == "go" and scope.findings | selectattr("state", "eq", "asking") | list %}
   I am still reading the code. Write that once the questions are here.
   {% else %}
-  {{ verb | code }} applies to none of these findings now, so nothing was done. {{ words("scout", "why", scope.findings[0].id) }} says what one of them waits for.
+  {{ verb | code }} applies to none of these findings now, so nothing was done. {{ words("migrator", "status", scope.findings[0].id) }} says what one of them waits for.
   {% endif %}
 carried-out: |
   {% if verb == "cancel" %}
@@ -213,6 +213,12 @@ card: |
 
   Still waiting for answers and {{ words("migrator", "go") }}: {{ campaigns.ids(summary.by_standing["waiting for answers"]) }}.
   {% endif %}
+setback: |
+  **{{ finding.id }} has no approved fix.** {{ finding.title }} ({{ finding.repo | code }})
+
+  {{ finding.reason | truncate(1500) }}
+
+  {{ parts.way_out(finding) }}
 notice: "**{{ campaign.title }}** has {{ count | count('new approval') }}; its card is in {{ link }}."
 order: |
   {% if named %}

@@ -3,14 +3,13 @@
 import re
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from shiproom.chat.model import Attachment
 from shiproom.chat.phrases import MOST_CHARACTERS
 from shiproom.guard import mask
 from shiproom.state import campaigns, rooms
-from shiproom.state.campaigns import Campaign
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
 from shiproom.workflow.artifacts import ApprovalCard, Candidate
@@ -20,8 +19,8 @@ from shiproom.workflow.transaction import Place, Transaction
 
 # What a card reports. The other standings are only counted.
 REPORTED = ("approved", "declined", "stuck")
-DIFFS_SHOWN = 3
-LONGEST_DIFF = 1500
+# Characters of the card that diffs may take.
+ROOM_FOR_DIFFS = 7000
 
 
 @dataclass(frozen=True)
@@ -36,14 +35,14 @@ def reports(summary: CampaignSummary) -> dict[str, str]:
     return {f.id: report_of(name, f) for name in REPORTED for f in summary.by_standing[name]}
 
 
-def post_card(tx: Transaction, summary: CampaignSummary) -> Campaign:
+def post_card(tx: Transaction, summary: CampaignSummary) -> None:
     campaign = summary.campaign
     fixes = [
         ApprovedFix(finding, ApprovalCard.required(tx.db, finding.id), Candidate.required(tx.db, finding.id))
         for finding in summary.by_standing["approved"]
     ]
     groups = _by_change(fixes)
-    shown = [group for group in groups if len(group[0].candidate.diff) <= LONGEST_DIFF][:DIFFS_SHOWN]
+    shown = list(_that_fit(groups))
     remarks: dict[str, list[Finding]] = defaultdict(list)
     for fix in fixes:
         for remark in fix.card.remarks:
@@ -59,8 +58,10 @@ def post_card(tx: Transaction, summary: CampaignSummary) -> Campaign:
         declined=by_reason(summary.by_standing["declined"]),
         stuck=by_reason(summary.by_standing["stuck"]),
     )
-    file = Attachment(f"{campaign.subject}-cards.md", "\n\n---\n\n".join(fix.card.text for fix in fixes))
-    _post_in_parts(tx, Place(campaign.room_id), head, fixes, file if fixes else None)
+    setbacks = [*summary.by_standing["declined"], *summary.by_standing["stuck"]]
+    in_full = [*(fix.card.text for fix in fixes), *(render("campaign.setback", finding=f) for f in setbacks)]
+    file = Attachment(f"{campaign.subject}-cards.md", "\n\n---\n\n".join(in_full)) if in_full else None
+    _post_in_parts(tx, Place(campaign.room_id), head, fixes, file)
     # An order counts only in a room that has shown the approval, and intake takes orders too.
     room = rooms.by_subject(tx.db, campaign.subject)
     if room and (
@@ -68,7 +69,9 @@ def post_card(tx: Transaction, summary: CampaignSummary) -> Campaign:
     ):
         notice = render("campaign.notice", campaign=campaign, count=len(unseen), link=Markdown(room.link))
         _post_in_parts(tx, tx.intake, notice, unseen, None)
-    return campaigns.save(tx.db, replace(campaign, shown=reports(summary), last_card_ms=tx.now_ms))
+    for user_id in campaign.direct_rooms:
+        tell_engineer(tx, summary.of_engineer(user_id), user_id)
+    campaigns.save(tx.db, replace(campaign, shown=reports(summary), last_card_ms=tx.now_ms))
 
 
 def _by_change(fixes: Sequence[ApprovedFix]) -> list[list[ApprovedFix]]:
@@ -77,6 +80,14 @@ def _by_change(fixes: Sequence[ApprovedFix]) -> list[list[ApprovedFix]]:
     for fix in fixes:
         groups[changed_lines(fix.candidate.diff)].append(fix)
     return sorted(groups.values(), key=lambda group: -len(group))
+
+
+def _that_fit(groups: Sequence[list[ApprovedFix]]) -> Iterator[list[ApprovedFix]]:
+    left = ROOM_FOR_DIFFS
+    for group in groups:
+        if (size := len(group[0].candidate.diff)) <= left:
+            left -= size
+            yield group
 
 
 def changed_lines(diff: str) -> tuple[str, ...]:
@@ -123,11 +134,9 @@ def split_posts(pieces: Sequence[str]) -> Iterator[list[str]]:
     yield part
 
 
-def tell_engineers(tx: Transaction, summary: CampaignSummary, before: Mapping[str, str]) -> None:
-    """Those outside the room hear of their own findings, when there is news of one."""
-    now = reports(summary)
-    for user_id, room_id in summary.campaign.direct_rooms.items():
-        own = summary.of_engineer(user_id)
-        if any(before.get(finding_id) != now[finding_id] for finding_id in reports(own)):
-            declined, stuck = (by_reason(own.by_standing[name]) for name in ("declined", "stuck"))
-            tx.post("migrator", Place(room_id), "campaign.yours", summary=own, declined=declined, stuck=stuck)
+def tell_engineer(tx: Transaction, own: CampaignSummary, user_id: str) -> None:
+    """One who is outside the room hears of their own findings, when there is news of one."""
+    if not reports(own).items() <= own.campaign.shown.items():
+        declined, stuck = (by_reason(own.by_standing[name]) for name in ("declined", "stuck"))
+        place = Place(own.campaign.direct_rooms[user_id])
+        tx.post("migrator", place, "campaign.yours", summary=own, declined=declined, stuck=stuck)

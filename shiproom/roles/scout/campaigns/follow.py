@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from shiproom.roles.scout.campaigns import card, questions
 from shiproom.state import campaigns, jobs, rooms
-from shiproom.state.campaigns import Campaign
 from shiproom.state.jobs import Job
 from shiproom.workflow.campaigns import CampaignSummary
 from shiproom.workflow.job_kinds import WORK
@@ -49,30 +48,14 @@ def _follow(tx: Transaction, summary: CampaignSummary, pending: Sequence[Job]) -
     _pin_progress(tx, summary, pending)
     # A plan that was put off must not keep the others' questions back.
     if not any(job.kind == "plan" and not job.note for job in pending):
-        summary = replace(summary, campaign=_ask(tx, summary))
+        summary = replace(summary, campaign=questions.ask(tx, summary))
     if is_card_due(summary, pending, tx.now_ms):
-        show(tx, summary)
+        card.post_card(tx, summary)
     elif not summary.unsettled and not pending:
         campaigns.save(tx.db, replace(summary.campaign, ended_ms=tx.now_ms))
         tx.event("campaign.ended", campaign=summary.campaign.number, **summary.counts)
         for place in (Place(summary.campaign.room_id), tx.intake):
             tx.post("scout", place, "campaign.ended", summary=summary)
-
-
-def show(tx: Transaction, summary: CampaignSummary) -> None:
-    card.post_card(tx, summary)
-    card.tell_engineers(tx, summary, summary.campaign.shown)
-
-
-def _ask(tx: Transaction, summary: CampaignSummary) -> Campaign:
-    campaign = questions.ask(tx, summary)
-    if campaign == summary.campaign:
-        return campaign
-    # The questions' post has named what was declined so far.
-    declined = {finding.id for finding in summary.by_standing["declined"]}
-    told = {key: value for key, value in card.reports(summary).items() if key in declined}
-    card.tell_engineers(tx, summary, campaign.shown)
-    return campaigns.save(tx.db, replace(campaign, shown=campaign.shown | told))
 
 
 def _pin_progress(tx: Transaction, summary: CampaignSummary, pending: Sequence[Job]) -> None:

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from shiproom.roles.scout.campaigns.card import reports, tell_engineer
 from shiproom.state import campaigns, constraints
 from shiproom.state.campaigns import Campaign
 from shiproom.state.constraints import StoredConstraint
 from shiproom.state.findings import Finding
+from shiproom.state.outbox import Action
 from shiproom.workflow.artifacts import Plan
 from shiproom.workflow.campaigns import CampaignSummary, by_reason
 from shiproom.workflow.transaction import Place, Transaction
@@ -23,38 +25,42 @@ class SharedQuestion:
 
 
 def ask(tx: Transaction, summary: CampaignSummary) -> Campaign:
-    """For the findings that have a plan and were not asked about yet."""
-    campaign = summary.campaign
-    fresh = [
-        finding for finding in summary.by_standing["waiting for answers"] if finding.id not in campaign.asked
-    ]
-    plans = {finding.id: plan for finding in fresh if (plan := Plan.latest(tx.db, finding.id))}
+    """For the findings that have a plan and were not asked about yet. It also names what was declined."""
+    campaign, waiting = summary.campaign, summary.by_standing["waiting for answers"]
+    plans = {f.id: plan for f in waiting if f.id not in campaign.asked and (plan := Plan.latest(tx.db, f.id))}
     if not plans:
         return campaign
     raised = (question for plan in plans.values() for question in plan.questions)
     questions = tuple(dict.fromkeys([*campaign.questions, *raised]))
-    campaign = campaigns.save(tx.db, replace(campaign, questions=questions, asked=(*campaign.asked, *plans)))
-    asked = [finding for finding in fresh if finding.id in plans]
-    post_questions(tx, campaign, Place(campaign.room_id), asked, slot=f"question:{campaign.subject}")
-    for user_id in campaign.direct_rooms.keys() & {finding.engineer_id for finding in asked}:
-        own = [finding for finding in asked if finding.engineer_id == user_id]
-        post_questions(
-            tx, campaign, Place(campaign.direct_rooms[user_id]), own, slot=direct_slot(campaign, user_id)
-        )
-    return campaign
+    campaign = replace(campaign, questions=questions, asked=(*campaign.asked, *plans))
+    asked, declined = [finding for finding in waiting if finding.id in plans], summary.by_standing["declined"]
+    post_questions(tx, campaign, Place(campaign.room_id), f"question:{campaign.subject}", asked, declined)
+    for user_id in campaign.direct_rooms:
+        own = summary.of_engineer(user_id)
+        if listed := [finding for finding in asked if finding.engineer_id == user_id]:
+            ask_engineer(tx, replace(own, campaign=campaign), user_id, listed)
+        else:
+            tell_engineer(tx, own, user_id)
+    shown = {key: value for key, value in reports(summary).items() if key in {f.id for f in declined}}
+    return campaigns.save(tx.db, replace(campaign, shown=campaign.shown | shown))
 
 
-def direct_slot(campaign: Campaign, user_id: str) -> str:
-    return f"question:{campaign.subject}:{user_id}"
+def ask_engineer(
+    tx: Transaction, own: CampaignSummary, user_id: str, listed: Sequence[Finding], action: Action = "post"
+) -> None:
+    campaign = own.campaign
+    place, slot = Place(campaign.direct_rooms[user_id]), f"question:{campaign.subject}:{user_id}"
+    post_questions(tx, campaign, place, slot, listed, own.by_standing["declined"], action)
 
 
 def post_questions(
     tx: Transaction,
     campaign: Campaign,
     place: Place,
-    listed: Sequence[Finding],
     slot: str,
-    revise: bool = False,
+    listed: Sequence[Finding],
+    declined: Sequence[Finding] = (),
+    action: Action = "post",
 ) -> None:
     """It names these findings alone, so an engineer's copy shows no other service."""
     raised_by: dict[str, list[Finding]] = defaultdict(list)
@@ -62,7 +68,7 @@ def post_questions(
     answers: dict[str, dict[int, StoredConstraint]] = defaultdict(dict)
     for finding in listed:
         plan = Plan.required(tx.db, finding.id)
-        by_plan[plan.text].append(finding)
+        by_plan[plan.text.replace(finding.path, "the file")].append(finding)
         for question in plan.questions:
             raised_by[question].append(finding)
         for told in constraints.active(tx.db, finding.id):
@@ -72,18 +78,16 @@ def post_questions(
         for number, text in enumerate(campaign.questions, 1)
         if text in raised_by
     ]
-    is_shared = place.room_id == campaign.room_id
-    declined = CampaignSummary.read(tx.db, campaign).by_standing["declined"] if is_shared else []
     tx.post(
         "migrator",
         place,
         "campaign.questions",
-        action="revise" if revise else "post",
+        action=action,
         slot=slot,
         campaign=campaign,
         listed=listed,
         plans=sorted(by_plan.items(), key=lambda group: -len(group[1])),
         questions=questions,
-        is_shared=is_shared,
+        is_shared=place.room_id == campaign.room_id,
         declined=by_reason(declined),
     )
