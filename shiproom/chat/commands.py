@@ -27,6 +27,8 @@ _F = f"(?P<findings>{FINDING})"
 _REPO = rf"`?(?P<repo>(?!(?:{PLEASE}|again|now)\b(?![._-]\w))[a-z0-9](?:[a-z0-9._-]{{0,62}}[a-z0-9_])?)`?"
 _NO_FAMILY = rf"(?!(?:{PLEASE}|again|now|findings|in|{FINDING})\b)"
 _FAMILY = rf"`?(?P<argument>{_NO_FAMILY}[a-z0-9][a-z0-9/+_-]{{0,40}}(?:\s[0-9]{{1,4}})?)`?"
+# In a campaign, a command without a finding means this anyway.
+_ALL = r"(?:them )?all(?: of them)?"
 _WORD = r"(?P<argument>`[^`\n]++`|\"[^\"\n]++\"|\S{0,500}[^\s,.!?])"
 _TEXT = r"(?:\s*+:[\t\x20]*+|\s)(?P<text>.*\S)"
 _END = rf"(?:[\s,.!;]++(?:{PLEASE}|again|now)){{0,3}}[\s.!]*+"
@@ -45,15 +47,15 @@ _COMMANDS = [
         ("open", rf"open(?!\s++{FINDING}\W*\Z)(?!.*\?\Z){_TEXT}"),
         ("audit", rf"audit(?: {_REPO})?{_END}"),
         ("answer", rf"answer (?P<argument>a[1-9]\d{{0,8}}){_TEXT}"),
-        ("go", rf"go(?: ahead)?(?: (?:with |on |for )?{_F})?{_END}"),
+        ("go", rf"go(?: ahead)?(?: (?:with |on |for )?(?:{_F}|{_ALL}))?{_END}"),
         ("replace", rf"replace (?P<argument>c[1-9]\d{{0,8}})(?: with\b)?{_TEXT}"),
         ("drop", rf"drop (?P<argument>c[1-9]\d{{0,8}}){_END}"),
         ("waive", rf"waive {_F} {_WORD}{_END}"),
         ("waive", rf"waive (?!{FINDING}\W*\Z){_WORD}(?: (?:for |in )?{_F})?{_END}"),
         ("submit", rf"submit {_F} {_WORD}{_END}"),
         ("submit", rf"submit (?:branch )?(?!{FINDING}\W*\Z){_WORD}(?: (?:for )?{_F}| in {_REPO})?{_END}"),
-        ("cancel", rf"cancel(?: {_F})?{_END}"),
-        ("retry", rf"retry(?: {_F})?{_END}"),
+        ("cancel", rf"cancel(?: {_F}| {_ALL})?{_END}"),
+        ("retry", rf"retry(?: {_F}| {_ALL})?{_END}"),
         ("review", rf"(?:re-?)?review {_F}{_END}"),
     )
 ]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from shiproom.roles.reviewer.commands import first_reviewer
-from shiproom.state import findings, jobs, leases, memos, outbox, rooms, workers
+from shiproom.state import campaigns, findings, jobs, leases, memos, outbox, rooms, workers
 from shiproom.state.findings import Finding
 from shiproom.state.outbox import OutboxItem
 from shiproom.templates.template import INTAKE
@@ -105,6 +105,17 @@ def _report_room(tx: Transaction, room_id: str, reason: str) -> None:
     memos.UNDELIVERED.put(tx.db, None, room_id)
     room = rooms.by_id(tx.db, room_id)
     finding = findings.get(tx.db, room.subject) if room else None
+    running = (each for each in campaigns.every(tx.db) if not each.has_ended)
+    campaign = next((c for c in running if room_id in (c.room_id, *c.direct_rooms.values())), None)
     in_use = finding is not None and finding.room_id == room_id
-    if in_use and memos.SAID_ROOM_REFUSES.changed(tx.db, tx.now.date().isoformat(), room_id):
+    if not (in_use or campaign) or not memos.SAID_ROOM_REFUSES.changed(
+        tx.db, tx.now.date().isoformat(), room_id
+    ):
+        return
+    if campaign:
+        is_direct = room_id != campaign.room_id
+        tx.post(
+            "scout", tx.intake, "campaign.room-refuses", campaign=campaign, is_direct=is_direct, reason=reason
+        )
+    else:
         tx.post("scout", tx.intake, "common.room-refuses", finding=finding, reason=reason)

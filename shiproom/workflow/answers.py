@@ -138,8 +138,8 @@ def _labels(text: str, most: int) -> list[re.Match[str]]:
         ended = before.endswith((".", ",", ";", "!", "?", "…", "。", "\n")) or _YES_OR_NO.fullmatch(before)
         # "4. 5 years 5. no": the answers are too short for a full stop.
         is_terse = _ENDS_A_SPAN.search(before) or _TERSE_ANSWER.match(text, label.end())
-        ended = ended or (is_terse and numbers[:1] == [last + 1])
-        begins = ended if labels else label in by_line or before.endswith(":")
+        follows = ended or (is_terse and numbers[:1] == [last + 1])
+        begins = follows if labels else label in by_line or before.endswith(":")
         if begins and numbers and last < min(numbers) and max(numbers) <= most:
             labels.append(label)
     return labels

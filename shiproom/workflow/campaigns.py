@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from shiproom.scanner.algorithms import UNRESOLVED
 from shiproom.state import campaigns, findings
 from shiproom.state.campaigns import Campaign
 from shiproom.state.findings import Finding
@@ -104,4 +105,7 @@ def proposals(rows: Iterable[Row]) -> list[CampaignProposal]:
         CampaignProposal(family, len(listed), len({finding.repo for finding in listed}))
         for family, listed in by_family(rows).items()
     )
-    return sorted((each for each in found if each.repos > 1), key=lambda each: -each.repos)
+    return sorted(
+        (each for each in found if each.repos > 1 and each.family != UNRESOLVED.family),
+        key=lambda each: -each.repos,
+    )

@@ -75,7 +75,14 @@ def two_teams(local):
 def test_an_answer_reaches_only_the_services_that_it_is_for(two_teams):
     rig, ids = two_teams, two_teams.ids
     assert "under way already, in ~campaign-1-tls" in rig.say("lead", "@scout start all TLS")
-    for unclear in ("1. Yes, except search", "serch: 1. No", "serch:\n1. No", f"No for {ids['shop']}", "Yes"):
+    for unclear in (
+        "1. Yes, except search",
+        "serch: 1. No",
+        "serch:\n1. No",
+        f"No for {ids['shop']}",
+        "Wait for F99",
+        "Yes",
+    ):
         assert "stored nothing" in rig.say("lead", f"@migrator {unclear}", ROOM)
     assert "is not among your" in rig.say("engineer-2", "shop: 1. No", "@migrator")
 
@@ -98,7 +105,7 @@ def test_a_late_no_takes_a_fix_off_the_card_and_a_yes_keeps_its_commit(two_teams
     rig, ids = two_teams, two_teams.ids
     # Each approval then stands in another post of the card, as with hundreds of them.
     monkeypatch.setattr("shiproom.roles.scout.campaigns.card.MOST_CHARACTERS", 200)
-    order = ship_order(rig.say("lead", "@migrator go", ROOM))
+    order = ship_order(rig.say("lead", "@migrator go on all of them", ROOM))
     commit = rig.finding(ids["shop"])["candidate"]
     assert "production's runtime does not know" in rig.say("engineer-2", "2. No", "@migrator")
     order_again = ship_order(rig.say("engineer", "shop: 1. Yes", "@migrator"))

@@ -171,8 +171,12 @@ def _targets(part: PostPart, scope: CampaignScope) -> list[Finding]:
     # "Yes, except payments" and "No for F7" are not answers for everyone.
     words = {word.rstrip(".") for word in re.findall(r"[\w.-]+", plain(part.text).lower())}
     singled_out = [word for word in sorted(words) if 0 < len(named(word)) < len(scope.findings)]
-    if singled_out and not part.says_all:
+    if part.says_all or scope.is_named:
+        return scope.findings
+    if singled_out:
         raise Declined("campaign.for-whom", name=singled_out[0])
+    if elsewhere := [name for name in findings_in(part.text) if not named(name.lower())]:
+        raise Declined("campaign.not-reached", names=elsewhere, scope=scope)
     return scope.findings
 
 

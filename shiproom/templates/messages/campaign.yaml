@@ -133,7 +133,7 @@ no-constraint: "{{ name }} is no constraint of this campaign that is in force fo
 nothing-said: That names a service, but says nothing about it. I stored nothing.
 not-asked-yet: I have asked nothing yet, so I stored nothing. The questions come once I have read the code.
 not-raised: That question was not asked for those findings, so I stored nothing.
-not-reached: "I stored nothing: {{ parts.names(names) }} {{ 'are' if names[1:] else 'is' }} not among {{ 'your' if scope.is_own else 'the' }} unsettled findings here, which are {{ campaigns.group(scope.findings, 10) }}. If that is for all of them, leave the name out."
+not-reached: "I stored nothing: {{ parts.names(names) }} {{ 'are' if names[1:] else 'is' }} not among {{ 'your' if scope.is_own else 'the' }} unsettled findings here, which are {{ campaigns.group(scope.findings, 10) }}. If it is for all of those, begin with `all:`."
 for-whom: That names {{ name | code }}, so I cannot tell whom it is for, and I stored nothing. Begin a line with {{ (name ~ ":") | code }} for that one alone, or with `all:` for all of them.
 which: |
   Which campaign is that for? Reply under its questions, or name the finding. I did nothing.
@@ -237,3 +237,7 @@ yours: |
   {{ campaigns.setbacks("Stuck", stuck) }}
 ended: "**{{ summary.campaign.title }}** has ended: {{ campaigns.counted(summary) or 'its findings were all started otherwise' }}."
 card-not-shown: "No card in this room has shown {{ finding.id }} yet. {{ words('scout', 'status') }} in {{ link }} posts the campaign's card now."
+room-refuses: |
+  {{ lead | ping }} **{{ "an engineer's direct chat" if is_direct else "the room" }} for {{ campaign.title }} does not take our posts.** {{ reason }}
+
+  {{ "You can answer for their services in the campaign's room" if is_direct else "If it is archived or has lost an agent, put that back" }}. Meanwhile {{ words("scout", "start", campaign.members[0]) }} gives a finding a room of its own.

@@ -47,8 +47,9 @@ def is_card_due(summary: CampaignSummary, pending: Sequence[Job], now_ms: int) -
 def _follow(tx: Transaction, summary: CampaignSummary, pending: Sequence[Job]) -> None:
     _pin_progress(tx, summary, pending)
     # A plan that was put off must not keep the others' questions back.
-    if not any(job.kind == "plan" and not job.note for job in pending):
-        summary = replace(summary, campaign=questions.ask(tx, summary))
+    planning = [job for job in pending if job.kind == "plan"]
+    if all(job.note for job in planning):
+        summary = replace(summary, campaign=questions.ask(tx, summary, {job.finding for job in planning}))
     if is_card_due(summary, pending, tx.now_ms):
         card.post_card(tx, summary)
     elif not summary.unsettled and not pending:

@@ -1,7 +1,7 @@
 """A campaign's questions: each is asked once, under one number, however many findings raise it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from shiproom.roles.scout.campaigns.card import reports, tell_engineer
@@ -24,10 +24,11 @@ class SharedQuestion:
     answers: list[StoredConstraint]
 
 
-def ask(tx: Transaction, summary: CampaignSummary) -> Campaign:
+def ask(tx: Transaction, summary: CampaignSummary, unplanned: Collection[str]) -> Campaign:
     """For the findings that have a plan and were not asked about yet. It also names what was declined."""
     campaign, waiting = summary.campaign, summary.by_standing["waiting for answers"]
-    plans = {f.id: plan for f in waiting if f.id not in campaign.asked and (plan := Plan.latest(tx.db, f.id))}
+    passed_over = {*campaign.asked, *unplanned}
+    plans = {f.id: plan for f in waiting if f.id not in passed_over and (plan := Plan.latest(tx.db, f.id))}
     if not plans:
         return campaign
     raised = (question for plan in plans.values() for question in plan.questions)
