@@ -100,7 +100,7 @@ class Router:
                 return False, False
             opened = rooms.every(db)
             ours = [opened[key].room_id for key in self._context.template.rooms if key in opened]
-            ours += [finding.room_id for finding in findings.ranked(db) if finding.room_id]
+            ours += findings.room_ids(db)
         room = None if post.direct_to else chat.room(post.room_id)
         readers = chat.members(post.room_id) if room and room.private else set()
         outsiders = {post.author_id, *readers} - self._ours - {lead_id}

@@ -105,6 +105,11 @@ def ranked(db: Connection, *states: State, repo: str = "") -> list[Finding]:
     return sorted(found, key=lambda finding: (not finding.rank, finding.rank, finding.number))
 
 
+def room_ids(db: Connection) -> list[str]:
+    """The rooms that findings have now."""
+    return list(db.scalars(select(findings.c.room_id).where(findings.c.room_id != "")))
+
+
 def queued(db: Connection) -> list[Finding]:
     query = _SELECT.where(findings.c.queued > 0).order_by(findings.c.queued)
     return [Finding(*row) for row in db.execute(query)]
