@@ -43,12 +43,11 @@ class FindingsSnapshot:
     notes: dict[str, ScanNotes]
 
     @staticmethod
-    def read(db: Connection) -> "FindingsSnapshot":
+    def read(db: Connection, only: list[Finding] | None = None) -> "FindingsSnapshot":
         causes = events.last_cause(db, "ship", "reopen")
         reopened = frozenset(finding for finding, cause in causes.items() if cause == "reopen")
-        return FindingsSnapshot(
-            findings.ranked(db), reopened, memos.LAST_SCAN.every(db), memos.SCAN_NOTES.every(db)
-        )
+        listed = findings.ranked(db) if only is None else only
+        return FindingsSnapshot(listed, reopened, memos.LAST_SCAN.every(db), memos.SCAN_NOTES.every(db))
 
     def by_repo(self) -> dict[str, list[Finding]]:
         grouped = defaultdict(list)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from shiproom.roles.scout.campaigns.card import post_card
 from shiproom.roles.scout.inventory import InventoryTable
-from shiproom.state import campaigns, constraints, jobs, memos, rooms
+from shiproom.state import campaigns, constraints, findings, jobs, memos, rooms
 from shiproom.templates.messages import Markdown
 from shiproom.workflow import work_limit
 from shiproom.workflow.attempt import JobAttempt
@@ -25,12 +25,14 @@ def status(request: Request) -> None:
     if not about and (campaign := campaigns.get(tx.db, request.room_campaign)):
         post_card(tx, CampaignSummary.read(tx.db, campaign))
         return
-    repos = list(context.config.repos)
+    repos, only = list(context.config.repos), None
     if about or request.command.verb == "why":
         finding = tx.finding(about)
         # Only a ship or a risk rests on Git.
         repos = [finding.repo] if finding.repo in repos and (finding.ship or finding.risk) else []
-    snapshot = FindingsSnapshot.read(tx.db)
+        # A history is read against all the findings of its repository.
+        only = findings.ranked(tx.db, repo=finding.repo) if repos else [finding]
+    snapshot = FindingsSnapshot.read(tx.db, only)
     readings = known_readings(context.workspace, context.config, snapshot.claims(), repos)
     if len(readings) < len(repos):
         tx.enqueue("status", "status", request.origin, agent=request.agent, about=about, repos=repos)
