@@ -1,7 +1,12 @@
 """Pull requests from the chat's side, on the stand-ins. test_week.py plays the usual way on a real Gitea."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from shiproom.roles.scout.pulls.check import decide_check
+from shiproom.state.memos import Examined
+from shiproom.verify.changes import show_paths
 from tests.support.forges.sites import stand_in_site
 from tests.support.forges.teams import ForgeTeam
 from tests.support.repos import git, push
@@ -122,3 +127,10 @@ def test_a_public_repository_learns_nothing_and_a_fork_runs_only_when_asked(team
 
     rig.say("lead", "@shipper dismiss F1: the fork's fix is better")
     assert project.pull(2).state == "closed"
+
+
+def test_a_change_to_the_accepted_risks_is_not_sent_to_a_review_that_would_refuse_it():
+    pull = SimpleNamespace(branch="edit", is_fork=False)
+    for path, message in {b"ACCEPTED-RISKS.md": "check-risks", b"a.pem": "check-submit"}.items():
+        examined = Examined(guarded=show_paths([path]))
+        assert decide_check(pull, examined, None, "crypto", True) == ("failure", message)

@@ -28,7 +28,9 @@ def test_the_room_says_what_the_recipe_read_and_who_added_to_its_fix(local):
     assert rig.say("lead", "@scout start F1").count("`sshd_config:1`") == 1
     rig.say("engineer", "@migrator 1. Yes", "F1")
     rig.say("engineer", "@migrator The bastion must stay reachable.", "F1")
-    assert "a recipe cannot read C2." in rig.say("engineer", "@migrator go", "F1")
+    card = rig.say("engineer", "@migrator go", "F1")
+    assert "a recipe cannot read C2." in card
+    assert "| tests | not run" in card and "→ mlkem768x25519-sha256" in card
 
     mine = push(bare, {"NOTES": "why"}, "shiproom/F1", start="shiproom/F1")
     author = git(bare, "log", "-1", "--format=%an", mine)

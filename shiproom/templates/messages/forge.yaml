@@ -60,6 +60,7 @@ check-trial: This is only a trial for the CI.
 check-shipped: Shipped as {{ ship.commit[:10] }} by the security lead's order.
 check-public: This change can land only by the maintainers' own review.
 check-unread: It could not be scanned. That will be tried again.
+check-risks: Only the security lead's order to accept a risk changes ACCEPTED-RISKS.md. Take that file out of this change.
 check-item: "{{ finding.id }} needs the security lead's order. {{ parts.first_change(examined) }}"
 check-closed: "{{ finding.id }} is {{ finding.state }}. A new push is looked at again. {{ parts.first_change(examined) }}"
 check-fork: A member must submit this fork's change in the chat. {{ parts.first_change(examined) }}

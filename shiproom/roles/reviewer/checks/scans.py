@@ -9,6 +9,7 @@ from shiproom.roles.reviewer.checks.change import ChangeUnderReview
 from shiproom.scanner import KEPT, WEAK, ScanFinding, ScanReport, Use
 from shiproom.scanner.algorithms import POST_QUANTUM
 from shiproom.scanner.compare import essence, without
+from shiproom.scanner.output.cbom import HYBRID_NAMES
 
 Scan = Callable[[Path], ScanReport]
 _CLASSICAL_GROUP = re.compile(r"\b(?:x25519|x448|prime256v1|secp\d+r1|(?:curve)?p-?\d{3}|ffdhe\d+)\b", re.I)
@@ -69,7 +70,7 @@ class Rescan:
             for uses in (self.removed, self.added)
         )
         before = phrases(use.algorithm for use in removed)
-        after = phrases(use.algorithm for use in added if use.status == "ok")
+        after = phrases(_name_of(use) for use in added if use.status == "ok")
         is_tls = {use.purpose for use in removed} == {"tls"}
         if before and not after:
             marked = any(use.status in KEPT for use in self.added)
@@ -109,6 +110,12 @@ def by_fingerprint(report: ScanReport) -> dict[str, ScanFinding]:
 
 def phrases(texts: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(texts))
+
+
+def _name_of(use: Use) -> str:
+    """The scanner has one name for the hybrid, which is the one that TLS uses."""
+    is_ssh_hybrid = use.language == "openssh" and use.algorithm == HYBRID_NAMES["TLS"]
+    return HYBRID_NAMES["SSH"] if is_ssh_hybrid else use.algorithm
 
 
 def _stays(use: Use) -> str:

@@ -109,6 +109,10 @@ def _run_each(
             results[name] = CheckResult(name, "not-run", f"The {failed[0]} check did not pass.")
         else:
             results[name] = _closed(name, check)
+    # The approval lists the checks that passed, and an auditor must not read these there.
+    for name in ("tests", "existing-tests") if change.runner.config.test == NO_TESTS else ():
+        if results[name].status == "passed" and not change.runner.config.ci:
+            results[name] = replace(results[name], status="not-run")
     return results
 
 

@@ -3,7 +3,7 @@
 from shiproom.forges.protocol import CheckState, PullRequest
 from shiproom.state.findings import Finding
 from shiproom.state.memos import Examined
-from shiproom.verify.records import Mode
+from shiproom.verify.records import RISK_FILE, Mode
 from shiproom.workflow.lifecycle import UNFINISHED
 
 
@@ -18,6 +18,8 @@ def decide_check(
         return "success", "check-passed"
     if not may_describe:
         return "failure", "check-public"
+    if repr(RISK_FILE) in examined.guarded:
+        return "failure", "check-risks"
     if item:
         return "failure", "check-item" if is_under_way else "check-closed"
     if examined.total:
