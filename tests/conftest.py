@@ -13,11 +13,17 @@ for name in [name for name in os.environ if name.startswith(OUTSIDE)]:
 gc.set_threshold(50_000)
 
 SLOW_FOLDERS = ("worker", "workflow", "cli", "demo", "migrator", "reviewer", "testrun", "audit")
+SLOW_FOLDERS += ("forges", "workspace", "advisor")
+QUICK_FOLDERS = ("chat", "contracts", "guard", "repo", "sandbox", "scanner", "state", "verify")
 
 
 def pytest_collection_modifyitems(items):
-    """The slow tests start first, so that no worker is left to finish them alone."""
-    items.sort(key=lambda item: item.path.parent.name not in SLOW_FOLDERS)
+    """The slow tests start first and the quick ones last, so that no worker is left to finish alone."""
+    items.sort(key=lambda item: _turn(item.path.parent.name))
+
+
+def _turn(folder):
+    return 0 if folder in SLOW_FOLDERS else 2 if folder in QUICK_FOLDERS else 1
 
 
 def pytest_collection_finish():

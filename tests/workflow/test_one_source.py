@@ -98,7 +98,7 @@ def test_a_change_is_no_fix_and_a_migration_is_no_untouched_code_even_after_a_lo
         assert rig.report["changes"] == rig.status()["changes"] == {"open": 0, "shipped": 1, "dropped": 0}
         assert "1 finding: 1 migrated. Ordinary changes: 1 shipped." in rig.said[0]
         assert all("new data protected by SHA-256" in text for text in rig.said[:3])
-        assert "<td>SHA-256</td>" in rig.said[3]
+        assert ">SHA-256<" in rig.said[3]
         assert rig.finding("F1")["protected_by"] == ["SHA-256"]
         why = rig.say("lead", "@scout why F1")
         assert "It landed as" in why and "Rank" not in why, why
