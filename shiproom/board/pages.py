@@ -25,9 +25,8 @@ GENERATOR = "shiproom board, format 1"
 SPANS = (("day", 86_400_000), ("hour", 3_600_000), ("minute", 60_000))
 LAST_MS = 253_402_300_799_000
 _UNSEEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]|\r(?!\n|$)")
-_DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
-_LONG_WORD = re.compile(r"[^\s\0-]{25,}")
-_PIECE = re.compile(r"[^_.]{0,24}[_.]|[^_.]{1,24}")
+_LONG_WORD = re.compile(r"[^\s-]{25,}")
+_PIECE = re.compile(r"[^/_.]{0,24}[/_.]|[^/_.]{1,24}")
 
 
 def asset(name: str) -> str:
@@ -43,13 +42,10 @@ def _finalize(value: object) -> object:
 
 
 def breakable(text: str) -> Markup:
-    """A path may wrap after a slash, and a name that would fit no column inside it. A date never wraps."""
+    """A path or a name that would fit no column may wrap between its parts."""
     # `visible` leaves no NUL, so that can mark the places until the text is escaped.
-    marked = _LONG_WORD.sub(
-        lambda word: "\0".join(_PIECE.findall(word[0])), visible(text).replace("/", "/\0")
-    )
-    html = str(escape(marked)).replace("\0", "<wbr>")
-    return Markup(_DATE.sub(r'<span class="day">\g<0></span>', html))
+    marked = _LONG_WORD.sub(lambda word: "\0".join(_PIECE.findall(word[0])), visible(text))
+    return Markup(str(escape(marked)).replace("\0", "<wbr>"))
 
 
 def moment(time_ms: int, form: str = "%Y-%m-%d %H:%M") -> str:

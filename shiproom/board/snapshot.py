@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from shiproom.board.advice import Accounts, Link, accounts_of
 from shiproom.config import Config, Workspace
-from shiproom.state import campaigns, events, jobs, memos, rooms, spending, workers
+from shiproom.state import campaigns, jobs, memos, rooms, spending, workers
 from shiproom.state.campaigns import Campaign
 from shiproom.state.database import Database
 from shiproom.templates.reader import template_of
@@ -68,10 +68,8 @@ def _accounts(workspace: Workspace, config: Config) -> Accounts:
 
 
 def _pulls(db: Connection) -> dict[str, Link]:
-    known = memos.PULLS.every(db).values()
-    still_open = {(record.finding, number) for records in known for number, record in records.items()}
     return {
-        event.finding: Link(f"pull request {event.fields['number']}", event.fields["url"])
-        for event in (events.read(db, name="pull.linked") if still_open else ())
-        if (event.finding, event.fields["number"]) in still_open
+        record.finding: Link(f"pull request {number}", record.url)
+        for records in memos.PULLS.every(db).values()
+        for number, record in records.items()
     }

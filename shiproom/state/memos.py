@@ -155,6 +155,8 @@ class PullRecord:
     # What the forge was last sent: the check, and for a pull request of ours a digest of its text.
     check: str = ""
     text: str = ""
+    # Its page on the forge, for the board.
+    url: str = ""
 
 
 @dataclass(frozen=True)

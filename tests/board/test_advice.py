@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from shiproom.board.export import export
 from shiproom.board.pages import overview_page
 from shiproom.board.waiting import MOST_IN_A_BATCH, batches
-from shiproom.state import events, memos, rooms
+from shiproom.state import memos, rooms
 from shiproom.state.database import Database
 from tests.support.board import exported
 from tests.support.browser import VISIBLE_IDS, browser, page, working
@@ -71,9 +71,7 @@ def test_words_name_this_workspaces_accounts_and_link_the_room_and_the_pull_requ
         }
     with closing(Database.open(copy.workspace)) as database, database.writing() as db:
         rooms.save(db, replace(rooms.by_subject(db, "F4"), name="pq-f4", link=f"[pq-f4]({room})"))
-        for number, url in ((7, pull), (6, "http://127.0.0.1:1/closed")):
-            events.add(db, events.Event(0, "pull.linked", "", "F4", {"number": number, "url": url}))
-        memos.PULLS.put(db, {7: memos.PullRecord(finding="F4")}, "pay")
+        memos.PULLS.put(db, {7: memos.PullRecord(finding="F4", url=pull)}, "pay")
         memos.PAUSED_BY.put(db, "lead")
     copy.bypass_gate()
     # A page that came over plain HTTP from another machine has none.

@@ -2,6 +2,7 @@
 
 import pytest
 
+from shiproom.board.snapshot import read_snapshot
 from shiproom.githooks.install import hook_script
 from tests.support.forges.sites import gitea_site
 from tests.support.forges.teams import ForgeTeam
@@ -83,6 +84,7 @@ def test_a_week_in_crypto_mode(gitea, tmp_path, monkeypatch, local):
 
     # An agent's fix is a pull request, which only the lead's order lands.
     assert f"F1 is pull request 5: {site.home}/{site.path}/pulls/5" in rig.approve("F1")
+    assert read_snapshot(rig.workspace, rig.database).pulls["F1"].url == f"{site.home}/{site.path}/pulls/5"
     fix = rig.finding("F1")["candidate"]
     assert site.check(fix)[0] == "pending" and "is approved" in site.text(5)[1]
     assert week.as_engineer("/issues/5/comments", body="@shipper ship F1").ok

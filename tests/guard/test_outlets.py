@@ -85,7 +85,9 @@ def test_planted_secrets_reach_no_outlet(local, model, caplog):
     ship = rig.judged("shop").history.ships[0]
     outlets = {
         "chat": "\n".join(posts),
-        "board and report": "\n".join(file.read_text() for file in files if file.is_file()),
+        "board and report": "\n".join(
+            file.read_text().replace("<wbr>", "") for file in files if file.is_file()
+        ),
         "database": "\n".join(rows),
         "logs": "\n".join(map(JsonLines().format, caplog.records)),
         "records": repr(ship),

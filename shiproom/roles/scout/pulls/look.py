@@ -95,7 +95,7 @@ def _tend(view: View, pull: PullRequest, record: PullRecord) -> bool:
 
 def _tend_open(view: View, pull: PullRequest, known: PullRecord) -> None:
     try:
-        record = replace(known, examined=examine(view, pull, known.examined))
+        record = replace(known, examined=examine(view, pull, known.examined), url=pull.url)
     except (ShiproomError, OSError):
         _set_check(view, pull, known, "failure", "check-unread")
         raise
