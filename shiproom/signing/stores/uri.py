@@ -16,7 +16,10 @@ TOKEN_ATTRIBUTES = (
     *("token", "manufacturer", "model", "serial"),
     *("slot-id", "slot-description", "slot-manufacturer", "library-manufacturer", "library-description"),
 )
-LOOKS_LIKE_URI = re.compile(r"(?i)^\s*(pkcs11:|aws-?kms:|arn:|[a-z][a-z0-9+.-]*://)|pin-value")
+# Generous, since a mistyped URI that passed for a path would put a new root key on the disk.
+LOOKS_LIKE_URI = re.compile(
+    r"(?i)^\W*(pkcs\W?\d*|(aws.?)?kms|aws|arn)(:|;|//)|://|\b(token|module-path|pin-source)=|pin-value"
+)
 REGION = re.compile(r"[a-z]{2,}(-[a-z]+)+-\d+")
 
 

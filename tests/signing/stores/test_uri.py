@@ -19,7 +19,8 @@ def test_a_token_is_named_as_rfc_7512_says(source):
 def test_a_root_keys_place_is_a_uri_or_else_a_file():
     uri = parse_place("awskms://us-gov-west-1?profile=a%26b&instance-role=true&endpoint=https://kms.test:8")
     assert uri == KmsUri("us-gov-west-1", "a&b", "https://kms.test:8", True) == parse_store(str(uri))
-    assert parse_place("monday:root.pem") == Path("monday:root.pem")
+    for file in ("monday:root.pem", "kms/root.pem", "pkcs8/root.pem", "aws-root-10:00.pem"):
+        assert parse_place(file) == Path(file)
 
 
 @pytest.mark.parametrize(
@@ -38,6 +39,11 @@ def test_a_root_keys_place_is_a_uri_or_else_a_file():
         (f"aws-kms://eu-west-1?endpoint=https://id:{SECRET}@kms.test", "https://HOST"),
         (f"aws-kms://eu-west-1?secret={SECRET}", "profile, endpoint"),
         ("gcpkms://projects/a", "A key store is"),
+        ("pkcs:token=a?module-path=/p.so", "A key store is"),
+        ("token=a?module-path=/p.so", "A key store is"),
+        ("aws_kms://eu-west-1", "A key store is"),
+        ("aws-kms//eu-west-1", "A key store is"),
+        ("kms:eu-west-1", "A key store is"),
     ],
 )
 def test_a_bad_uri_is_refused_unquoted_and_nothing_is_written(tmp_path, monkeypatch, uri, advice):
