@@ -104,13 +104,14 @@ def move(
         str, typer.Option("--to", "--key-store", metavar="URI", help="A key store, or the word `files`.")
     ],
     root_to: Annotated[
-        str | None, typer.Option(metavar="FILE|URI", help="A place of its own for the new root key.")
+        str | None, typer.Option(metavar="FILE|URI", help="Where to make a new root key.")
     ] = None,
-    keep_root: Annotated[bool, typer.Option("--keep-root", help="Leave the root key as it is.")] = False,
     root_key: RootFiles = None,
     signer_dir: SignerDir = None,
 ) -> None:
     """Replace the keys with ones made in a token or in AWS KMS. Unshipped fixes need a new review.
+
+    A root key that is kept apart from the others stays as it is, unless you give --root-to.
 
     Example: shiproom keys move --to aws-kms://eu-west-1
     """
@@ -118,19 +119,17 @@ def move(
     from shiproom.signing.stores.uri import parse_store
     from shiproom.workspace.signer import check_store, find_signer_folder
 
-    if keep_root and root_to is not None:
-        raise ShiproomError("Give --root-to or --keep-root, not both.")
     store = None if to == "files" else parse_store(to)
     if store:
         check_store(find_signer_folder(context.obj, signer_dir), store, daily=True)
 
     def edit(signer_folder: "SignerFolder") -> None:
-        now = signer_folder.root_place()
-        # A root that has a store of its own was put there on purpose.
-        follows = not keep_root and (isinstance(now, Path) or now == signer_folder.settings().store)
-        root = new_root_place(signer_folder, root_to) if root_to is not None else store if follows else None
-        rotation.move(signer_folder, store, root)
+        rotation.move(
+            signer_folder, store, None if root_to is None else new_root_place(signer_folder, root_to)
+        )
         print(*describe_store(store), sep="\n")
+        if root_to is None and signer_folder.root_is_apart():
+            print("The root key stays where it is. To move it too: shiproom keys rotate root --to FILE|URI")
 
     # The root key may be in the same store already, under an older URI.
     roots = [*(root_key or ()), *([to] if store else [])]
@@ -243,7 +242,10 @@ def change(
     for result in results:
         print(f"{result.repo}: {result.problem or f'policy version {result.version}'}")
     if any(result.problem for result in results):
-        raise ShiproomError("Some repositories still have the old policy. Later, run: shiproom keys publish")
+        keep = ", so keep the old root key" if signer_folder.settings().root != old_root else ""
+        raise ShiproomError(
+            f"Some repositories still have the old policy{keep}. Later, run: shiproom keys publish"
+        )
     rotation.destroy_retired(signer_folder)
     print(f"Done: {reason}.")
 

@@ -213,6 +213,15 @@ class SignerFolder:
         settings = self.settings()
         return self.keys.store_of(settings.root) or Path(settings.root_file)
 
+    def trial_root(self) -> Identity | None:
+        file = self.trial_root_file
+        return KeyPair.read("root", "root", file).identity if file.exists() else None
+
+    def root_is_apart(self) -> bool:
+        """Whether the root key is neither in this folder nor in the store of the other keys."""
+        settings = self.settings()
+        return self.root_place() != settings.store and self.trial_root() != settings.root
+
     def check_keys(self) -> str:
         """Sign with every key of daily work. Returns a line for `doctor`."""
         settings = self.settings()

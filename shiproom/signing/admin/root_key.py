@@ -41,9 +41,10 @@ class RootKeys:
                 if self.folder.open(uri).holds(root):
                     return self.folder.in_store(root, uri)
                 tried.append(uri.name)
+        absent = f", which is not in {', '.join(dict.fromkeys(tried))}" if tried else ""
         raise ShiproomError(
-            f"This needs the root key {fingerprint(root)}, which is not in "
-            f"{', '.join(dict.fromkeys(tried))}. Give its file, or its key store's URI, with --root-key."
+            f"This needs the root key {fingerprint(root)}{absent}. "
+            "Give its file, or its key store's URI, with --root-key."
         )
 
 

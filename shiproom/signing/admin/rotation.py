@@ -8,7 +8,6 @@ from shiproom.errors import ShiproomError, Unavailable
 from shiproom.signing.admin.root_key import RootKeys, publish, wanted_policy
 from shiproom.signing.branch import open_branch
 from shiproom.signing.folder import AgentAccount, Settings, SignerFolder
-from shiproom.signing.keys import KeyPair
 from shiproom.signing.stores.uri import KeyPlace, StoreUri
 from shiproom.verify.public_keys import fingerprint
 from shiproom.verify.records import Account, Algorithm, Identity
@@ -48,8 +47,12 @@ def change_algorithm(folder: SignerFolder, algorithm: Algorithm, root: KeyPlace)
 
 
 def move(folder: SignerFolder, store: StoreUri | None, root: KeyPlace | None) -> None:
-    """No key is ever copied: each is replaced by one made in its new place. `root` None leaves the root."""
+    """No key is ever copied: each is replaced by one made in its new place, unless it is there already.
+
+    Without `root`, the root key goes along only if the signer can reach it today.
+    """
     settings, keys = folder.settings().with_store(store), folder.keys
+    root = root or (None if folder.root_is_apart() else store)
     places: dict[Identity, KeyPlace | None] = {
         key: store for key in settings.identities if key.role != "root"
     }
@@ -59,7 +62,8 @@ def move(folder: SignerFolder, store: StoreUri | None, root: KeyPlace | None) ->
         # The same store may have a new URI, as when its library or its PIN file has moved.
         if keys.store_of(identity) and isinstance(place, StoreUri) and keys.open(place).holds(identity):
             keys.refer(identity, place)
-    _replace_keys(folder, settings, {key: to for key, to in places.items() if keys.store_of(key) != to})
+            places.pop(identity, None)
+    _replace_keys(folder, settings, {key: to for key, to in places.items() if to or keys.store_of(key)})
 
 
 def revoke(folder: SignerFolder, name: str) -> None:
@@ -103,9 +107,9 @@ def publish_everywhere(
 
 def destroy_retired(folder: SignerFolder) -> None:
     """Once no policy lists them. An old root stays, unless a trial's: recovery from a rewind may need it."""
-    settings, trial = folder.settings(), folder.trial_root_file
-    if trial.exists() and KeyPair.read("root", "root", trial).identity in settings.retired:
-        trial.unlink()
+    settings = folder.settings()
+    if folder.trial_root() in settings.retired:
+        folder.trial_root_file.unlink()
     failures: dict[Identity, Unavailable] = {}
     for identity in settings.retired:
         try:

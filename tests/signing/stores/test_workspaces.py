@@ -45,7 +45,7 @@ def test_a_workspace_moves_from_files_to_a_token_and_keeps_its_pin_and_ships(tok
     assert len(secrets_in(service.folder)) == 4 and service.home.settings().format == 1
 
     uri, away = tokens.add("daily"), service.bare.rename(tmp_path / "away")
-    assert "keys publish" in keys_of(service, "move", "--to", uri, code=2)
+    assert "keep the old root key" in keys_of(service, "move", "--to", uri, code=2)
     away.rename(service.bare)
     service.ship("F2")
     keys_of(service, "publish")
@@ -61,6 +61,21 @@ def test_a_workspace_moves_from_files_to_a_token_and_keeps_its_pin_and_ships(tok
     moved = tokens.pin_file("daily").rename(tmp_path / "moved.pin")
     keys_of(service, "move", "--to", f"{uri.partition('&')[0]}&pin-source={moved}")
     assert service.main == verdict.history.head and service.home.check_keys()
+
+
+@pytest.mark.parametrize("written_to", ["root.pem", "pq/signer/root.pem"])
+def test_a_move_leaves_an_offline_root_key_which_can_then_replace_a_lost_store(kms, tmp_path, written_to):
+    home = SignerFolder(tmp_path / "pq" / "signer")
+    root = home.create(SETUP, None, tmp_path / written_to).root
+    offline = (tmp_path / written_to).rename(tmp_path / "offline.pem")
+    move = ("keys", "move", "--to", kms.uri, "--root-key", offline, "--signer-dir", home.path)
+    assert "The root key stays where it is" in command(*move)[1]
+    assert home.settings().root == root and len(kms.enabled()) == 6
+
+    kms.keys.clear()
+    assert command(*move)[0] == 0 and "in AWS KMS" in home.check_keys()
+    assert command(*move, "--root-to", kms.uri)[0] == 0
+    assert home.settings().root != root and len(kms.enabled()) == 8
 
 
 def test_every_change_of_keys_works_in_a_token_and_the_root_can_be_out_of_reach(
