@@ -21,7 +21,12 @@ from shiproom.verify.records import Algorithm, Identity, Role
 
 # No record begins like this. It is about as long as a policy, since some tokens limit what they sign.
 TRIAL_MESSAGE = b"shiproom is trying this key.".ljust(16_000)
-AWS_CREDENTIAL_FILES = ("AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE")
+AWS_CREDENTIAL_FILES = (
+    "AWS_SHARED_CREDENTIALS_FILE",
+    "AWS_CONFIG_FILE",
+    "AWS_WEB_IDENTITY_TOKEN_FILE",
+    "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE",
+)
 
 MakeKey = Callable[[Role, str, KeyPlace | None], Identity]
 
@@ -49,14 +54,15 @@ class StoredKey:
         except Refused:
             raise Unavailable(
                 f"A signature from {self.uri.name} does not match the {self.identity.name} key, and was not "
-                "used. If this lasts, have the store checked, and run `shiproom keys rotate`."
+                "used. If this lasts, have the store checked, and run "
+                f"`shiproom keys rotate {self.identity.name}`."
             ) from None
         return values
 
     def absent(self) -> Unavailable:
         return Unavailable(
             f"The {self.identity.name} key {fingerprint(self.identity)} is not in {self.uri.name}. "
-            "Restore it there, or replace it with `shiproom keys rotate`."
+            f"Restore it there, or replace it with `shiproom keys rotate {self.identity.name}`."
         )
 
 

@@ -55,9 +55,10 @@ class Tokens:
         return self.token(label).open(rw=True, user_pin=PIN)
 
     def private_keys(self, label):
+        """Their labels, without the fingerprints."""
         with self.session(label) as session:
             keys = list(session.get_objects({pkcs11.Attribute.CLASS: pkcs11.ObjectClass.PRIVATE_KEY}))
-            return sorted(key.label for key in keys)
+            return sorted(key.label.rpartition(" ")[0] for key in keys)
 
     @contextmanager
     def removed(self, label):

@@ -28,13 +28,13 @@ class Pin:
         try:
             status = file.stat()
             pin = read_text(file).rstrip("\r\n")
-        except (OSError, ShiproomError):
-            pin = ""
-        if not pin:
-            raise Unavailable(
-                f"There is no PIN to read in {file}. Put the PIN of {self.uri.name} there, as text that "
-                "this user can read."
-            )
+        except OSError as error:
+            raise self._unreadable(f"Cannot read {file}: {error.strerror}.") from None
+        except ShiproomError as error:
+            raise self._unreadable(str(error)) from None
+        # A comment, a second line or UTF-16 would cost one of the token's few tries.
+        if not pin or not pin.isprintable():
+            raise self._unreadable(f"{file} must hold the PIN alone, as one line of UTF-8 text.")
         # Not a digest of the PIN, which is short enough to guess from one.
         self._version = f"{status.st_ino} {status.st_ctime_ns}".encode()
         if self._note and self._note.exists() and self._note.read_bytes() == self._version:
@@ -50,10 +50,18 @@ class Pin:
             write_private(self._note, self._version)
         return self._refusal()
 
+    def _unreadable(self, cause: str) -> Unavailable:
+        return Unavailable(f"There is no PIN to read for {self.uri.name}. {cause}")
+
     def _refusal(self) -> Unavailable:
+        again = (
+            "Until the file changes it is not tried again, so that the token does not lock."
+            if self._note
+            else "Each wrong try takes the token nearer to locking."
+        )
         return Unavailable(
             f"The PIN in {self.uri.pin_file} was refused by {self.uri.name}. Write the right PIN to that "
-            "file. Until the file changes it is not tried again, so that the token does not lock."
+            f"file, with no space or quotes around it. {again}"
         )
 
     def _ask(self) -> str:

@@ -4,6 +4,7 @@ import secrets
 from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from hashlib import sha256
 from threading import Lock
 from typing import Any
 
@@ -60,7 +61,7 @@ class Pkcs11Token:
             (KeyType.ML_DSA, {Attribute.PARAMETER_SET: PARAMETER_SETS[algorithm]}),
             (KeyType.EC_EDWARDS, {Attribute.EC_PARAMS: ED25519_OID}),
         )
-        stem, publics = secrets.token_bytes(15), []
+        stem, publics, privates = secrets.token_bytes(15), [], []
         with self._session(writing=True) as session, ExitStack() as undo:
             for half, mechanism, (key_type, parameters) in zip(HALVES, GENERATING, kinds, strict=True):
                 public, private = session.generate_keypair(
@@ -80,8 +81,13 @@ class Pkcs11Token:
                         f"A key in {self._uri.name} could be exported. Ask its administrator."
                     )
                 publics.append(public)
+                privates.append(private)
             # Some tokens wrap the point in a DER string.
             raw = publics[0][Attribute.VALUE], publics[1][Attribute.EC_POINT][-32:]
+            # Whoever deletes an old root key must tell it from the new. Not every token lets a label change.
+            with suppress(exceptions.PKCS11Error):
+                for key in (*privates, *publics):
+                    key[Attribute.LABEL] = f"{label} {sha256(raw[0]).hexdigest()[:16]}"
             undo.pop_all()
             return raw
 
@@ -116,7 +122,7 @@ class Pkcs11Token:
         if not all(key[Attribute.SIGN] for key in keys):
             raise Unavailable(
                 f"The {identity.name} key is disabled in {self._uri.name}. Have its administrator set "
-                "CKA_SIGN again, or replace the key with `shiproom keys rotate`."
+                f"CKA_SIGN again, or replace the key with `shiproom keys rotate {identity.name}`."
             )
         return keys
 

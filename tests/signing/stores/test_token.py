@@ -7,6 +7,7 @@ from pkcs11.exceptions import AttributeSensitive, PinIncorrect, PinLocked
 from shiproom.errors import ShiproomError, Unavailable
 from shiproom.signing.stores import pin
 from shiproom.signing.stores.uri import parse_store
+from shiproom.verify.public_keys import fingerprint
 from tests.support.tokens import PIN
 from tests.support.trust import command
 
@@ -22,7 +23,7 @@ def key(keys, tokens):
 def test_keys_are_made_in_the_token_and_it_will_not_give_them_out(key, tokens):
     with tokens.session("daily") as session:
         halves = list(session.get_objects(PRIVATE))
-        assert [half.label for half in halves] == ["shiproom ws ship"] * 2
+        assert [half.label for half in halves] == [f"shiproom ws ship {fingerprint(key.identity)}"] * 2
         for half in halves:
             assert all(half[name] for name in (Attribute.LOCAL, Attribute.NEVER_EXTRACTABLE))
             with pytest.raises(AttributeSensitive):
@@ -38,6 +39,21 @@ def test_a_wrong_pin_is_tried_once_until_its_file_changes(key, keys, tokens):
     assert "a-wrong-pin" not in str(caught.value)
     assert not tokens.token("daily").flags & (TokenFlag.USER_PIN_COUNT_LOW | TokenFlag.USER_PIN_LOCKED)
     tokens.pin_file("daily").write_text(f"{PIN}\r\n")
+    assert key.sign(b"x")
+
+
+def test_a_pin_file_in_another_form_is_named_and_costs_no_try(key, keys, tokens):
+    for text, encoding, said in (
+        (f"{PIN}\r\n", "utf-16", "Save it as UTF-8"),
+        (PIN, "utf-16-le", "one line of UTF-8"),
+        (f"# The PIN\n{PIN}\n", "utf-8", "the PIN alone"),
+        ("\n", "utf-8", "the PIN alone"),
+    ):
+        tokens.pin_file("daily").write_text(text, encoding)
+        with pytest.raises(Unavailable, match=said):
+            key.sign(b"x")
+    assert not keys.path.with_name("refused-pins").exists()
+    tokens.pin_file("daily").write_text(f"{PIN}\r\n\r\n", "utf-8-sig")
     assert key.sign(b"x")
 
 
