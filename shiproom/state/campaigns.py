@@ -27,7 +27,7 @@ class Campaign:
     asked: tuple[str, ...] = ()
     # By a constraint's number: how narrowly it was aimed. A wider answer does not replace a narrower one.
     aims: dict[int, int] = field(default_factory=dict)
-    # By finding: what the room was last told of it.
+    # By finding: what the room or its engineer was last told of it.
     shown: dict[str, str] = field(default_factory=dict)
     last_card_ms: int = 0
     ended_ms: int = 0

@@ -129,8 +129,6 @@ class ApprovalCard(Artifact):
     # The signer's words.
     line: str
     text: str
-    # Empty unless an order must name the commit.
-    commit_words: str
     # What the lead should know before ordering, each as Markdown.
     remarks: tuple[str, ...]
 

@@ -15,6 +15,7 @@ from shiproom.workflow.outcomes import Row
 # In the order in which they are counted.
 UNSETTLED = ("waiting for answers", "under way", "approved", "declined", "stuck")
 STANDINGS = ("shipped", *UNSETTLED, "accepted", "dismissed", "open again")
+SETTLED = tuple(name for name in STANDINGS if name not in UNSETTLED)
 _BY_STATE = {"asking": "waiting for answers", "fixing": "under way", "in-review": "under way"}
 
 
@@ -55,15 +56,17 @@ class CampaignSummary:
 def standing_in(campaign: Campaign, finding: Finding) -> str:
     if finding.campaign != campaign.number:
         return "accepted" if finding.risk and finding.state == "open" else "open again"
-    # The migrator wrote no fix, and said why.
-    if finding.state == "stuck" and finding.resume in ("declined", "gave-up"):
-        return "declined"
-    return _BY_STATE.get(finding.state, finding.state)
+    return "declined" if is_declined(finding) else _BY_STATE.get(finding.state, finding.state)
+
+
+def is_declined(finding: Finding) -> bool:
+    """The migrator wrote no fix, and said why."""
+    return finding.state == "stuck" and finding.resume in ("declined", "answer", "gave-up")
 
 
 def report_of(standing: str, finding: Finding) -> str:
-    """What `Campaign.shown` holds once a card has told of it."""
-    return f"{standing} {finding.changed_ms}"
+    """What `Campaign.shown` holds once a post has told of it."""
+    return standing if standing in SETTLED else f"{standing} {finding.changed_ms}"
 
 
 def by_reason(listed: Iterable[Finding]) -> list[list[Finding]]:

@@ -6,6 +6,7 @@ import pytest
 
 from shiproom.roles.migrator.campaign_answers import parts_of
 from shiproom.roles.scout.campaigns.card import changed_lines, split_posts
+from shiproom.roles.scout.campaigns.questions import without_path
 from shiproom.state import constraints
 from tests.support.campaigns import OLD, add_tls_services, ship_order
 from tests.support.programs import require_sandbox
@@ -81,9 +82,14 @@ def test_an_answer_reaches_only_the_services_that_it_is_for(two_teams):
         "serch:\n1. No",
         f"No for {ids['shop']}",
         "Wait for F99",
+        "1. No for serch",
+        "1. Yes, except the old ones",
+        "shop: 3. Ten years. billing: 2. No",
+        f"shop: 1. Yes; {ids['billing']} 1. No",
         "Yes",
     ):
         assert "stored nothing" in rig.say("lead", f"@migrator {unclear}", ROOM)
+    assert "write it in ~campaign-1-tls" in rig.say("lead", "@migrator go")
     assert "is not among your" in rig.say("engineer-2", "shop: 1. No", "@migrator")
 
     rig.say("engineer-2", "1. No", "@migrator")
@@ -91,6 +97,9 @@ def test_an_answer_reaches_only_the_services_that_it_is_for(two_teams):
     assert told(rig, ids["search"]) == [("engineer-2", "No")]
     assert told(rig, ids["billing"]) == [("lead", "No, at the CDN")]
     assert told(rig, ids["shop"]) == [("lead", "Yes")]
+    assert "had that answer" in rig.say("lead", "@migrator 1. yes.\nbilling: 1. No, at the CDN", ROOM)
+    assert told(rig, ids["shop"]) == [("lead", "Yes")]
+    assert told(rig, ids["billing"]) == [("lead", "No, at the CDN")]
     # A guest of the room who has services of their own speaks for those alone.
     rig.say("engineer-2", "@migrator 2. Yes", ROOM)
     assert len(told(rig, ids["shop"])) == 1
@@ -112,8 +121,36 @@ def test_a_late_no_takes_a_fix_off_the_card_and_a_yes_keeps_its_commit(two_teams
     assert rig.finding(ids["shop"])["candidate"] == commit
     assert ids["search"] in order and ids["search"] not in order_again
 
-    assert "Shipped 2 of 3" in rig.say("lead", order)
+    assert f"{ids['shop']} {commit[:10]}" in order
+
+    said = rig.say("lead", order)
+    assert "Shipped 2 of 3" in said and said.count("Your part: 2 shipped") == 1
     assert rig.state(ids["search"]) == "stuck"
+    rig.say("engineer-2", "2. Yes, but only next year", "@migrator")
+    advice = f"by its number, then write `@migrator go {ids['search']}`"
+    assert advice in rig.say("engineer-2", "go", "@migrator")
+
+
+def test_a_reply_under_one_campaign_never_answers_another(local):
+    rig = local()
+    add_tls_services(rig, ["shop"], test="true")
+    add_tls_services(rig, ["search", "gone"], test="true", engineer="engineer-2")
+    rig.add_repo("tags", hashing_service("tag"))
+    rig.add_repo("labels", hashing_service("label"), engineer="engineer-2")
+    rig.say("lead", "@scout scan")
+    ids = ids_by_repo(rig)
+    with rig.workspace.editing() as document:
+        del document["repos"]["gone"]
+    assert "It takes 2 findings" in rig.say("lead", "@scout start all TLS")
+    rig.say("lead", "@scout start all MD5")
+
+    assert "Which campaign" in rig.say("engineer", "1. No", "@migrator")
+    assert f"`@migrator go {ids['shop']}`" in rig.say("engineer", "shop: 1. Yes", "@migrator")
+    assert told(rig, ids["shop"]) == [("engineer", "Yes")]
+    # The reply stands under the newer campaign's questions.
+    assert "Dismissed: " in rig.say("lead", f"@shipper dismiss {ids['tags']}: unused")
+    assert "Nothing is left to do" in rig.say("engineer", "1. No", "@migrator", reply=True)
+    assert told(rig, ids["shop"]) == [("engineer", "Yes")]
 
 
 def test_one_finding_can_go_ahead_have_its_own_room_or_take_a_branch(two_teams):
@@ -204,6 +241,15 @@ def test_only_the_very_same_change_is_shown_as_one():
     assert changed_lines(diff("b", " other\n-old\n+new\n")) == first
     assert changed_lines(diff("a", "-old\n+new\n+++ more\n")) != first
     assert changed_lines(diff("a", "-old\n+new\n", "old mode 100644\nnew mode 100755\n")) != first
+    assert not changed_lines(diff("a", "-old\n+password = [masked]\n"))
+    assert not changed_lines("diff --git a/a b/a\nindex 1..2\nBinary files a/a and b/a differ\n")
+
+
+def test_a_plan_reads_the_same_for_every_file():
+    plan = "Edit a.py, not data.py or a.pyi. a.py:5 returns it, and so does a.py:7."
+    assert without_path(plan, "a.py") == (
+        "Edit the file, not data.py or a.pyi. Line 5 returns it, and so does line 7."
+    )
 
 
 def test_a_long_card_is_cut_between_approvals():

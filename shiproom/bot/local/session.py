@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from shiproom.bot.local.adapter import LocalChat, PrintablePost, local_person
 from shiproom.errors import ShiproomError
-from shiproom.state import inbox, jobs, outbox, rooms
+from shiproom.state import campaigns, inbox, jobs, outbox, rooms
 from shiproom.state.database import Database
 from shiproom.templates.template import INTAKE, Template
+from shiproom.workflow.batch_answer import order_of
 
 POLL_SECONDS = 0.05
 SLOWEST_POLL_SECONDS = 1.0
@@ -35,6 +36,17 @@ class LocalSession:
     # The answers to orders with a list, as the reader last saw them. A terminal cannot show an edit in place.
     _answers: dict[str, PrintablePost] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        """An order that an earlier process left unfinished is finished by this one, which shows its end."""
+        with self.database.reading() as db:
+            slots = tuple(
+                f"{outbox.BATCH_SLOT}{post}:" for post in set(map(order_of, jobs.pending(db))) if post
+            )
+        if slots:
+            self._answers = {
+                line.id: line for line in self.chat.lines_after(0) if line.slot.startswith(slots)
+            }
+
     def room(self, word: str, person: str) -> str:
         """A room by its name, its finding's id, or `@agent` for a direct chat."""
         wanted = word.strip().lstrip("~#").lower()
@@ -55,7 +67,14 @@ class LocalSession:
     def question_in(self, room_id: str) -> str:
         with self.database.reading() as db:
             room = rooms.by_id(db, room_id)
-            question = outbox.latest_post(db, f"question:{room.subject}") if room else ""
+            # A direct chat's are those of its newest campaign.
+            direct = (
+                f"{campaign.subject}:{user_id}"
+                for campaign in reversed(campaigns.every(db))
+                for user_id, chat_id in campaign.direct_rooms.items()
+                if chat_id == room_id
+            )
+            question = outbox.latest_post(db, f"question:{room.subject if room else next(direct, '')}")
         if not question:
             raise ShiproomError(
                 "The migrator has asked nothing in that room, so there is nothing to reply to."

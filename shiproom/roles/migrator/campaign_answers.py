@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from enum import IntEnum
 
 from sqlalchemy import Connection
@@ -17,7 +18,7 @@ from shiproom.state.constraints import StoredConstraint
 from shiproom.state.findings import Finding
 from shiproom.workflow.answers import Statement
 from shiproom.workflow.artifacts import Plan
-from shiproom.workflow.campaigns import CampaignSummary
+from shiproom.workflow.campaigns import CampaignSummary, is_declined
 from shiproom.workflow.request import Declined, Request
 from shiproom.workflow.transaction import Transaction
 
@@ -38,6 +39,11 @@ _HEADING = re.compile(
     r"|(?P<ids>f\d+(?:(?:, ?| and | & |, and | )f\d+){0,500})\b,?)(?:\s+|\Z)"
 )
 _FOR_ALL = {"all", "everyone", "everything", "answers", "answer"}
+# "… 10 years. billing: 2. No", in the middle of a line.
+_LATE_HEADING = re.compile(
+    r"(?i)(?<![\w.-])(f\d+(?= )|[\w.-]+(?=[`*]*:))[`*: ]+(?:q?\d{1,2}[.):](?!\d)|yes\b|no\b)"
+)
+_EXCEPTION = re.compile(r"(?i)\b(?:except|excluding|but not|apart from|other than|(?:not|only) for)\b")
 
 
 @dataclass
@@ -53,9 +59,13 @@ class PostPart:
 class NotedForMany:
     number: int
     statement: Statement
+    # False for an answer to a question that none of its findings raised.
+    is_raised: bool
     stored: list[Finding] = field(default_factory=list)
     # These have a narrower answer already.
     kept: list[Finding] = field(default_factory=list)
+    # These have this very answer already, so their approvals stand.
+    same: list[Finding] = field(default_factory=list)
 
 
 def parts_of(text: str, known: Collection[str]) -> list[PostPart]:
@@ -88,6 +98,8 @@ class Recipient:
     questions: tuple[str, ...]
     standing: list[StoredConstraint]
     changes: list[single.Amendment] = field(default_factory=list)
+    # The questions that a narrower part of this post has answered.
+    said_here: set[str] = field(default_factory=set)
 
     @classmethod
     def read(cls, db: Connection, finding: Finding) -> "Recipient":
@@ -101,12 +113,15 @@ class Recipient:
 
     def offer(self, item: NotedForMany, aims: Mapping[int, int]) -> None:
         question = item.statement.question
-        is_said_here = any(new.question == question for new, _, _ in self.changes)
-        if question and (question not in self.questions or is_said_here):
+        if question and (question not in self.questions or question in self.said_here):
             return
+        self.said_here.add(question)
         old = self.answer_to(question)
-        if old and aims.get(old.number, Aim.NAMED) > aims[item.number]:
+        old_aim = aims.get(old.number, Aim.NAMED) if old else None
+        if old_aim is not None and old_aim > aims[item.number]:
             item.kept.append(self.finding)
+        elif old and old_aim == aims[item.number] and _gist(old.text) == _gist(item.statement.text):
+            item.same.append(self.finding)
         else:
             item.stored.append(self.finding)
             self.changes.append(
@@ -114,11 +129,19 @@ class Recipient:
             )
 
 
+def _gist(answer: str) -> str:
+    return answer.lower().rstrip(".!")
+
+
 def constrain(request: Request, scope: CampaignScope) -> None:
     tx, campaign = request.tx, scope.campaign
-    parts = parts_of(request.command.text, {name.lower() for name in tx.context.config.repos})
+    known = {name.lower() for name in tx.context.config.repos}
+    parts = parts_of(request.command.text, known)
     if not parts:
         raise Declined("campaign.nothing-said")
+    for word in (word for part in parts for word in _LATE_HEADING.findall(plain(part.text))):
+        if word.lower() in known or findings_in(word):
+            raise Declined("campaign.own-line", name=word)
     if not single.admitted(request, "", request.command.text):
         return
     recipients = {finding.id: Recipient.read(tx.db, finding) for finding in scope.findings}
@@ -127,13 +150,17 @@ def constrain(request: Request, scope: CampaignScope) -> None:
     # The narrowest first, so that the wider parts of the same post leave those findings alone.
     for part in sorted(parts, key=lambda part: not part.names):
         targets = [recipients[finding.id] for finding in _targets(part, scope)]
-        for statement in _statements(request, campaign, part.text, targets):
-            noted.append(item := NotedForMany(first + len(noted), statement))
+        raised = {"", *(question for each in targets for question in each.questions)}
+        for statement in _statements(request, campaign, part, targets):
+            noted.append(item := NotedForMany(first + len(noted), statement, statement.question in raised))
             aims[item.number] = Aim.NAMED if part.names else _aim_of(scope)
             for target in targets:
                 target.offer(item, aims)
     again = _store(request, replace(campaign, aims=aims), recipients.values())
-    request.reply("campaign.noted", noted=noted, again=again, campaign=campaign, scope=scope)
+    declined = [finding for item in noted for finding in item.stored if is_declined(finding)]
+    request.reply(
+        "campaign.noted", noted=noted, again=again, campaign=campaign, scope=scope, declined=declined
+    )
 
 
 def replace_one(request: Request, scope: CampaignScope) -> None:
@@ -170,10 +197,13 @@ def _targets(part: PostPart, scope: CampaignScope) -> list[Finding]:
         return list({finding.id: finding for name in part.names for finding in named(name)}.values())
     # "Yes, except payments" and "No for F7" are not answers for everyone.
     words = {word.rstrip(".") for word in re.findall(r"[\w.-]+", plain(part.text).lower())}
-    singled_out = [word for word in sorted(words) if 0 < len(named(word)) < len(scope.findings)]
     if part.says_all or scope.is_named:
         return scope.findings
-    if singled_out:
+    # Nor is "No for paymnts".
+    repos = {finding.repo.lower() for finding in scope.findings}
+    for word in re.findall(r"(?i)\b(?:for|in|on|not|except) ([\w-]{4,64})", plain(part.text))[:20]:
+        words.update(get_close_matches(word.lower(), repos, 1, 0.85))
+    if singled_out := [word for word in sorted(words) if 0 < len(named(word)) < len(scope.findings)]:
         raise Declined("campaign.for-whom", name=singled_out[0])
     if elsewhere := [name for name in findings_in(part.text) if not named(name.lower())]:
         raise Declined("campaign.not-reached", names=elsewhere, scope=scope)
@@ -181,18 +211,18 @@ def _targets(part: PostPart, scope: CampaignScope) -> list[Finding]:
 
 
 def _statements(
-    request: Request, campaign: Campaign, text: str, targets: Sequence[Recipient]
+    request: Request, campaign: Campaign, part: PostPart, targets: Sequence[Recipient]
 ) -> list[Statement]:
-    if not campaign.questions and re.match(r"\W*\d{1,2}[.):]", text):
+    if not campaign.questions and re.match(r"\W*\d{1,2}[.):]", part.text):
         raise Declined("campaign.not-asked-yet")
-    raised = {question for each in targets for question in each.questions}
     waiting = {question for each in targets for question in each.questions if not each.answer_to(question)}
     statements = single.statements_in(
-        request, text, campaign.questions, set(campaign.questions) - waiting, ""
+        request, part.text, campaign.questions, set(campaign.questions) - waiting, ""
     )
-    if kept := [statement for statement in statements if statement.question in ("", *raised)]:
-        return kept
-    raise Declined("campaign.not-raised")
+    is_wide = targets[1:] and not (part.names or part.says_all)
+    if is_wide and any(each.question and _EXCEPTION.search(each.text) for each in statements):
+        raise Declined("campaign.exception", example=targets[0].finding.repo)
+    return statements
 
 
 def _store(request: Request, campaign: Campaign, recipients: Iterable[Recipient]) -> list[Finding]:

@@ -7,6 +7,7 @@ from shiproom.errors import Refused
 from shiproom.roles.base import CommandHandler
 from shiproom.roles.migrator.campaign_scope import CampaignScope, scope_of
 from shiproom.state.findings import Finding
+from shiproom.workflow.campaigns import is_declined
 from shiproom.workflow.request import Declined, Request
 
 
@@ -43,7 +44,7 @@ def _meant(verb: str, scope: CampaignScope) -> list[Finding]:
     asking = [finding for finding in scope.findings if finding.state == "asking"]
     if asking:
         return [finding for finding in asking if finding.id in scope.campaign.asked]
-    return [finding for finding in scope.findings if finding.resume == "declined"]
+    return [finding for finding in scope.findings if is_declined(finding)]
 
 
 def _tried(single: CommandHandler, request: Request, finding: Finding) -> bool:

@@ -25,9 +25,9 @@ def example_for(attempt: JobAttempt, finding: Finding) -> str:
                 or provider_of(context, attempt.agent, other.repo) != provider
             ):
                 continue
-            fix = Candidate.latest(db, other.id)
             is_alike = purpose and findings.detail(db, other).get("purpose") == purpose
-            if is_alike and fix and fix.commit == other.candidate and len(fix.diff) <= LONGEST_EXAMPLE:
+            fix = Candidate.latest(db, other.id) if is_alike else None
+            if fix and fix.commit == other.candidate and len(fix.diff) <= LONGEST_EXAMPLE:
                 return fix.diff
     return ""
 

@@ -30,6 +30,7 @@ class FixDraft:
     model: str = ""
     coverage: Mapping[int, str] = field(default_factory=dict)
     denials: tuple[str, ...] = ()
+    awaits_answer: bool = False
 
 
 def plan(attempt: JobAttempt) -> None:
@@ -82,7 +83,8 @@ def fix(attempt: JobAttempt) -> None:
     if draft.declined:
         with attempt.final_transaction() as tx:
             host.forget(tx)
-            assign.stall(tx, tx.finding(finding.id), attempt.agent, draft.declined, advice="declined")
+            advice = "answer" if draft.awaits_answer else "declined"
+            assign.stall(tx, tx.finding(finding.id), attempt.agent, draft.declined, advice=advice)
         return
     mirror = attempt.context.mirror(finding.repo)
     # The same job makes the same commit, however often a crash has it run.
@@ -161,7 +163,7 @@ def _by_recipe(attempt: JobAttempt, finding: Finding, base: str) -> FixDraft:
     edits: Mapping[str, bytes | None] = recipe.edits
     if recipe.after:
         edits = recipe.after(attempt.tests(finding.repo), base, recipe.edits)
-    return FixDraft(edits, recipe.summary, recipe.declined)
+    return FixDraft(edits, recipe.summary, recipe.declined, awaits_answer=recipe.awaits_answer)
 
 
 def _by_model(attempt: JobAttempt, host: WorkspaceHooks, finding: Finding, base: str) -> FixDraft | None:

@@ -218,7 +218,6 @@ def _keep_card(tx: Transaction, finding: Finding, line: str, values: dict[str, A
         approval=values["verdict"].approval,
         line=line,
         text=render("reviewer.card", lead=tx.context.config.lead, attached=False, **values),
-        commit_words=values["commit_words"],
         remarks=tuple(
             filter(None, render("campaign.remarks", is_untested=is_untested, **values).splitlines())
         ),

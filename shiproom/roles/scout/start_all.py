@@ -61,7 +61,8 @@ def start_all(request: Request) -> None:
     tx, word = request.tx, request.command.argument
     repos = request.repos() if request.command.repo else []
     request.require_numbers()
-    groups = by_family(last_known_rows(tx.context, tx.db, *repos))
+    # A repository that was removed keeps its findings, and nothing can be started there.
+    groups = by_family(last_known_rows(tx.context, tx.db, *(repos or tx.context.config.repos)))
     families = families_named(word, list(groups)) if word else list(groups)
     if not families:
         running = [each.campaign for each in under_way(tx.db) if families_named(word, [each.campaign.family])]

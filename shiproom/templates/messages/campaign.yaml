@@ -17,7 +17,10 @@ macros: |
   - {{ ids(groups[5:] | sum(start=[]), 30) }}, for other reasons. {{ words("migrator", "status", groups[5][0].id) }} gives each.
   {% endif %}
 
-  {{ "For " ~ groups[0][0].id ~ ", and likewise for the others: " if groups[1:] or groups[0][1:] else "" }}{{ parts.way_out(groups[0][0]) }}
+  {% for _, alike in groups | sum(start=[]) | groupby("resume") %}
+  {% if alike[1:] %}For {{ alike[0].id }}, and likewise for {{ ids(alike[1:], 6) }}: {% endif %}{{ parts.way_out(alike[0]) }}
+
+  {% endfor %}
   {% endif %}
   {% endmacro %}
 
@@ -39,7 +42,7 @@ nothing-to-start: |
   {% if link %}
   Those are under way already, in {{ link }}.
   {% else %}
-  No finding{% if word %} about {{ word | code }}{% endif %} is left to start{% if repos %} in {{ repos[0] | code }}{% endif %}.
+  No finding{% if word %} of a family called {{ word | code }}{% endif %} is left to start{% if repos %} in {{ repos[0] | code }}{% endif %}.
   {% endif %}
   {% if groups %}
   These families have some: {% for family, listed in groups.items() %}{{ family }} ({{ listed | length }}){{ "." if loop.last else "," }} {% endfor %}Write {{ words("scout", "start all", groups | first, "in " ~ repos[0] if repos else "") }}, for example.
@@ -97,18 +100,24 @@ questions: |
   {% if is_shared %}
   Answer once for all, by number, as in `{{ questions[0].number }}. Yes`, in this thread or with {{ words("migrator", "TEXT") }}.
   {%- else %}
-  The lead may answer for everyone. Your own answer, as in `{{ questions[0].number }}. No`, outranks that for your services.
+  The lead may answer for everyone. Your own answer in this thread, as in `{{ questions[0].number }}. No`, outranks that for your services.
   {%- endif %}
   {%- if listed[1:] %} For one service, put its name first: {{ (listed[0].repo ~ ": " ~ questions[0].number ~ ". No") | code }}.{% endif %}
   {%- else %}
   {{ who }} I have no questions. Tell me anything that I should know.
-  {%- endif %} Then {{ words("migrator", "go") }} has {{ "all the fixes" if is_shared else "yours" }} written.
+  {%- endif %} Then {{ words("migrator", "go") }} {{ "has all the fixes" if is_shared else "in this thread has yours" }} written.
 
   {{ campaigns.setbacks("Declined", declined) }}
 noted: |
   {% for item in noted[:20] %}
   {% if item.stored %}
   - **C{{ item.number }}**{% if item.statement.question %}, to question {{ campaign.questions.index(item.statement.question) + 1 }}{% endif %}, for {{ campaigns.group(item.stored) if item.stored | length <= 4 else item.stored | length | count("finding") }}: “{{ item.statement.text | truncate(300) }}”
+  {% endif %}
+  {% if not item.is_raised %}
+  - Question {{ campaign.questions.index(item.statement.question) + 1 }} was not asked for those findings, so I stored no answer to it.
+  {% endif %}
+  {% if item.same %}
+  - {{ campaigns.group(item.same) }} had that answer to question {{ campaign.questions.index(item.statement.question) + 1 }} already.
   {% endif %}
   {% if item.kept %}
   - {{ campaigns.group(item.kept) }} {{ "keep their own answers" if item.kept[1:] else "keeps its own answer" }} to question {{ campaign.questions.index(item.statement.question) + 1 }}. To change that, put the name first.
@@ -119,10 +128,13 @@ noted: |
   {% endif %}
 
   {{ campaigns.again(again) }}
+  {% set go = words("migrator", "go", scope.findings[0].id if scope.is_named or scope.is_one_of_several and not scope.findings[1:] else "") %}
+  {% set where = " under the questions of " ~ campaign.title if scope.is_one_of_several and scope.findings[1:] else "" %}
   {% if scope.findings | selectattr("state", "eq", "asking") | list %}
-  When all is said, write {{ words("migrator", "go", scope.findings[0].id if scope.is_named else "") }}.
-  {% elif noted | map(attribute="stored") | sum(start=[]) | selectattr("resume", "eq", "declined") | list %}
-  {{ words("migrator", "go", scope.findings[0].id if scope.is_named else "") }} tries what was declined again.
+  When all is said, write {{ go }}{{ where }}.{% if where %} Elsewhere, name one finding, as in {{ words("migrator", "go", scope.findings[0].id) }}.{% endif %}
+
+  {% elif declined %}
+  {{ go }}{{ where }} tries what was declined again.
   {% endif %}
 replaced: |
   {{ name }} no longer applies to {{ campaigns.ids(reached) }}.{% if number %} **C{{ number }}** takes its place.{% endif %}
@@ -132,7 +144,13 @@ replaced: |
 no-constraint: "{{ name }} is no constraint of this campaign that is in force for your findings. {{ words('scout', 'start F1') }} opens one finding's own room."
 nothing-said: That names a service, but says nothing about it. I stored nothing.
 not-asked-yet: I have asked nothing yet, so I stored nothing. The questions come once I have read the code.
-not-raised: That question was not asked for those findings, so I stored nothing.
+own-line: I cannot tell where the part for {{ name | code }} begins, so I stored nothing. Give it a line of its own, which begins with {{ (name ~ ":") | code }}.
+exception: "That answer makes an exception, and I cannot tell for whom, so I stored nothing. Give the exception a line of its own, as in {{ (example ~ ': 1. No') | code }}. If it is for all as it stands, begin with `all:`."
+not-here: |
+  Which finding is that for? I did nothing. Name exactly one, or write it in the finding's room.
+  {% if links %}
+  For a whole campaign, write it in {% for link in links[:10] %}{{ link }}{{ "" if loop.last else " or " }}{% endfor %}. An engineer who is not in that room writes to me directly.
+  {% endif %}
 not-reached: "I stored nothing: {{ parts.names(names) }} {{ 'are' if names[1:] else 'is' }} not among {{ 'your' if scope.is_own else 'the' }} unsettled findings here, which are {{ campaigns.group(scope.findings, 10) }}. If it is for all of those, begin with `all:`."
 for-whom: That names {{ name | code }}, so I cannot tell whom it is for, and I stored nothing. Begin a line with {{ (name ~ ":") | code }} for that one alone, or with `all:` for all of them.
 which: |
@@ -141,7 +159,7 @@ which: |
   {% for scope in scopes[:10] %}
   - {{ scope.campaign.title }}, with {{ campaigns.group(scope.findings) }}
   {% endfor %}
-all-settled: "Nothing is left to do there: {{ campaigns.counted(summary) }}."
+all-settled: "Nothing is left to do there, so I changed nothing. {{ summary.campaign.title }}: {{ campaigns.counted(summary) }}."
 none-applies: |
   {% if verb == "go" and scope.findings | selectattr("state", "eq", "asking") | list %}
   I am still reading the code. Write that once the questions are here.
@@ -152,7 +170,7 @@ carried-out: |
   {% if verb == "cancel" %}
   Stopped {{ campaigns.ids(done) }}. {{ words("migrator", "retry") }} runs them again.
   {% else %}
-  {{ "Writing the fixes for" if done[0].state == "asking" else "Trying again:" }} {{ campaigns.ids(done) }}. One card will say how they went.
+  {{ "Trying again:" if done[0].state != "asking" else "Writing the fixes for" if done[1:] else "Writing the fix for" }} {{ campaigns.ids(done) }}. One card will say how {{ "they" if done[1:] else "it" }} went.
   {% endif %}
 # One a line. The campaign's card gathers the findings that share one.
 remarks: |
@@ -181,6 +199,7 @@ remarks: |
   An advisor has commented.
   {% endif %}
   Written by {{ "a person" if proposal.written_by == "person" else "a model" if proposal.model else "a recipe" }}, and reviewed {{ "with the fixed checks alone" if not verdict.model else "by the same model" if verdict.model == proposal.model else "by a model" }}.
+has-risk: "**Its risk was accepted.**"
 card: |
   {% set approved = summary.by_standing["approved"] %}
   **{{ summary.campaign.title }}**: {{ campaigns.counted(summary) }}.
@@ -227,10 +246,12 @@ order: |
 yours: |
   **{{ summary.campaign.title }}.** Your part: {{ campaigns.counted(summary) }}.
 
-  {% set approved = summary.by_standing["approved"] %}
-  {% if approved %}
-  Approved, and with the lead: {{ campaigns.group(approved, 15) }}. {{ words("scout", "start", approved[0].id) }} in intake opens a room with the change and its card.
+  {% if news.approved %}
+  Approved, and with the lead: {{ campaigns.group(news.approved, 15) }}. {{ words("scout", "start", news.approved[0].id) }} in intake opens a room with the change and its card.
   {% endif %}
+  {% for name, title in {"shipped": "Shipped", "accepted": "Accepted as a risk", "dismissed": "Dismissed", "open again": "Open again"}.items() if news[name] %}
+  - {{ title }}: {{ campaigns.group(news[name], 15) }}.
+  {% endfor %}
 
   {{ campaigns.setbacks("Declined", declined) }}
 

@@ -51,6 +51,8 @@ macros: |
   Push the corrected branch, then write {{ words("migrator", "submit BRANCH for", finding.id) }}.
   {%- elif finding.resume in ("by-hand", "declined") %}
   {{ by_hand(finding) }}
+  {%- elif finding.resume == "answer" %}
+  Answer that question by its number, then write {{ words("migrator", "go", finding.id) }}.
   {%- elif finding.resume == "gave-up" %}
   Any edits so far are kept. Put that right or tell the migrator more, then write {{ words("migrator", "retry", finding.id) }}. Or push a fix of your own and write {{ words("migrator", "submit BRANCH for", finding.id) }}.
   {%- elif finding.resume == "submit" %}

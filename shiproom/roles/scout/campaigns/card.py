@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 
 from shiproom.chat.model import Attachment
 from shiproom.chat.phrases import MOST_CHARACTERS
-from shiproom.guard import mask
+from shiproom.guard import MASK, mask
 from shiproom.state import campaigns, rooms
+from shiproom.state.campaigns import Campaign
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
 from shiproom.workflow.artifacts import ApprovalCard, Candidate
@@ -30,9 +31,9 @@ class ApprovedFix:
     candidate: Candidate
 
 
-def reports(summary: CampaignSummary) -> dict[str, str]:
-    """By finding: a value that changes whenever a card would have something new to say of it."""
-    return {f.id: report_of(name, f) for name in REPORTED for f in summary.by_standing[name]}
+def reports(summary: CampaignSummary, standings: Sequence[str] = REPORTED) -> dict[str, str]:
+    """By finding: a value that changes whenever there is something new to say of it."""
+    return {f.id: report_of(name, f) for name in standings for f in summary.by_standing[name]}
 
 
 def post_card(tx: Transaction, summary: CampaignSummary) -> None:
@@ -44,10 +45,11 @@ def post_card(tx: Transaction, summary: CampaignSummary) -> None:
     groups = _by_change(fixes)
     shown = list(_that_fit(groups))
     remarks: dict[str, list[Finding]] = defaultdict(list)
-    for fix in fixes:
-        for remark in fix.card.remarks:
-            remarks[Markdown(remark)].append(fix.finding)
     render = tx.context.messages.render
+    for fix in fixes:
+        # A risk may be accepted after the approval, which still stands.
+        for remark in (*fix.card.remarks, *([render("campaign.has-risk")] if fix.finding.risk else [])):
+            remarks[Markdown(remark)].append(fix.finding)
     head = render(
         "campaign.card",
         summary=summary,
@@ -69,16 +71,14 @@ def post_card(tx: Transaction, summary: CampaignSummary) -> None:
     ):
         notice = render("campaign.notice", campaign=campaign, count=len(unseen), link=Markdown(room.link))
         _post_in_parts(tx, tx.intake, notice, unseen, None)
-    for user_id in campaign.direct_rooms:
-        tell_engineer(tx, summary.of_engineer(user_id), user_id)
-    campaigns.save(tx.db, replace(campaign, shown=reports(summary), last_card_ms=tx.now_ms))
+    campaigns.save(tx.db, replace(tell_engineers(tx, summary, REPORTED), last_card_ms=tx.now_ms))
 
 
 def _by_change(fixes: Sequence[ApprovedFix]) -> list[list[ApprovedFix]]:
     """Fixes that remove and add the very same lines belong together. The largest group comes first."""
     groups = defaultdict(list)
     for fix in fixes:
-        groups[changed_lines(fix.candidate.diff)].append(fix)
+        groups[changed_lines(fix.candidate.diff) or (fix.finding.id,)].append(fix)
     return sorted(groups.values(), key=lambda group: -len(group))
 
 
@@ -91,24 +91,24 @@ def _that_fit(groups: Sequence[list[ApprovedFix]]) -> Iterator[list[ApprovedFix]
 
 
 def changed_lines(diff: str) -> tuple[str, ...]:
-    """Leaves out only what says where the lines stand. A new mode or a renamed file still tells two apart."""
+    """Leaves out only what says where the lines stand. A new mode or a renamed file still tells two apart.
+
+    Empty where the diff hides some of the change, since two such changes may only look the same.
+    """
     kept, in_hunk = [], False
     for line in diff.split("\n"):
         in_hunk = line.startswith("@@") or (in_hunk and not line.startswith("diff "))
         if not re.match(r"@@| " if in_hunk else r"diff |index |--- |\+\+\+ ", line):
             kept.append(line)
-    return tuple(kept)
+    return () if any(MASK in line or line.startswith("Binary files ") for line in kept) else tuple(kept)
 
 
 def _post_in_parts(
     tx: Transaction, place: Place, head: str, fixes: Sequence[ApprovedFix], file: Attachment | None
 ) -> None:
     """The signer looks for each approval's line in the post's own text, so none may be cut off."""
-    needs_commits = tx.context.chat.copies_posts()
-    named = [
-        f"{fix.finding.id} {fix.candidate.commit[:10] if needs_commits else fix.card.commit_words}".strip()
-        for fix in fixes
-    ]
+    # With its commits, the order works on any chat server, and covers no later approval of another commit.
+    named = [f"{fix.finding.id} {fix.candidate.commit[:10]}" for fix in fixes]
     is_intake = place == tx.intake
     order = tx.context.messages.render(
         "campaign.order", lead=tx.context.config.lead, named=named, ping=not is_intake
@@ -134,9 +134,31 @@ def split_posts(pieces: Sequence[str]) -> Iterator[list[str]]:
     yield part
 
 
-def tell_engineer(tx: Transaction, own: CampaignSummary, user_id: str) -> None:
-    """One who is outside the room hears of their own findings, when there is news of one."""
-    if not reports(own).items() <= own.campaign.shown.items():
-        declined, stuck = (by_reason(own.by_standing[name]) for name in ("declined", "stuck"))
-        place = Place(own.campaign.direct_rooms[user_id])
-        tx.post("migrator", place, "campaign.yours", summary=own, declined=declined, stuck=stuck)
+def tell_engineers(tx: Transaction, summary: CampaignSummary, standings: Sequence[str]) -> Campaign:
+    """Returns the campaign with those findings noted as told, for the caller to save."""
+    campaign, told = summary.campaign, reports(summary, standings)
+    if not told.items() <= campaign.shown.items():
+        for user_id in campaign.direct_rooms:
+            tell_engineer(tx, summary.of_engineer(user_id), user_id, standings)
+    return replace(campaign, shown=campaign.shown | told)
+
+
+def tell_engineer(tx: Transaction, own: CampaignSummary, user_id: str, standings: Sequence[str]) -> None:
+    """One who is outside the room hears what is new about their own findings."""
+    campaign = own.campaign
+    news = {
+        name: [f for f in listed if name in standings and campaign.shown.get(f.id) != report_of(name, f)]
+        for name, listed in own.by_standing.items()
+    }
+    if any(news.values()):
+        tx.post(
+            "migrator",
+            Place(campaign.direct_rooms[user_id]),
+            "campaign.yours",
+            # A reply under it is for this campaign.
+            slot=f"news:{campaign.subject}:{user_id}",
+            summary=own,
+            news=news,
+            declined=by_reason(news["declined"]),
+            stuck=by_reason(news["stuck"]),
+        )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from shiproom.roles.scout.campaigns import card, questions
 from shiproom.state import campaigns, jobs, rooms
 from shiproom.state.jobs import Job
-from shiproom.workflow.campaigns import CampaignSummary
+from shiproom.workflow.campaigns import SETTLED, CampaignSummary
 from shiproom.workflow.job_kinds import WORK
 from shiproom.workflow.transaction import Place, Transaction
 
@@ -50,6 +50,11 @@ def _follow(tx: Transaction, summary: CampaignSummary, pending: Sequence[Job]) -
     planning = [job for job in pending if job.kind == "plan"]
     if all(job.note for job in planning):
         summary = replace(summary, campaign=questions.ask(tx, summary, {job.finding for job in planning}))
+    # Once an order has been carried out, so that an engineer gets one post for all of it.
+    if all(job.note for job in pending if job.kind == "ship"):
+        told = card.tell_engineers(tx, summary, SETTLED)
+        if told != summary.campaign:
+            summary = replace(summary, campaign=campaigns.save(tx.db, told))
     if is_card_due(summary, pending, tx.now_ms):
         card.post_card(tx, summary)
     elif not summary.unsettled and not pending:

@@ -1,5 +1,6 @@
 """A campaign's questions: each is asked once, under one number, however many findings raise it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -41,9 +42,8 @@ def ask(tx: Transaction, summary: CampaignSummary, unplanned: Collection[str]) -
         if listed := [finding for finding in asked if finding.engineer_id == user_id]:
             ask_engineer(tx, replace(own, campaign=campaign), user_id, listed)
         else:
-            tell_engineer(tx, own, user_id)
-    shown = {key: value for key, value in reports(summary).items() if key in {f.id for f in declined}}
-    return campaigns.save(tx.db, replace(campaign, shown=campaign.shown | shown))
+            tell_engineer(tx, own, user_id, ["declined"])
+    return campaigns.save(tx.db, replace(campaign, shown=campaign.shown | reports(summary, ["declined"])))
 
 
 def ask_engineer(
@@ -52,6 +52,16 @@ def ask_engineer(
     campaign = own.campaign
     place, slot = Place(campaign.direct_rooms[user_id]), f"question:{campaign.subject}:{user_id}"
     post_questions(tx, campaign, place, slot, listed, own.by_standing["declined"], action)
+
+
+def without_path(plan: str, path: str) -> str:
+    """So that the same plan for two files reads the same."""
+
+    def other_words(found: re.Match[str]) -> str:
+        words = f"line {found[1]}" if found[1] else "the file"
+        return words.capitalize() if plan[: found.start()][-2:] in ("", ". ") else words
+
+    return re.sub(rf"(?<![\w./-]){re.escape(path)}(?::(\d+))?(?![\w/-]|\.\w)", other_words, plan)
 
 
 def post_questions(
@@ -69,7 +79,7 @@ def post_questions(
     answers: dict[str, dict[int, StoredConstraint]] = defaultdict(dict)
     for finding in listed:
         plan = Plan.required(tx.db, finding.id)
-        by_plan[plan.text.replace(finding.path, "the file")].append(finding)
+        by_plan[without_path(plan.text, finding.path)].append(finding)
         for question in plan.questions:
             raised_by[question].append(finding)
         for told in constraints.active(tx.db, finding.id):
