@@ -7,7 +7,7 @@ from shiproom.roles.scout.campaigns.follow import follow_campaigns
 from shiproom.roles.scout.start import engineers
 from shiproom.state import artifacts, constraints, findings, jobs, memos, outbox, spending
 from shiproom.state.findings import Finding
-from shiproom.workflow.campaigns import under_way
+from shiproom.workflow.campaigns import CampaignSummary, under_way
 from shiproom.workflow.context import Context
 from shiproom.workflow.progress import waits
 from shiproom.workflow.transaction import Origin, Place, Transaction, open_transaction
@@ -27,6 +27,8 @@ def keep_dates(context: Context) -> None:
         for finding in findings.ranked(tx.db, "asking"):
             _remind(tx, finding)
         follow_campaigns(tx)
+        for summary in under_way(tx.db):
+            _remind_campaign(tx, summary)
         _end_delegation(tx)
         _digest(tx)
         today = tx.now.date().isoformat()
@@ -60,6 +62,20 @@ def _remind(tx: Transaction, finding: Finding) -> None:
         answered = bool(constraints.active(tx.db, finding.id))
         place = Place(finding.room_id, thread)
         tx.post("migrator", place, "calendar.reminder", finding=finding, answered=answered)
+
+
+def _remind_campaign(tx: Transaction, summary: CampaignSummary) -> None:
+    campaign = summary.campaign
+    if tx.now_ms - campaign.started_ms < REMIND_AFTER_MS or not summary.by_standing["waiting for answers"]:
+        return
+    if memos.SAID_REMINDER.changed(tx.db, campaign.started_ms, campaign.subject):
+        parts = {campaign.room_id: (summary, campaign.subject)}
+        for user_id, room_id in campaign.direct_rooms.items():
+            parts[room_id] = summary.of_engineer(user_id), f"{campaign.subject}:{user_id}"
+        for room_id, (part, subject) in parts.items():
+            if waiting := part.by_standing["waiting for answers"]:
+                place = Place(room_id, outbox.latest_post(tx.db, f"question:{subject}"))
+                tx.post("migrator", place, "campaign.reminder", campaign=campaign, waiting=waiting)
 
 
 def _end_delegation(tx: Transaction) -> None:

@@ -109,6 +109,11 @@ def test_an_answer_reaches_only_the_services_that_it_is_for(two_teams):
     rig.say("engineer", f"drop {name}", "@migrator")
     assert [repo for repo, each in ids.items() if "ports" in str(told(rig, each))] == ["search"]
 
+    rig.restart(days=1)
+    reminders = {line.room: line.text for line in rig.lines if "waited a day" in line.text}
+    assert len(reminders) == 3 and "shop" not in reminders["direct:migrator:engineer-2"]
+    assert "waited a day" not in rig.restart(days=1)
+
 
 def test_a_late_no_takes_a_fix_off_the_card_and_a_yes_keeps_its_commit(two_teams, monkeypatch):
     rig, ids = two_teams, two_teams.ids
@@ -219,6 +224,8 @@ def test_a_model_is_shown_a_shipped_fix_unless_its_repository_is_kept_from_model
         ("1. Yes\n2: no", [((), "1. Yes\n2: no")]),
         ("Answers:\n1. Yes", [((), "1. Yes")]),
         ("Note: ports stay open", [((), "Note: ports stay open")]),
+        ("Note: no downtime", [((), "Note: no downtime")]),
+        ("shpo: no, it is old", [(("shpo",), "no, it is old")]),
         ("shop keys must stay", [((), "shop keys must stay")]),
         ("Q1: yes", [((), "Q1: yes")]),
         ("F7 2. No", [(("f7",), "2. No")]),

@@ -87,7 +87,9 @@ def parts_of(text: str, known: Collection[str]) -> list[PostPart]:
 
 def _heads_answers(names: Sequence[str], rest: str) -> bool:
     is_label = all(re.fullmatch(r"q?[\d-]+", name) for name in names)
-    return not is_label and bool(re.match(r"(?i)\W*(?:\Z|q?\d{1,2}[.):-]|(?:yes|no)\b)", rest))
+    return not is_label and bool(
+        re.match(r"(?i)\W*(?:\Z|q?\d{1,2}[.):-]|(?:yes|no)(?: to\b|\s*(?:[^\w\s]|\Z)))", rest)
+    )
 
 
 @dataclass

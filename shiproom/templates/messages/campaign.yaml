@@ -262,3 +262,4 @@ room-refuses: |
   {{ lead | ping }} **{{ "an engineer's direct chat" if is_direct else "the room" }} for {{ campaign.title }} does not take our posts.** {{ reason }}
 
   {{ "You can answer for their services in the campaign's room" if is_direct else "If it is archived or has lost an agent, put that back" }}. Meanwhile {{ words("scout", "start", campaign.members[0]) }} gives a finding a room of its own.
+reminder: "{{ campaigns.group(waiting) }} in {{ campaign.title }} {{ 'have' if waiting[1:] else 'has' }} waited a day. When all is said, write {{ words('migrator', 'go') }} in this thread. I will not remind you again."
