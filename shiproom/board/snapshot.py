@@ -40,7 +40,7 @@ class Snapshot(FindingsSnapshot):
 def read_snapshot(workspace: Workspace, database: Database) -> Snapshot:
     config, now_ms = workspace.load(), int(time.time() * 1000)
     with database.reading() as db:
-        standing_in = deputy(db, now_ms)
+        standing_in = deputy(db, config.lead_id, now_ms)
         silences = workers.silences(db).values()
         return Snapshot(
             **vars(FindingsSnapshot.read(db)),

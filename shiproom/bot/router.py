@@ -114,7 +114,7 @@ class Router:
     ) -> Arrival:
         room = rooms.by_id(tx.db, post.room_id)
         subject = room.subject if room else ""
-        standing_in = deputy(tx.db, tx.now_ms)
+        standing_in = deputy(tx.db, self._context.config.lead_id, tx.now_ms)
         return Arrival(
             post,
             author or Person(post.author_id, "unknown"),

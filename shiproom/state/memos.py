@@ -77,6 +77,11 @@ class Deputy:
     name: str
     until_ms: int
     ordered_ms: int
+    # The lead who gave the order. Empty if an earlier release stored it.
+    lead_id: str = ""
+
+    def stands_in_for(self, lead_id: str) -> bool:
+        return bool(self.id) and self.lead_id in ("", lead_id)
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,12 @@ def _remind_campaign(tx: Transaction, summary: CampaignSummary) -> None:
 
 def _end_delegation(tx: Transaction) -> None:
     memo = memos.DEPUTY.get(tx.db)
-    if memo is None or not memo.id or tx.now_ms < memo.until_ms:
+    if memo is None or not memo.id:
+        return
+    if not memo.stands_in_for(tx.context.config.lead_id):
+        # For good, even if that lead returns.
+        memos.DEPUTY.put(tx.db, memos.Deputy("", "", 0, memo.ordered_ms))
+    elif tx.now_ms < memo.until_ms:
         return
     if memos.SAID_DELEGATION_ENDED.changed(tx.db, memo.ordered_ms):
         tx.event("delegation.expired", deputy=memo.name)

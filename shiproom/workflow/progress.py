@@ -63,9 +63,11 @@ def _wait(finding: Finding, job: Job | None, lead: str) -> Wait | None:
     return None
 
 
-def deputy(db: Connection, time_ms: int) -> Person | None:
+def deputy(db: Connection, lead_id: str, time_ms: int) -> Person | None:
     memo = memos.DEPUTY.get(db)
-    return Person(memo.id, memo.name) if memo and time_ms < memo.until_ms else None
+    if memo and memo.stands_in_for(lead_id) and time_ms < memo.until_ms:
+        return Person(memo.id, memo.name)
+    return None
 
 
 def read_status(workspace: Workspace, database: Database) -> dict[str, Any]:
@@ -78,7 +80,7 @@ def read_status(workspace: Workspace, database: Database) -> dict[str, Any]:
         problems, paused_by = memos.REPO_PROBLEM.every(db), memos.PAUSED_BY.get(db)
         posts_waiting, spent = outbox.count_waiting(db), spending.by_agent(db)
         endpoints = endpoints_of(config, memos.ENDPOINT.every(db))
-        standing_in, running = deputy(db, int(time.time() * 1000)), under_way(db)
+        standing_in, running = deputy(db, config.lead_id, int(time.time() * 1000)), under_way(db)
     rows, stored = rows_of(snapshot, readings, claims), {finding.id: finding for finding in snapshot.findings}
     tally = Tally.of(rows.values())
     # Programs rely on the database's order, which is by urgency alone.
@@ -129,7 +131,7 @@ def read_status(workspace: Workspace, database: Database) -> dict[str, Any]:
 def coverage(scan: memos.ScanSummary | None) -> str:
     if scan is None:
         return "not scanned"
-    gaps = f" ({scan.gaps} files not fully assessed)" if scan.gaps and scan.read else ""
+    gaps = f" ({scan.gaps} file{'s' * (scan.gaps > 1)} not fully assessed)" if scan.gaps and scan.read else ""
     return COVERAGE[scan.verdict] + gaps
 
 

@@ -69,6 +69,15 @@ def test_a_change_of_lead_ends_the_old_leads_orders_and_delegation(service, keys
     assert [ship.record.order.by.name for ship in service.judge().history.ships] == ["lead", "engineer"]
 
 
+def test_a_lead_who_returns_does_not_revive_a_delegation_that_the_repository_lacks(service, keys):
+    order = service.rooms.say("lead", "@shipper delegate to @deputy until 2027-02-01")
+    with pytest.raises(ShiproomError):
+        service.signer.delegate("not-gated-yet", order)
+    assert keys("lead", "engineer")[0] == keys("lead", "lead")[0] == 0
+    card = service.approve("F2")
+    assert refusal(service.signer.check_ship, service.order(card, "F2", "deputy")) == "not-lead"
+
+
 def test_a_local_trial_moves_to_a_server_with_new_keys(tmp_path):
     service = Service.create(tmp_path, setup=replace(SETUP, chat="local"))
     trial_root = (tmp_path / "root.pem").rename(service.home.trial_root_file)

@@ -176,3 +176,15 @@ def test_a_deputy_ships_until_the_date_and_cannot_pass_it_on(local):
     verdict = rig.judged("shop")
     (order,) = (ship.record.order for ship in verdict.history.ships)
     assert (verdict.status, order.by.name, order.deputy_of.name) == ("passed", "deputy", "lead")
+
+    # `dismiss` needs no signer, so only the agents can refuse it.
+    rig.say("lead", f"@shipper delegate to @deputy until {in_days(20)}")
+    for lead in ("engineer", "lead"):
+        with rig.workspace.editing() as document:
+            document.update(lead=lead, lead_id=f"user:{lead}")
+        assert "Only the lead may" in rig.say("deputy", "@shipper dismiss F2: not needed")
+        rig.restart()
+    assert "may give orders" in rig.say("lead", f"@shipper delegate to @deputy until {in_days(20)}")
+    shutil.rmtree(rig.remotes["shop"])
+    rig.say("lead", "@shipper withdraw delegation")
+    assert "Only the lead may" in rig.say("deputy", "@shipper dismiss F2: not needed")

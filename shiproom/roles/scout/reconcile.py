@@ -220,10 +220,11 @@ def note_risk(tx: Transaction, finding: Finding, risk: Risk) -> Finding:
 
 
 def note_delegation(tx: Transaction, landed: Landed[Delegation]) -> None:
-    record, memo = landed.record, memos.DEPUTY.get(tx.db)
-    if memo is None or memo.ordered_ms < record.order.posted_ms:
+    record, posted_ms, memo = landed.record, landed.record.order.posted_ms, memos.DEPUTY.get(tx.db)
+    # The same order again tells whose it was, which an earlier release did not store.
+    if memo is None or memo.ordered_ms < posted_ms or (memo.id and memo.ordered_ms == posted_ms):
         who = (record.deputy.id, record.deputy.name, record.until_ms) if record.deputy else ("", "", 0)
-        memos.DEPUTY.put(tx.db, memos.Deputy(*who, record.order.posted_ms))
+        memos.DEPUTY.put(tx.db, memos.Deputy(*who, posted_ms, record.order.by.id))
 
 
 def _known(tx: Transaction, repo: str, finding_id: str, title: str) -> Finding | None:

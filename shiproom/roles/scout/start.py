@@ -142,7 +142,7 @@ def campaign_room(context: Context, campaign: Campaign, people: list[str]) -> Ro
 
 def _with_leaders(context: Context, people: Iterable[str]) -> tuple[str, ...]:
     with context.database.reading() as db:
-        standing_in = deputy(db, int(context.clock() * 1000))
+        standing_in = deputy(db, context.config.lead_id, int(context.clock() * 1000))
     everyone = [context.config.lead_id, standing_in.id if standing_in else "", *people]
     return tuple(dict.fromkeys(filter(None, everyone)))
 

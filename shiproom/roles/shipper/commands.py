@@ -147,6 +147,9 @@ def delegate(request: Request) -> None:
     ]
     if not repos:
         raise Refused("not-gated", "A delegation is a signed record. Run `shiproom gate install NAME` first.")
+    if request.command.verb == "withdraw-delegation":
+        # At once, since the deputy's `dismiss` needs no signer, and no repository may be in reach.
+        memos.DEPUTY.put(request.tx.db, memos.Deputy("", "", 0, request.post.created_ms))
     request.tx.enqueue("delegate", "delegate", request.origin, repos=repos)
 
 

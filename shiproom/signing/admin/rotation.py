@@ -8,6 +8,7 @@ from shiproom.errors import ShiproomError, Unavailable
 from shiproom.signing.admin.root_key import RootKeys, publish, wanted_policy
 from shiproom.signing.branch import open_branch
 from shiproom.signing.folder import AgentAccount, Settings, SignerFolder
+from shiproom.signing.ledger import DeputyState, Ledger
 from shiproom.signing.stores.uri import KeyPlace, StoreUri
 from shiproom.verify.public_keys import fingerprint
 from shiproom.verify.records import Account, Algorithm, Identity
@@ -95,6 +96,10 @@ def add_reviewer(folder: SignerFolder, name: str, user_id: str, account: str) ->
 
 def change_lead(folder: SignerFolder, user_id: str, name: str) -> None:
     settings = folder.settings()
+    with Ledger(folder.ledger_file).open() as ledger_tx:
+        # Should the same lead return, their old delegation must not reach a repository that lacks it.
+        if (granted := ledger_tx.get(DeputyState)) and granted.order.by.id != user_id:
+            ledger_tx.put(replace(granted, deputy=None, until_ms=0))
     folder.save(replace(settings, setup=replace(settings.setup, lead=Account(user_id, name))))
 
 
