@@ -67,6 +67,9 @@ def read_listing(file: Path, defaults: Settings) -> list[NewRepository]:
         else:
             beside = file.parent / url
             settings = {**defaults, **{column: values[column] for column in COLUMNS if column in values}}
+            # A spreadsheet takes `true` for a Boolean, and saves it in capitals.
+            if values.get("test", "").lower() == NO_TESTS:
+                settings["test"] = NO_TESTS
             if "endpoints" in values:
                 settings["endpoints"] = re.findall(r"[^\s,;]+", values["endpoints"])
             entries[name.lower()] = NewRepository(name, str(beside) if beside.exists() else url, settings)

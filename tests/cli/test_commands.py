@@ -165,6 +165,11 @@ def test_a_listing_reads_the_same_however_it_was_saved(tmp_path, saved):
     assert entry.settings == {"engineer": "engineer", "test": "pytest -k a,b"}
 
 
+def test_a_spreadsheets_boolean_is_the_command_true(tmp_path):
+    (tmp_path / "list.csv").write_text("name,url,test\nshop,git@host:shop.git,TRUE\n")
+    assert read_listing(tmp_path / "list.csv", {})[0].settings == {"test": "true"}
+
+
 def test_a_listing_names_all_its_mistakes(tmp_path):
     (tmp_path / "list.csv").write_text("name,url,test\na,u,pytest -k a,b\nb,,t\nc,u,t\nC,v,t\n")
     with pytest.raises(
