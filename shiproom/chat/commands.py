@@ -53,7 +53,10 @@ _COMMANDS = [
         ("waive", rf"waive {_F} {_WORD}{_END}"),
         ("waive", rf"waive (?!{FINDING}\W*\Z){_WORD}(?: (?:for |in )?{_F})?{_END}"),
         ("submit", rf"submit {_F} {_WORD}{_END}"),
-        ("submit", rf"submit (?:branch )?(?!{FINDING}\W*\Z){_WORD}(?: (?:for )?{_F}| in {_REPO})?{_END}"),
+        (
+            "submit",
+            rf"submit (?:branch )?(?!(?:for )?{FINDING}\W*\Z){_WORD}(?: (?:for )?{_F}| in {_REPO})?{_END}",
+        ),
         ("cancel", rf"cancel(?: {_F}| {_ALL})?{_END}"),
         ("retry", rf"retry(?: {_F}| {_ALL})?{_END}"),
         ("review", rf"(?:re-?)?review {_F}{_END}"),

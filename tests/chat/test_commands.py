@@ -40,6 +40,7 @@ def test_every_form_in_the_help_works(phrase):
         ("@migrator waive t/test_a.py::test_B[x-1].", Command("waive", argument="t/test_a.py::test_B[x-1]")),
         ("@migrator waive `signs a receipt` for F2", Command("waive", ("F2",), argument="signs a receipt")),
         ("@migrator submit F2 fix/Hooks", Command("submit", ("F2",), argument="fix/Hooks")),
+        ("@migrator submit BRANCH for F2", Command("submit", ("F2",), argument="BRANCH")),
         ("@migrator submit fix/hooks in pay", Command("submit", repo="pay", argument="fix/hooks")),
     ],
 )

@@ -158,6 +158,7 @@ def test_a_bypass_stops_the_signer_until_the_root_recovers(service):
     bad = service.bypass({"hotfix": "x"})
     assert service.signer.history("pay").problem.commit == bad
     assert refusal(service.approve) == "history-broken"
+    assert "in your own words" in command(*recover[:-1], "REASON")[1]
     assert command(*recover)[0] == 0
     service.ship()
     code, words = command("-C", service.folder, "judge", "pay")

@@ -40,8 +40,15 @@ def go(request: Request) -> None:
         request.reply("migrator.going", finding=finding)
 
 
+def _argument(request: Request, placeholder: str) -> str:
+    """Our own advice has the placeholder, and may be posted as it was copied."""
+    if request.command.argument == placeholder:
+        raise Declined("migrator.placeholder", word=placeholder)
+    return request.command.argument
+
+
 def submit(request: Request) -> None:
-    tx, branch = request.tx, request.command.argument
+    tx, branch = request.tx, _argument(request, "BRANCH")
     if request.command.finding or request.room_finding:
         finding = request.finding()
     else:
@@ -64,7 +71,7 @@ def submit(request: Request) -> None:
 
 
 def waive(request: Request) -> None:
-    tx, finding, test = request.tx, request.finding(), request.command.argument
+    tx, finding, test = request.tx, request.finding(), _argument(request, "TEST")
     proposal = Candidate.latest(tx.db, finding.id)
     if proposal is None or finding.state in ("open", "asking", "shipped", "dismissed"):
         raise Declined("migrator.nothing-to-waive", finding=finding)

@@ -116,8 +116,8 @@ def uninstall(folder: SignerFolder, repo: str) -> bool:
 
 
 def recover_branch(folder: SignerFolder, repo: str, roots: RootKeys, reason: str) -> Landed[Recovery]:
-    if not reason.strip():
-        raise ShiproomError("A recovery needs a reason.")
+    if reason.strip() in ("", "REASON"):
+        raise ShiproomError("A recovery needs a reason, in your own words.")
     enrolment = folder.enrolment(repo)
     with open_branch(folder, repo, enrolment, Replay(enrolment.pin)) as branch:
         recover(branch, folder.settings(), roots, reason.strip())

@@ -52,6 +52,7 @@ which-finding: Which finding is that about? Write it in the finding's room, or n
 finished: "{{ finding.id }} is {{ finding.state }}, so I stored nothing. {{ words('scout', 'open TEXT') }} raises a new finding."
 not-asking: "{{ finding.id }} is {{ finding.state }}{{ ', and its room is still being opened' if finding.state == 'asking' else '' }}. {{ parts.next_step(finding) }}"
 going: Writing the fix for {{ finding.id }}.
+placeholder: Write the name of your {{ word | lower }} in place of {{ word | code }}. Nothing was done.
 submitting: Taking {{ branch | code }} for {{ finding.id }}. The result will be in that finding's room.
 proposed: |
   {% if proposal.written_by == "person" %}
