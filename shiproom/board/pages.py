@@ -17,6 +17,7 @@ from shiproom.board.waiting import batches
 from shiproom.guard import mask
 from shiproom.llm.providers import format_cost
 from shiproom.verify.records import LOCAL_CHAT, ordered_by
+from shiproom.workflow.campaigns import STANDINGS
 from shiproom.workflow.outcomes import SETTLED, Row
 
 SCRIPTS = ("search.js", "filters.js", "board.js")
@@ -90,6 +91,7 @@ _jinja.globals.update(
     GENERATOR=GENERATOR,
     LOCAL_CHAT=LOCAL_CHAT,
     SCRIPTS=SCRIPTS,
+    STANDINGS=STANDINGS,
     STATE_WORDS=STATE_WORDS,
     burndown=Burndown.of,
     asset=asset,

@@ -164,6 +164,16 @@ class Programme:
         return {member: each for each in self.snapshot.campaigns for member in each.members}
 
     @cached_property
+    def standings(self) -> dict[str, dict[int, str]]:
+        """By a row's key: how each campaign that took it counts it."""
+        found: dict[str, dict[int, str]] = defaultdict(dict)
+        for summary in self.campaigns:
+            for standing, listed in summary.by_standing.items():
+                for finding in listed:
+                    found[finding.id][summary.campaign.number] = standing
+        return dict(found)
+
+    @cached_property
     def proposals(self) -> list[CampaignProposal]:
         return proposals(self.findings)
 

@@ -10,10 +10,8 @@ from sqlalchemy import Connection, select
 
 from shiproom.board.programme import PROTECTED
 from shiproom.scanner.algorithms import BOUNDARY, GLUED, read_name, rule_file, vocabulary
-from shiproom.state.campaigns import Campaign
 from shiproom.state.findings import Finding, State
 from shiproom.state.schema import findings
-from shiproom.workflow.campaigns import standing_in
 from shiproom.workflow.outcomes import CHANGE, OUTCOMES, SETTLED, Row
 
 # By a finding's number: the scanner's algorithms, and their call sites, which may name a curve.
@@ -27,7 +25,7 @@ STATE_WORDS = {
 }
 
 
-def state_words(row: Row, campaign: Campaign | None) -> list[str]:
+def state_words(row: Row, standings: Iterable[str]) -> list[str]:
     finding, outcome = row.finding, row.outcome
     holds = {
         outcome: True,
@@ -39,8 +37,7 @@ def state_words(row: Row, campaign: Campaign | None) -> list[str]:
         "disagreement": row.disagreements,
         "dropped": outcome == CHANGE and finding.state == "dismissed",
     }
-    if campaign and (standing := standing_in(campaign, finding)) in STATE_WORDS["In a campaign"]:
-        holds[standing] = True
+    holds |= {standing: True for standing in standings if standing in STATE_WORDS["In a campaign"]}
     return [word for word in holds if holds[word]]
 
 
@@ -61,7 +58,10 @@ def algorithms_of(finding: Finding, used: UsedAlgorithms) -> list[str]:
 def _named_in(text: str) -> frozenset[str]:
     parsed = map(read_name, re.findall(r"[\w-]+", text))
     found = [algorithm for name in parsed if name.pure for algorithm in name.algorithms]
-    return frozenset(name for algorithm in found for name in (algorithm.name, algorithm.family))
+    allowed = re.findall(r"^(TLS \d\.\d|SSL \d) allowed", text)
+    return frozenset(name for algorithm in found for name in (algorithm.name, algorithm.family)).union(
+        allowed
+    )
 
 
 @cache

@@ -10,6 +10,7 @@ from shiproom.scanner.algorithms import UNRESOLVED
 from shiproom.state import campaigns, findings
 from shiproom.state.campaigns import Campaign
 from shiproom.state.findings import Finding
+from shiproom.workflow.lifecycle import UNFINISHED
 from shiproom.workflow.outcomes import Row
 
 # In the order in which they are counted.
@@ -54,8 +55,11 @@ class CampaignSummary:
 
 
 def standing_in(campaign: Campaign, finding: Finding) -> str:
-    if finding.campaign != campaign.number:
-        return "accepted" if finding.risk and finding.state == "open" else "open again"
+    # The state comes first: Git's may differ from the database's, and one that left may be settled later.
+    if finding.state == "open":
+        return "accepted" if finding.risk else "open again"
+    if finding.campaign != campaign.number and finding.state in UNFINISHED:
+        return "open again"
     return "declined" if is_declined(finding) else _BY_STATE.get(finding.state, finding.state)
 
 

@@ -14,6 +14,7 @@ from tests.support.board import exported
 from tests.support.browser import VISIBLE_IDS, browser, page, working
 from tests.support.campaigns import OLD, add_tls_services
 from tests.support.programs import require_sandbox
+from tests.support.repos import git
 from tests.support.workspaces import Local
 
 __all__ = ["browser", "page"]
@@ -56,8 +57,22 @@ def test_a_lead_runs_a_campaign_with_the_boards_words_alone(tmp_path, page):
         page.locator("#clear").click()
         page.get_by_label("Group by").select_option("campaign")
         expect(page.locator(".group-heading")).to_contain_text("Campaign 1: TLS")
-        obey("#ask-next-F3", "@migrator submit BRANCH for F3")
         assert not rig.events("command.refused")
+        assert "in place of `BRANCH`" in obey("#ask-next-F3", "@migrator submit BRANCH for F3")
+        page.goto(f"{page.url}?campaign=1&state=stuck")
+        expect(page.locator("#shown")).to_have_text("No finding matches.")
+
+        # One ship is cut off, and the other is reverted and goes to a second campaign.
+        git(rig.remotes["a"], "update-ref", "refs/heads/main", "main~1")
+        rig.say("lead", "@shipper revert F2")
+        rig.say("lead", "@scout start all TLS in b")
+        look()
+        expect(page.locator("#campaign-1 .keys")).to_have_text("1 declined 2 open again")
+        page.get_by_role("link", name="2 open again").click()
+        assert sorted(page.locator(VISIBLE_IDS).all_inner_texts()) == ["F1", "F2"]
+        page.goto((tmp_path / "export/findings/F3.html").as_uri())
+        for told in ("Started by lead", "The order “submit” from lead was refused"):
+            expect(page.locator("#timeline")).to_contain_text(told)
 
 
 def test_words_name_this_workspaces_accounts_and_link_the_room_and_the_pull_request(copy, page):

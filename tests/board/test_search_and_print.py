@@ -27,7 +27,8 @@ SOURCES = {
     "records.js": "require('crypto').createCipheriv('aes-128-gcm', key, iv);\n",
     "hooks.py": "from cryptography.hazmat.primitives.asymmetric import ec\n"
     "ec.generate_private_key(ec.SECP256R1()).sign(b'', ec.ECDSA(digest))\n",
-    "nginx.conf": "server {\n    listen 443 ssl;\n    ssl_ecdh_curve X25519:prime256v1;\n}\n",
+    "nginx.conf": "server {\n    listen 443 ssl;\n    ssl_ecdh_curve X25519:prime256v1;\n"
+    "    ssl_protocols TLSv1 TLSv1.3;\n}\n",
     "cards.js": "require('crypto').createCipheriv('des-ede3-cbc', key, iv);\n",
 }
 # Words that a line break cuts in two.
@@ -91,13 +92,13 @@ def test_search_finds_any_spelling_and_several_of_a_kind(site, page):
         "F8": ["sha1", "SHA-1", "SHA 1", "sha_1", "payments sha1", "./etag.py:2"],
         "F9": ["aes128", "AES-128", "aes-128-gcm", "AES 128", "A128GCM"],
         "F10 F11": ["P-256", "p256", "prime256v1", "secp256r1", "SECP256R1", "nistp256", "ecc"],
-        "F11": ["x25519", "curve25519", "tls"],
+        "F11": ["x25519", "curve25519", "tls", "TLS 1.0", "TLSv1", "tls1_0"],
         "F12": ["3des", "DESede", "triple des", "TDEA", "DESede/CBC/PKCS5Padding", LONG_NAME],
-        "F1 F2": ["F1 F2", "f2,f1", "F1 and F2", "app/a.py app/b.py"],
+        "F1 F2": ["F1 F2", "f2,f1", "F1 and F2", "F1-F2", "(F1, F2).", "app/a.py app/b.py"],
         "F8 F12": ["sha1 3des", "etag.py, cards.js"],
         "F8 F9 F10 F11 F12": [f"payments {LONG_NAME}"],
         "F80": ["F80"],
-        "": ["aes256", "P-384", "sha1 plain", "F1 sha1", "(", "constructor"],
+        "": ["aes256", "P-384", "SSLv3", "sha1 plain", "F1 sha1", "(", "constructor"],
     }.items():
         for query in queries:
             page.locator("#filter-q").fill(query)

@@ -5,6 +5,7 @@
 const byId = (id, page = document) => page.getElementById(id);
 const form = byId("filters");
 const readName = form && algorithmReader(JSON.parse(form.dataset.spellings));
+const STANDINGS = form?.dataset.standings.split("|");
 const PAGEFUL = Number(byId("rows")?.dataset.pageful);
 const ROWS_A_GROUP = 3;
 const MENUS = { state: "state", late: "lateness", repo: "repository", campaign: "campaign", group: "grouping" };
@@ -47,12 +48,20 @@ function matching(rows, view, page) {
   return rows.filter(
     (row) =>
       (withChanges || !isIn(row, "change")) &&
-      ["state", "late", "repo", "campaign"].every((name) => holds(row, name)) &&
+      ["late", "repo"].every((name) => holds(row, name)) &&
+      (view.campaign.length ? view.campaign.some((number) => isInCampaign(row, number, view.state)) : holds(row, "state")) &&
       search.matches(row),
   );
 }
 
 const isIn = (row, state) => row.dataset.state.split("|").includes(state);
+
+// A campaign's words mean what they do on its bar, where a declined finding is not counted as stuck.
+function isInCampaign(row, number, states) {
+  const standing = row.dataset.standings.split("|").find((each) => each.startsWith(`${number} `));
+  const holds = (state) => (STANDINGS.includes(state) ? standing === `${number} ${state}` : isIn(row, state));
+  return standing && (!states.length || states.some(holds));
+}
 
 // The group with the most urgent finding comes first, and findings in no campaign come last.
 function groupsOf(rows, by) {

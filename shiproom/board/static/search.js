@@ -6,6 +6,8 @@ function algorithmReader({ boundary, glued, algorithms, fillers }) {
   const patterns = algorithms.map(([match, name]) => [new RegExp(`^(?:${match})(?![a-z0-9])`), name]);
   const cut = (part) => part.replace(new RegExp(boundary, "g"), "-").toLowerCase().split(new RegExp(glued));
   return (text) => {
+    const [, ssl, major, minor = 0] = /^(?:tls|(ssl))[ _-]?v?(\d)(?:[._](\d))?$/i.exec(text) ?? [];
+    if (major) return { names: [ssl ? `SSL ${major}` : `TLS ${major}.${minor}`], spare: 0 };
     const words = text.split(/[^A-Za-z0-9]+/).flatMap(cut).join("-").split("-").filter(Boolean);
     const names = [];
     let spare = 0;
@@ -46,8 +48,10 @@ function searchFor(query, readName, repos) {
     const mentions = (row) => row.textContent.toLowerCase().includes(word);
     const uses = (row) => names.every((name) => row.dataset.algorithms.split("|").includes(name));
     let [kind, test] = [`word ${word}`, mentions];
-    if (/^f\d+$/.test(word)) {
-      [kind, test] = ["id", (row) => row.cells[0].textContent.toLowerCase() === word];
+    const [, first, last = first] = /^[#(]?f(\d+)(?:[-–]f?(\d+))?[).:]*$/.exec(word) ?? [];
+    if (first) {
+      const isNamed = (number) => Math.min(first, last) <= number && number <= Math.max(first, last);
+      [kind, test] = ["id", (row) => isNamed(Number(row.cells[0].textContent.slice(1)))];
     } else if (repos.has(word)) {
       const inTitle = (row) => row.cells[1].textContent.toLowerCase().includes(word);
       [kind, test] = ["repo", (row) => row.dataset.repo.toLowerCase() === word || inTitle(row)];

@@ -8,5 +8,6 @@ sunset: Once that day is over, {{ words("scout", "scan", row.finding.repo) }} op
 start-next: "{{ words('scout', 'start next') }} starts the most urgent finding."
 start-all: "{{ words('scout', 'start all', family) }}"
 scan: Write {{ words("scout", "scan", repo) }}.
+scan-again: Once that is put right, write {{ words("scout", "scan", repo) }}.
 resume: "{{ words('shipper', 'resume') }} ends that."
 fell-back: Look for a rollback, an older image or a new proxy. {{ words("scout", "scan", repo) }} probes it again.
