@@ -17,7 +17,7 @@ from shiproom.verify.records import UPGRADE_HOOK, Link, Policy
 from shiproom.verify.replay import Replay
 
 LANDING_ATTEMPTS = 4
-REWOUND = "The branch has lost commits that the signer had verified. Push them back, or recover."
+REWOUND = "The branch has lost commits that the signer had verified. Push them back, or run `gate recover`."
 
 
 class Branch:

@@ -84,6 +84,12 @@ def under_way(db: Connection) -> list[CampaignSummary]:
     return [CampaignSummary.read(db, campaign) for campaign in campaigns.every(db) if not campaign.has_ended]
 
 
+def by_git(summaries: Iterable[CampaignSummary], rows: Mapping[str, Row]) -> list[CampaignSummary]:
+    """The same campaigns, with a ship counted only as Git has it."""
+    known = {key: row.finding for key, row in rows.items()}
+    return [CampaignSummary.of(each.campaign, known) for each in summaries]
+
+
 def is_to_start(row: Row) -> bool:
     return row.outcome == "to do" and not row.finding.queued
 

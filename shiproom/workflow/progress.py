@@ -14,7 +14,7 @@ from shiproom.state import jobs, memos, outbox, rooms, spending
 from shiproom.state.database import Database
 from shiproom.state.findings import Finding
 from shiproom.state.jobs import Job
-from shiproom.workflow.campaigns import under_way
+from shiproom.workflow.campaigns import by_git, under_way
 from shiproom.workflow.endpoints import endpoints_of
 from shiproom.workflow.history_cache import present_readings
 from shiproom.workflow.job_kinds import WORK
@@ -122,7 +122,7 @@ def read_status(workspace: Workspace, database: Database) -> dict[str, Any]:
                 "room": room.name if (room := opened.get(each.campaign.subject)) else None,
                 "counts": each.counts,
             }
-            for each in running
+            for each in by_git(running, rows)
         ],
         "spent": [asdict(each) for each in spent],
     }

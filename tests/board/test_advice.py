@@ -10,6 +10,7 @@ from shiproom.board.pages import overview_page
 from shiproom.board.waiting import MOST_IN_A_BATCH, batches
 from shiproom.state import memos, rooms
 from shiproom.state.database import Database
+from shiproom.workflow.progress import read_status
 from tests.support.board import exported
 from tests.support.browser import VISIBLE_IDS, browser, page, working
 from tests.support.campaigns import OLD, add_tls_services
@@ -68,6 +69,8 @@ def test_a_lead_runs_a_campaign_with_the_boards_words_alone(tmp_path, page):
         rig.say("lead", "@scout start all TLS in b")
         look()
         expect(page.locator("#campaign-1 .keys")).to_have_text("1 declined 2 open again")
+        assert "1 declined, 2 open again" in rig.say("lead", "@scout status")
+        assert read_status(rig.workspace, rig.database)["campaigns"][0]["counts"]["open again"] == 2
         page.get_by_role("link", name="2 open again").click()
         assert sorted(page.locator(VISIBLE_IDS).all_inner_texts()) == ["F1", "F2"]
         page.goto((tmp_path / "export/findings/F3.html").as_uri())

@@ -8,7 +8,7 @@ from shiproom.state import campaigns, constraints, findings, jobs, memos, rooms
 from shiproom.templates.messages import Markdown
 from shiproom.workflow import work_limit
 from shiproom.workflow.attempt import JobAttempt
-from shiproom.workflow.campaigns import CampaignSummary, under_way
+from shiproom.workflow.campaigns import CampaignSummary, by_git, under_way
 from shiproom.workflow.endpoints import endpoints_of
 from shiproom.workflow.history_cache import known_readings, present_readings
 from shiproom.workflow.history_status import HistoryStatus
@@ -72,7 +72,7 @@ def _answer(
         file=table.file,
         table=table,
         waits=waits(single, jobs.pending(tx.db), tx.context.config.lead),
-        running=under_way(tx.db),
+        running=by_git(under_way(tx.db), rows),
         paused=memos.PAUSED_BY.get(tx.db),
         problems=memos.REPO_PROBLEM.every(tx.db),
         scans=memos.LAST_SCAN.every(tx.db),
