@@ -14,13 +14,13 @@ Accounts = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Link:
+class AdviceLink:
     name: str
     # Empty for a local room.
     url: str
 
     @classmethod
-    def to_room(cls, room: OurRoom) -> "Link":
+    def to_room(cls, room: OurRoom) -> "AdviceLink":
         return cls(f"~{room.name}", room.url)
 
 

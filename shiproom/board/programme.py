@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 
-from shiproom.board.advice import Link
+from shiproom.board.advice import AdviceLink
 from shiproom.board.snapshot import Snapshot
 from shiproom.board.waiting import Ask, Date, asks_by_who, dates_of
 from shiproom.config import Repository
@@ -177,16 +177,16 @@ class Programme:
     def proposals(self) -> list[CampaignProposal]:
         return proposals(self.findings)
 
-    def room(self, campaign: int = 0) -> list[Link]:
+    def room(self, campaign: int = 0) -> list[AdviceLink]:
         """A campaign's room, or the first room."""
         room = self.snapshot.rooms.get(subject_of(campaign) if campaign else INTAKE)
-        return [Link.to_room(room)] if room else []
+        return [AdviceLink.to_room(room)] if room else []
 
-    def places(self, row: Row, campaign: int = 0) -> list[Link]:
+    def places(self, row: Row, campaign: int = 0) -> list[AdviceLink]:
         """The room in which to write about it, and its pull request."""
         own = self.snapshot.rooms.get(row.key) if row.finding.room_id and not campaign else None
         pull = self.snapshot.pulls.get(row.key)
-        return [*([Link.to_room(own)] if own else self.room(campaign)), *([pull] if pull else [])]
+        return [*([AdviceLink.to_room(own)] if own else self.room(campaign)), *([pull] if pull else [])]
 
     def _repo(self, name: str, rows: list[Row]) -> Repo:
         snapshot = self.snapshot

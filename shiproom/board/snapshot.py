@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from shiproom.board.advice import Accounts, Link, accounts_of
+from shiproom.board.advice import Accounts, AdviceLink, accounts_of
 from shiproom.config import Config, Workspace
 from shiproom.state import campaigns, jobs, memos, rooms, spending, workers
 from shiproom.state.campaigns import Campaign
@@ -34,7 +34,7 @@ class Snapshot(FindingsSnapshot):
     accounts: Accounts
     campaigns: list[Campaign]
     # By finding: its pull request, while that is open.
-    pulls: dict[str, Link]
+    pulls: dict[str, AdviceLink]
 
 
 def read_snapshot(workspace: Workspace, database: Database) -> Snapshot:
@@ -67,9 +67,9 @@ def _accounts(workspace: Workspace, config: Config) -> Accounts:
     return tuple((role, name.lower()) for role, name in named)
 
 
-def _pulls(db: Connection) -> dict[str, Link]:
+def _pulls(db: Connection) -> dict[str, AdviceLink]:
     return {
-        record.finding: Link(f"pull request {number}", record.url)
+        record.finding: AdviceLink(f"pull request {number}", record.url)
         for records in memos.PULLS.every(db).values()
         for number, record in records.items()
     }

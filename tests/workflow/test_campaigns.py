@@ -114,6 +114,9 @@ def test_an_answer_reaches_only_the_services_that_it_is_for(two_teams):
     assert len(reminders) == 3 and "shop" not in reminders["direct:migrator:engineer-2"]
     assert "waited a day" not in rig.restart(days=1)
 
+    [order] = re.findall("settle several: `(.+)`", rig.say("lead", "@migrator go", ROOM))
+    assert "Signed a risk for 2 of 2" in rig.say("lead", order.replace("REASON", "TLS ends elsewhere"), ROOM)
+
 
 def test_a_late_no_takes_a_fix_off_the_card_and_a_yes_keeps_its_commit(two_teams, monkeypatch):
     rig, ids = two_teams, two_teams.ids

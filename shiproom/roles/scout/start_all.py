@@ -25,7 +25,7 @@ from shiproom.workflow.request import Declined, Request
 
 
 @dataclass
-class Selection:
+class CampaignChoice:
     taken: list[Finding] = field(default_factory=list)
     # Another finding is changing the same file, so one of the two fixes would have to be written again.
     same_file: list[Finding] = field(default_factory=list)
@@ -33,8 +33,8 @@ class Selection:
     too_many: list[Finding] = field(default_factory=list)
 
 
-def select(wanted: Iterable[Finding], in_progress: Iterable[Finding]) -> Selection:
-    chosen, busy = Selection(), {(finding.repo, finding.path) for finding in in_progress}
+def select(wanted: Iterable[Finding], in_progress: Iterable[Finding]) -> CampaignChoice:
+    chosen, busy = CampaignChoice(), {(finding.repo, finding.path) for finding in in_progress}
     for finding in (each for each in wanted if each.state == "open" and not each.queued):
         if (finding.repo, finding.path) in busy:
             chosen.same_file.append(finding)

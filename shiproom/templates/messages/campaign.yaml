@@ -226,6 +226,10 @@ card: |
   {% endif %}
 
   {{ campaigns.setbacks("Declined", declined) }}
+  {% if summary.by_standing["declined"][1:] %}
+
+  One order can settle several: {{ words("shipper", "accept risk", summary.by_standing["declined"][:100] | map(attribute="id") | join(", ") ~ ": REASON") }}
+  {% endif %}
 
   {{ campaigns.setbacks("Stuck", stuck) }}
   {% if summary.by_standing["waiting for answers"] %}
