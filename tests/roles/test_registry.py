@@ -10,7 +10,10 @@ from shiproom.workflow.job_kinds import WORK
 @pytest.mark.parametrize("role", ROLES)
 def test_a_role_answers_exactly_the_verbs_that_its_help_lists(role):
     assert all(callable(handler_for(role, phrase.verb)) for phrase in phrases_for(role))
-    assert set(ROLES[role].commands) == {phrase.verb for phrase in PHRASES if phrase.role == role}
+    # `ship all` is read only to be refused, with the words that would work.
+    assert set(ROLES[role].commands) - {"ship-all"} == {
+        phrase.verb for phrase in PHRASES if phrase.role == role
+    }
     assert {phrase.role for phrase in PHRASES} <= {ANY_ROLE, *ROLES}
 
 

@@ -17,7 +17,7 @@ from shiproom.board.snapshot import read_snapshot
 from shiproom.board.timeline import read_timeline
 from shiproom.chat.phrases import PHRASES
 from shiproom.signing.admin.gate import GateOptions
-from shiproom.state import findings, rooms
+from shiproom.state import campaigns, findings, rooms
 from shiproom.state.schema import jobs
 from shiproom.testrun.runner import TestRun, TestRunner
 from shiproom.workflow.history_status import read_history
@@ -33,12 +33,14 @@ CHATTER = [
     "lunch?",
     "Old tags must stay readable for 10 years.",
     "ship it",
+    "1. No",
+    "shop: 1. Yes",
     "F1",
     "舊的紀錄 `|` @all",
 ]
 # What takes a finding on from each state, so that a walk also reaches the late ones.
 ONWARD = {
-    "open": ["start", "start", "start", "submit", "accept-risk"],
+    "open": ["start", "start", "start-all", "submit", "accept-risk"],
     "asking": ["go", "go", "submit"],
     "stuck": ["go", "retry", "submit", "submit"],
     "approved": ["ship", "ship", "ship", "reject"],
@@ -69,7 +71,12 @@ class RandomWalk:
         # A strict gate, then a scoped one or none. A single finding is a case of its own.
         rig.add_repo("shop", hashing_service(*"abc"[: chance.randint(1, 3)]))
         if chance.random() < 0.8:
-            rig.add_repo("lab", {**hashing_service("d"), "app/keys.py": RSA}, gate=False)
+            rig.add_repo(
+                "lab",
+                {**hashing_service("d"), "app/keys.py": RSA},
+                gate=False,
+                engineer=chance.choice(["engineer", "engineer-2"]),
+            )
             if chance.random() < 0.7:
                 install_gate(rig.workspace, "lab", GateOptions("scoped"))
         rig.configure("limits", findings_in_progress=chance.randint(1, 3), requests_per_minute=10_000)
@@ -103,7 +110,7 @@ class RandomWalk:
             "ship": f"ship {finding.id} {finding.candidate}",
         }.get(verb) or self.filled(BY_VERB[verb].form.replace("[F1]", "F1"), finding.id)
         role = BY_VERB[verb].role if verb != "status" else "scout"
-        self.post("lead", f"@{role} {words}", finding.id if finding.room_id else "intake")
+        self.post("lead", f"@{role} {words}", finding.id if finding.room_id or finding.campaign else "intake")
 
     def command(self):
         """Any phrase that `help` lists, by anyone, anywhere, about any finding or none."""
@@ -145,6 +152,9 @@ class RandomWalk:
 
     def post(self, person, text, room="intake"):
         with self.rig.database.reading() as db:
+            finding = findings.get(db, room)
+            if finding and finding.is_quiet:
+                room = campaigns.subject_of(finding.campaign)
             room = room if room.startswith("@") or rooms.by_subject(db, room) else "intake"
         self.history.append(f"{person} in {room}: {text}")
         self.mentions.append(self.rig.post(person, text, room))
@@ -264,10 +274,12 @@ class RandomWalk:
         in_chat = {
             name: int(number) for number, name in re.findall(r"(\d+) ([a-z ]+)", tally[1] if tally else "")
         }
-        tiles = re.findall(r'id="count-.*?"label">(.*?)</span>\s*<strong>(\d+)', page, re.DOTALL)
+        by_outcome = page.partition('class="tiles outcomes"')[2]
+        tiles = re.findall(r'id="count-.*?"label">(.*?)</span>\s*<strong>(\d+)', by_outcome, re.DOTALL)
         assert in_chat == counts == {name.lower(): int(number) for name, number in tiles if int(number)}, said
         outcomes = {finding["id"]: finding["outcome"] for finding in status["findings"]}
-        assert dict(re.findall(r'<tr id="row-(F\d+)" data-state="([^|]*)', page)).items() <= outcomes.items()
+        rows = dict(re.findall(r'<tr id="row-(F\d+)"[^>]*? data-state="([^|"]*)', page))
+        assert rows.items() <= outcomes.items() and len(rows) >= sum(counts.values())
         assert Counter(outcome for outcome in outcomes.values() if outcome in status["counts"]) == counts
         standings = {finding["id"]: finding["standing"] for finding in status["findings"]}
         for name, standing in re.findall(r"^\| \*\*(F\d+)\*\* \|.*\| (.*) \|$", said, re.MULTILINE):

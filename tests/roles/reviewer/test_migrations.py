@@ -55,7 +55,7 @@ def test_the_card_of_an_ssh_setting_names_what_stays_in_its_list(bench):
     server = bench({"sshd_config": line % ""}, "sshd_config", "key-exchange")
     review = server.review({"sshd_config": line % "mlkem768x25519-sha256,"})
     assert review.passed and "stores no data" in review.results[4].detail
-    assert (sorted(review.before), review.after) == (["DH", "X25519"], ("X25519MLKEM768",))
+    assert (sorted(review.before), review.after) == (["DH", "X25519"], ("mlkem768x25519-sha256",))
     assert "SHA-1" in review.classical[0] and "other key exchanges" in review.classical[1]
 
 
