@@ -27,6 +27,7 @@ from shiproom.state.database import Database
 from shiproom.workspace.create import InitOptions, create_workspace
 
 SIZES = {"small": (30, 400), "large": (300, 4000)}
+QUICK_SIZES = {"small": (10, 130), "large": (100, 1300)}
 # As often as a browser asks.
 POLL_SECONDS = 2
 PATIENCE_SECONDS = 600
@@ -89,11 +90,11 @@ def warm_seconds(workspace: Workspace) -> dict[str, float]:
 
 def measure(quick: bool) -> dict[str, float]:
     figures: dict[str, float] = {}
-    rounds = range(1 if quick else 3)
+    rounds, sizes = (range(1), QUICK_SIZES) if quick else (range(3), SIZES)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        services = [make_service(folder, index) for index in range(SIZES["large"][0])]
-        for size, (repos, findings) in SIZES.items():
+        services = [make_service(folder, index) for index in range(sizes["large"][0])]
+        for size, (repos, findings) in sizes.items():
             workspace = make_workspace(folder / size, services[:repos], findings)
             seconds = {
                 "status": statistics.median(status_seconds(workspace) for _ in rounds),
