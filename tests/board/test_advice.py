@@ -44,7 +44,10 @@ def test_a_lead_runs_a_campaign_with_the_boards_words_alone(tmp_path, page):
     with working(Local(tmp_path)) as rig:
         add_tls_services(rig, ["a", "b"])
         add_tls_services(rig, ["c"], OLD)
-        obey("#not-scanned", "@scout scan")
+        # Repositories that are scanned together are numbered in the order in which their scans end.
+        for name in "ab":
+            rig.say("lead", f"@scout scan {name}")
+        obey("#not-scanned", "@scout scan c")
         obey("#proposals", "@scout start all TLS")
         obey(".batch", "@migrator go")
         obey(".batch", "@shipper ship F1 and F2")
