@@ -97,7 +97,7 @@ def test_a_models_fix_meets_the_ci_after_its_review_and_again_if_main_moves(
         assert git(project.bare, "rev-parse", f"{trial}^{{tree}}") == git(
             project.bare, "rev-parse", "main^{tree}"
         )
-        assert [pull.state for pull in project.pulls] == ["merged", "closed"]
+        assert [pull.state for pull in site.server.pulls_of("team/pay").pulls] == ["merged", "closed"]
         assert git(project.bare, "for-each-ref", "refs/shiproom", "refs/heads/shiproom") == ""
         certificate = team.run("judge", "pay", "--finding", "F1")
         assert (

@@ -102,7 +102,7 @@ class StandIn:
         self.faults = []
         self.is_admin = True
         self.mistakes = []
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._routes = {
             tuple(method.__doc__.split()): method
             for method in vars(type(self)).values()
@@ -137,7 +137,9 @@ class StandIn:
         return self.projects[path]
 
     def pulls_of(self, path):
-        self.project(path).follow_pushes(self.pull_ref)
+        # A test's own thread asks too, and two that move one ref at once make Git fail.
+        with self._lock:
+            self.project(path).follow_pushes(self.pull_ref)
         return self.project(path)
 
     def require_admin(self):
