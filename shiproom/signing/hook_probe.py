@@ -11,6 +11,7 @@ from shiproom.verify.objects import Git
 from shiproom.verify.records import PROBE_REF, READS_VERSION_2, UPGRADE_HOOK, Policy, probe_answer
 
 PROBE_SECONDS = 60
+REFUSED_OTHERWISE = "A probe push was refused, but not by a gate with this pin."
 
 
 def server_refs(url: str) -> dict[str, str]:
@@ -42,6 +43,4 @@ def probe_gate(enrolment: Enrolment, policy: Policy | None = None) -> Gate:
     if b"rejected]" not in reply.output:
         raise unreachable(enrolment.url, reply)
     said = " ".join(line[7:].strip() for line in reply.stderr.splitlines() if line.startswith("remote:"))
-    return Gate(
-        pin, branch, "audited", f"A probe push was refused, but not by a gate with this pin. {said[:400]}"
-    )
+    return Gate(pin, branch, "audited", f"{REFUSED_OTHERWISE} {said[:400]}")

@@ -9,7 +9,7 @@ from shiproom.config import Config, Workspace
 from shiproom.errors import ShiproomError
 from shiproom.githooks.install import python_of
 from shiproom.signing.folder import Enrolment
-from shiproom.signing.hook_probe import probe_gate
+from shiproom.signing.hook_probe import REFUSED_OTHERWISE, probe_gate
 from shiproom.workflow.repo_cache import Cached, bare_folder, stamp_of
 
 HOOK_FILES = ("config", "hooks/pre-receive", "hooks/pre-receive.d/shiproom", "shiproom-hooks/pre-receive")
@@ -27,6 +27,7 @@ class GateState:
 NO_GATE = GateState("none")
 UNINSTALLED = GateState("none", "The gate was uninstalled: nothing stops a push, and nothing can ship.")
 UNENFORCED = "No hook enforces the gate: a bypass is detected, not stopped."
+BROKEN_HOOK = "The gate's hook is broken or was replaced: a probe push was refused, but not by the gate."
 _LAST = Cached("gates", GateState)
 
 
@@ -63,6 +64,8 @@ def probe(workspace: Workspace, config: Config, name: str) -> GateState:
         found = GateState(gate.state, "" if gate.state == "enforced" else UNENFORCED, gate.detail)
         if gate.state != "enforced" and repo.gate == "none":
             found = UNINSTALLED
+        elif repo.gate == "enforced" and gate.detail.startswith(REFUSED_OTHERWISE):
+            found = GateState(gate.state, BROKEN_HOOK, gate.detail)
     _LAST.put(workspace, config, name, found, stamp)
     return found
 

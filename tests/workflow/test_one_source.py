@@ -127,6 +127,11 @@ def test_every_outlet_gives_the_gates_present_state(rig):
     assert rig.report["repos"][0]["gate"] == "audited"
     assert all("No hook enforces the gate" in text for text in rig.said)
     hook.chmod(0o755)
+    script = hook.read_text()
+    hook.write_text(script.replace(sys.executable, "/removed/bin/python"))
+    agreed(rig)
+    assert all("hook is broken" in text and "not stopped" not in text for text in rig.said)
+    hook.write_text(script)
     assert rig.status()["repos"][0]["gate"] == "enforced"
 
     uninstall(SignerFolder(rig.workspace.signer_dir), "shop")
