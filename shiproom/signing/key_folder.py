@@ -123,7 +123,12 @@ class KeyFolder:
     def destroy(self, identity: Identity) -> None:
         self._key_file(identity).unlink(missing_ok=True)
         if uri := self.store_of(identity):
-            self.open(uri).destroy(identity)
+            # Another account's credentials, or a spare token with the same label, find nothing either.
+            if not self.open(uri).destroy(identity):
+                raise Unavailable(
+                    f"The old {identity.name} key {fingerprint(identity)} is not in {uri.name}. "
+                    "Check that the signer reaches the same account or token as when it made that key."
+                )
             self.reference_file(identity).unlink(missing_ok=True)
 
     def credential_files(self) -> set[Path]:

@@ -127,8 +127,8 @@ def destroy_retired(folder: SignerFolder) -> None:
         files = " ".join(str(folder.keys.reference_file(identity)) for identity in failures)
         raise ShiproomError(
             f"Every repository has the new policy, but an old key is not destroyed yet. "
-            f"{next(iter(failures.values()))} Then run `shiproom keys publish`. If that store is gone for "
-            f"good, first delete: {files}"
+            f"{next(iter(failures.values()))} Then run `shiproom keys publish`. If that key or its store is "
+            f"gone for good, first delete: {files}"
         )
 
 

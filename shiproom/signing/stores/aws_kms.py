@@ -110,11 +110,13 @@ class AwsKms:
         except KmsKeyAbsent:
             return None
 
-    def destroy(self, identity: Identity) -> None:
+    def destroy(self, identity: Identity) -> bool:
         """The keys stop working at once. KMS deletes them, and their aliases, after its shortest wait."""
-        for alias in _aliases(b64decode(identity.mldsa)):
-            if (key := self._describe(alias)) and key["KeyState"] != "PendingDeletion":
+        found = [key for key in map(self._describe, _aliases(b64decode(identity.mldsa))) if key]
+        for key in found:
+            if key["KeyState"] != "PendingDeletion":
                 self._call("ScheduleKeyDeletion", KeyId=key["Arn"], PendingWindowInDays=DELETION_DAYS)
+        return bool(found)
 
     def _discard(self, arn: str) -> None:
         with suppress(Unavailable):

@@ -110,12 +110,14 @@ class Pkcs11Token:
                     "too-large", f"{len(message):,} bytes are more than {self._uri.name} can sign."
                 ) from None
 
-    def destroy(self, identity: Identity) -> None:
+    def destroy(self, identity: Identity) -> bool:
         with self._session(writing=True) as session:
+            kinds = (ObjectClass.PRIVATE_KEY, ObjectClass.PUBLIC_KEY)
             # The public ML-DSA key goes last, because the others are found through it.
-            for kind in (ObjectClass.PRIVATE_KEY, ObjectClass.PUBLIC_KEY):
-                for key in reversed(_objects(session, identity, kind)):
-                    key.destroy()
+            found = [key for kind in kinds for key in reversed(_objects(session, identity, kind))]
+            for key in found:
+                key.destroy()
+            return bool(found)
 
     def _usable_keys(self, session: Any, identity: Identity) -> list[Any]:
         keys = _objects(session, identity, ObjectClass.PRIVATE_KEY)

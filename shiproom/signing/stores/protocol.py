@@ -25,5 +25,5 @@ class KeyStore(Protocol):
     def sign(self, identity: Identity, message: bytes) -> tuple[bytes, bytes] | None:
         """As `SigningKey.sign`, but not yet verified. None if the key is not there."""
 
-    def destroy(self, identity: Identity) -> None:
-        """Safe to repeat."""
+    def destroy(self, identity: Identity) -> bool:
+        """Safe to repeat. False if no part of the key is there."""

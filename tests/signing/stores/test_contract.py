@@ -8,7 +8,7 @@ import pytest
 
 from shiproom.errors import Unavailable
 from shiproom.signing.key_folder import KeyFolder
-from shiproom.signing.keys import seal
+from shiproom.signing.keys import KeyPair, seal
 from shiproom.signing.stores.uri import parse_store
 from shiproom.verify.public_keys import PublicKeys
 
@@ -74,6 +74,12 @@ def test_destroying_a_key_ends_it_and_spares_another_workspaces_key_of_that_name
     assert signer_of(theirs.find(spared), b"x") == spared
     if store:
         keys.open(store).destroy(ours)
+        # The store never had this one, so nothing shows that it is gone from where it was made.
+        stranger = KeyPair.generate("ship", "ship", ours.algorithm).identity
+        keys.refer(stranger, store)
+        with pytest.raises(Unavailable, match="same account or token"):
+            keys.destroy(stranger)
+        assert keys.store_of(stranger) == store
         with pytest.raises(Unavailable, match="keys rotate"):
             keys.in_store(ours, store).sign(b"x")
 
