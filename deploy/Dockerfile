@@ -7,7 +7,7 @@ RUN apt-get update \
 
 COPY pyproject.toml constraints.txt README.md /source/
 COPY shiproom /source/shiproom
-RUN pip install --no-cache-dir --constraint /source/constraints.txt '/source[claude,openai]' && rm -r /source
+RUN pip install --no-cache-dir --constraint /source/constraints.txt '/source[aws,claude,openai,pkcs11]' && rm -r /source
 
 RUN useradd --create-home shiproom
 USER shiproom

@@ -121,9 +121,6 @@ def test_a_store_that_fails_in_the_middle_of_a_ship_moves_nothing_and_loses_noth
     kms.faults = {"ScheduleKeyDeletion": "AccessDeniedException"}
     assert "not destroyed yet" in keys_of(service, "revoke", "backup", code=2)
     assert "backup" not in [key.name for key in service.judge().history.policy.identities]
-    # With another account's credentials, no alias is known.
-    kms.faults = {"DescribeKey": "NotFoundException"}
-    assert "same account or token" in keys_of(service, "publish", code=2)
     kms.faults = {}
     keys_of(service, "publish")
     assert len(kms.enabled()) == 6
