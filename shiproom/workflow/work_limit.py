@@ -1,6 +1,6 @@
 """The cap on work in progress. Every command that sets a finding going takes a place here, or waits."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from itertools import takewhile
 from typing import Any
@@ -22,27 +22,35 @@ class Obstacle:
     same_file: bool
 
 
-def obstacle(finding: Finding, in_progress: Sequence[Finding], cap: int) -> Obstacle | None:
-    neighbours = [f for f in in_progress if finding.path and (f.repo, f.path) == (finding.repo, finding.path)]
-    if neighbours:
-        return Obstacle(neighbours, same_file=True)
+def obstacle(finding: Finding, in_progress: Sequence[Finding], cap: int, is_branch: bool) -> Obstacle | None:
     # The cap protects people's attention, and a campaign takes it once for all of its findings.
     single = [f for f in in_progress if not f.campaign]
+    # A person's branch is written already. If it ships first, the campaign's fix is written again.
+    rivals = single if is_branch else in_progress
+    neighbours = [f for f in rivals if finding.path and (f.repo, f.path) == (finding.repo, finding.path)]
+    if neighbours:
+        return Obstacle(neighbours, same_file=True)
     return Obstacle(single, same_file=False) if len(single) >= cap and not finding.campaign else None
 
 
-def next_in_line(queued: Sequence[Finding], in_progress: Sequence[Finding], cap: int) -> list[Finding]:
-    """Those that may start now."""
+def next_in_line(
+    queued: Sequence[Finding], in_progress: Sequence[Finding], cap: int, branches: Collection[str]
+) -> list[Finding]:
+    """Those that may start now. `branches` are the ids of those for which a person submitted one."""
     starting: list[Finding] = []
     for finding in queued:
-        if obstacle(finding, [*in_progress, *starting], cap) is None:
+        if obstacle(finding, [*in_progress, *starting], cap, finding.id in branches) is None:
             starting.append(finding)
     return starting
 
 
 def may_start(db: Connection, cap: int) -> list[Finding]:
     queued = findings.queued(db)
-    return next_in_line(queued, findings.ranked(db, *IN_PROGRESS), cap) if queued else []
+    return next_in_line(queued, findings.ranked(db, *IN_PROGRESS), cap, _branches(db)) if queued else []
+
+
+def _branches(db: Connection) -> set[str]:
+    return {finding_id for finding_id, work in memos.QUEUED_WORK.every(db).items() if work.event == "submit"}
 
 
 def in_the_way(tx: Transaction, finding: Finding) -> Obstacle | None:
@@ -52,7 +60,9 @@ def in_the_way(tx: Transaction, finding: Finding) -> Obstacle | None:
     in_progress = findings.ranked(tx.db, *IN_PROGRESS)
     # A place that has just become free belongs to those who were in line first.
     ahead = list(takewhile(lambda waiting: waiting.id != finding.id, findings.queued(tx.db)))
-    return obstacle(finding, [*in_progress, *next_in_line(ahead, in_progress, cap)], cap)
+    branches = _branches(tx.db)
+    taken = [*in_progress, *next_in_line(ahead, in_progress, cap, branches)]
+    return obstacle(finding, taken, cap, finding.id in branches)
 
 
 def begin(
@@ -74,10 +84,10 @@ def begin(
     """
     lifecycle.advance(finding.id, finding.state, event, actor)
     work = memos.QueuedWork(event, actor.name, job, asdict(origin), payload, by_agent)
+    memos.QUEUED_WORK.put(tx.db, work, finding.id)
     blocked = in_the_way(tx, finding)
     if blocked is None:
         return _set_going(tx, finding, work)
-    memos.QUEUED_WORK.put(tx.db, work, finding.id)
     if not finding.queued:
         last = max((waiting.queued for waiting in findings.queued(tx.db)), default=0)
         finding = tx.change(finding, queued=last + 1)

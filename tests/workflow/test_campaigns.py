@@ -193,6 +193,27 @@ def test_a_campaign_takes_no_place_from_other_work_and_one_fix_for_each_file(loc
     assert "has its room" in rig.say("engineer", f"@scout start {ids_by_repo(rig)['search']}")
 
 
+def test_a_branch_for_the_same_file_ships_ahead_of_a_campaign_whose_fix_is_then_written_again(local):
+    rig = local()
+    code = "import hashlib\n\n\ndef tag(data):\n    return hashlib.md5(data).hexdigest()\n\n\n"
+    code += "def label(data):\n    return hashlib.sha1(data).hexdigest()\n"
+    bare = rig.add_repo("shop", {"app/both.py": code}, test="true")
+    rig.say("lead", "@scout scan")
+    ids = {finding["title"].split()[0]: finding["id"] for finding in rig.status()["findings"]}
+    rig.say("lead", "@scout start all md5")
+    rig.say("lead", "@migrator no to all", ROOM)
+    order = ship_order(rig.say("lead", "@migrator go", ROOM))
+
+    assert "is changing the same file" in rig.say("engineer", f"@scout start {ids['SHA-1']}")
+    push(bare, {"app/both.py": code.replace("sha1", "sha256")}, "mine")
+    rig.say("engineer", f"@migrator submit mine for {ids['SHA-1']}")
+    assert "Shipped" in rig.say("lead", f"@shipper ship {ids['SHA-1']}", ids["SHA-1"])
+
+    assert "Shipped" in rig.say("lead", ship_order(rig.say("lead", order, ROOM)), ROOM)
+    assert git(bare, "show", "main:app/both.py").count("hashlib.sha256") == 2
+    assert len(rig.judged("shop").history.ships) == 2
+
+
 def test_a_model_is_shown_a_shipped_fix_unless_its_repository_is_kept_from_models(local, model):
     require_sandbox()
 
