@@ -175,7 +175,7 @@ class Programme:
 
     @cached_property
     def proposals(self) -> list[CampaignProposal]:
-        return proposals(self.findings)
+        return proposals(self.findings, self.snapshot.repos_with_a_model)
 
     def room(self, campaign: int = 0) -> list[AdviceLink]:
         """A campaign's room, or the first room."""

@@ -11,6 +11,8 @@ from shiproom.state import campaigns, jobs, memos, rooms, spending, workers
 from shiproom.state.campaigns import Campaign
 from shiproom.state.database import Database
 from shiproom.templates.reader import template_of
+from shiproom.templates.template import Template
+from shiproom.workflow.campaigns import repos_with_a_model
 from shiproom.workflow.endpoints import Endpoint, endpoints_of
 from shiproom.workflow.outcomes import FindingsSnapshot
 from shiproom.workflow.progress import deputy
@@ -33,12 +35,14 @@ class Snapshot(FindingsSnapshot):
     served: bool
     accounts: Accounts
     campaigns: list[Campaign]
+    repos_with_a_model: frozenset[str]
     # By finding: its pull request, while that is open.
     pulls: dict[str, AdviceLink]
 
 
 def read_snapshot(workspace: Workspace, database: Database) -> Snapshot:
     config, now_ms = workspace.load(), int(time.time() * 1000)
+    template = template_of(workspace, config)
     with database.reading() as db:
         standing_in = deputy(db, config.lead_id, now_ms)
         silences = workers.silences(db).values()
@@ -54,16 +58,17 @@ def read_snapshot(workspace: Workspace, database: Database) -> Snapshot:
             paused_by=memos.PAUSED_BY.get(db) or "",
             deputy=standing_in.name if standing_in else "",
             served=any(seconds < config.limits.worker_silence_seconds for seconds in silences),
-            accounts=_accounts(workspace, config),
+            accounts=_accounts(template, config),
+            repos_with_a_model=repos_with_a_model(config, template),
             campaigns=campaigns.every(db),
             pulls=_pulls(db),
         )
 
 
-def _accounts(workspace: Workspace, config: Config) -> Accounts:
+def _accounts(template: Template, config: Config) -> Accounts:
     if not config.mattermost:
-        return accounts_of(template_of(workspace, config), "")
-    named = accounts_of(template_of(workspace, config), config.mattermost.prefix)
+        return accounts_of(template, "")
+    named = accounts_of(template, config.mattermost.prefix)
     return tuple((role, name.lower()) for role, name in named)
 
 

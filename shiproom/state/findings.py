@@ -146,6 +146,18 @@ def detail(db: Connection, finding: Finding) -> dict[str, Any]:
     return dict(db.execute(select(findings.c.detail).where(findings.c.number == finding.number)).scalar_one())
 
 
+def in_ssh_settings(db: Connection) -> frozenset[str]:
+    """The ids of the open key exchanges that stand in OpenSSH's settings."""
+    query = select(findings.c.number, findings.c.detail).where(
+        findings.c.state == "open", findings.c.family.in_(("ECDH", "DH"))
+    )
+    return frozenset(
+        f"F{number}"
+        for number, found in db.execute(query)
+        if any(use["language"] == "openssh" for use in found.get("uses", ()))
+    )
+
+
 def details(db: Connection, repo: str) -> dict[int, dict[str, Any]]:
     query = select(findings.c.number, findings.c.detail).where(findings.c.repo == repo)
     return {number: found for number, found in db.execute(query) if found}

@@ -1,15 +1,18 @@
 """Where a campaign stands, and which campaigns are worth starting. Chat, `status` and the board share it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from shiproom.config import Config
+from shiproom.llm.providers import ProviderSpec
 from shiproom.scanner.algorithms import UNRESOLVED
 from shiproom.state import campaigns, findings
 from shiproom.state.campaigns import Campaign
 from shiproom.state.findings import Finding
+from shiproom.templates.template import Template
 from shiproom.workflow.lifecycle import UNFINISHED
 from shiproom.workflow.outcomes import Row
 
@@ -17,6 +20,10 @@ from shiproom.workflow.outcomes import Row
 UNSETTLED = ("waiting for answers", "under way", "approved", "declined", "stuck")
 STANDINGS = ("shipped", *UNSETTLED, "accepted", "dismissed", "open again")
 SETTLED = tuple(name for name in STANDINGS if name not in UNSETTLED)
+# Whatever their algorithm, key exchanges in OpenSSH's settings take one fix, unlike those in code.
+SSH = "SSH"
+# Without a model, a campaign for any other family would be declined in every repository.
+FAMILIES_WITH_A_RECIPE = ("TLS", SSH, "MD5", "SHA-1")
 _BY_STATE = {"asking": "waiting for answers", "fixing": "under way", "in-review": "under way"}
 
 
@@ -99,7 +106,7 @@ def by_family(rows: Iterable[Row]) -> dict[str, list[Finding]]:
     grouped = defaultdict(list)
     for row in rows:
         if is_to_start(row) and row.finding.origin == "scan":
-            grouped[row.finding.family].append(row.finding)
+            grouped[SSH if row.in_ssh_settings else row.finding.family].append(row.finding)
     return dict(grouped)
 
 
@@ -112,13 +119,22 @@ class CampaignProposal:
     repos: int
 
 
-def proposals(rows: Iterable[Row]) -> list[CampaignProposal]:
-    """Those that span several repositories, the widest first."""
-    found = (
-        CampaignProposal(family, len(listed), len({finding.repo for finding in listed}))
-        for family, listed in by_family(rows).items()
+def repos_with_a_model(config: Config, template: Template) -> frozenset[str]:
+    """Those whose fixes a model writes."""
+    usual = template.agent_for("migrator").provider
+    return frozenset(
+        name
+        for name, repo in config.repos.items()
+        if (ProviderSpec.parse(repo.provider) if repo.provider else usual).uses_model
     )
-    return sorted(
-        (each for each in found if each.repos > 1 and each.family != UNRESOLVED.family),
-        key=lambda each: -each.repos,
-    )
+
+
+def proposals(rows: Iterable[Row], with_a_model: Collection[str]) -> list[CampaignProposal]:
+    """Those that could bring a fix to several repositories, the widest first."""
+    found = []
+    for family, listed in by_family(rows).items():
+        repos = {finding.repo for finding in listed}
+        fixable = [repo for repo in repos if family in FAMILIES_WITH_A_RECIPE or repo in with_a_model]
+        if len(fixable) > 1 and family != UNRESOLVED.family:
+            found.append(CampaignProposal(family, len(listed), len(repos)))
+    return sorted(found, key=lambda each: -each.repos)

@@ -41,13 +41,15 @@ class FindingsSnapshot:
     reopened: frozenset[str]
     scans: dict[str, ScanSummary]
     notes: dict[str, ScanNotes]
+    in_ssh_settings: frozenset[str]
 
     @staticmethod
     def read(db: Connection, only: list[Finding] | None = None) -> "FindingsSnapshot":
         causes = events.last_cause(db, "ship", "reopen")
         reopened = frozenset(finding for finding, cause in causes.items() if cause == "reopen")
         listed = findings.ranked(db) if only is None else only
-        return FindingsSnapshot(listed, reopened, memos.LAST_SCAN.every(db), memos.SCAN_NOTES.every(db))
+        scans, notes = memos.LAST_SCAN.every(db), memos.SCAN_NOTES.every(db)
+        return FindingsSnapshot(listed, reopened, scans, notes, findings.in_ssh_settings(db))
 
     def by_repo(self) -> dict[str, list[Finding]]:
         grouped = defaultdict(list)
@@ -74,6 +76,7 @@ class Row:
     # When it reached a settled outcome.
     settled_ms: int = 0
     notes: ScanNotes = field(default_factory=ScanNotes)
+    in_ssh_settings: bool = False
 
     @property
     def outcome(self) -> str:
@@ -170,7 +173,9 @@ def rows_of(
             )
         if notes := snapshot.notes.get(finding.id):
             row = replace(row, notes=notes if row.finding.kept_until else replace(notes, protected_by=()))
-        rows[finding.id] = row
+        rows[finding.id] = (
+            replace(row, in_ssh_settings=True) if finding.id in snapshot.in_ssh_settings else row
+        )
     by_repo = snapshot.by_repo()
     for name, signed in records.items():
         rows |= {row.key: row for row in signed.strays(name, by_repo.get(name, []), rows)}

@@ -193,6 +193,28 @@ def test_a_campaign_takes_no_place_from_other_work_and_one_fix_for_each_file(loc
     assert "has its room" in rig.say("engineer", f"@scout start {ids_by_repo(rig)['search']}")
 
 
+def test_ssh_settings_are_one_campaign_and_only_what_can_be_fixed_is_proposed(local):
+    rig = local()
+    files = {
+        "ssh/sshd_config": "KexAlgorithms curve25519-sha256,diffie-hellman-group14-sha256\n",
+        "app/keys.py": "from cryptography.hazmat.primitives.asymmetric import rsa, x25519\n\n"
+        "signing = rsa.generate_private_key(65537, 3072)\nshare = x25519.X25519PrivateKey.generate()\n",
+    }
+    for name in ("shop", "search"):
+        rig.add_repo(name, files, test="true")
+    assert re.findall(r"start all (\w+)", rig.say("lead", "@scout scan")) == ["SSH"]
+
+    assert "It takes 2 findings" in rig.say("lead", "@scout start all ssh")
+    rig.say("lead", "@migrator 1. Yes", ROOM)
+    assert "Shipped 2 of 2" in rig.say("lead", ship_order(rig.say("lead", "@migrator go", ROOM)), ROOM)
+    assert "mlkem768x25519-sha256" in git(rig.remotes["shop"], "show", "main:ssh/sshd_config")
+    assert "start all" not in rig.say("lead", "@scout scan")
+
+    for name in ("shop", "search"):
+        rig.configure(f"repos.{name}", provider="gemini")
+    assert set(re.findall(r"start all (\w+)", rig.say("lead", "@scout status"))) == {"RSA", "ECDH"}
+
+
 def test_a_branch_for_the_same_file_ships_ahead_of_a_campaign_whose_fix_is_then_written_again(local):
     rig = local()
     code = "import hashlib\n\n\ndef tag(data):\n    return hashlib.md5(data).hexdigest()\n\n\n"

@@ -10,7 +10,7 @@ from shiproom.state import rooms
 from shiproom.state.findings import Finding
 from shiproom.templates.template import INTAKE
 from shiproom.workflow.attempt import JobAttempt
-from shiproom.workflow.campaigns import CampaignProposal, is_to_start, proposals
+from shiproom.workflow.campaigns import CampaignProposal, is_to_start, proposals, repos_with_a_model
 from shiproom.workflow.context import Context
 from shiproom.workflow.history_cache import last_reading
 from shiproom.workflow.outcomes import CHANGE, FindingsSnapshot, Row, Tally, rows_of
@@ -41,7 +41,7 @@ class InventoryTable:
             several_repos=len(context.config.repos) > 1,
             file=Attachment("inventory.txt", _as_text(listed)) if left_out and with_file else None,
             most_urgent=next((row.finding for row in listed if is_to_start(row)), None),
-            proposals=proposals(listed),
+            proposals=proposals(listed, repos_with_a_model(context.config, context.template)),
         )
 
 
