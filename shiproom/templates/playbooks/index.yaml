@@ -119,7 +119,8 @@ kinds:
   dual_signatures:
     title: Dual signatures
     rules:
-      - Leave the old signature byte for byte as it is, and send an ML-DSA-65 signature beside it.
+      - Where a constraint says that no verifier and no stored signature needs the old algorithm, sign with ML-DSA-65 alone. It needs no context string.
+      - Otherwise leave the old signature byte for byte as it is, and send an ML-DSA-65 signature beside it.
       - For live messages, the new signature covers a context, a timestamp and the body. Refuse a timestamp outside the window, in either direction.
       - A replay inside the window still verifies, so a receiver that must act once also remembers event ids.
       - Leave the timestamp and the window out for what is verified later, such as a file or a token with its own expiry.

@@ -311,6 +311,26 @@ def test_only_a_model_must_bring_a_pair(vault):
     assert review.passed and review.results[4].status == "not-run"
 
 
+def test_a_model_may_say_that_there_is_no_old_data_and_only_a_person_can_confirm_it(bench):
+    old = "from cryptography.hazmat.primitives.asymmetric import ed25519\n\n\n"
+    old += "def new_key():\n    return ed25519.Ed25519PrivateKey.generate()\n"
+    new = {"keys.py": old.replace("ed25519", "mldsa").replace("Ed25519", "MLDSA65")}
+    path = "tests/compat/keys/no-old-data.md"
+    note = {path: "Keys die with the process.\n"}
+    service = bench({**SHOP, "keys.py": old}, path="keys.py")
+    assert service.review(new | note).waivable == (path,)
+    review = service.review(new | note, waivers=(path,))
+    assert review.passed and review.results[4].status == "not-run"
+    assert "this fix needs one" in only_problem(service.review(new, waivers=(path,)), "compatibility")
+
+    reader = f"\n\n# shiproom: legacy-read until {SUNSET}\ndef check(key, signature, data):\n"
+    reader += "    ed25519.Ed25519PublicKey.from_public_bytes(key).verify(signature, data)\n"
+    keeps = {"keys.py": new["keys.py"].replace("import mldsa", "import ed25519, mldsa") + reader}
+    assert "this fix needs one" in only_problem(
+        service.review(keeps | note, waivers=(path,)), "compatibility"
+    )
+
+
 def test_a_reader_that_must_change_with_the_code_needs_a_waiver(vault):
     reader = "tests/compat/vault/read.py"
     outdated = b"import payments.vault\nassert not hasattr(payments.vault, 'MOVED_ON')\n" + PAIR[reader]

@@ -31,6 +31,7 @@ NAME = "compatibility"
 _NEED_A_PAIR = ("encryption", "key-exchange", "signature", "key")
 _STORED = ("hash", "mac", "encryption")
 _NOT_CODE = b"}} broken on purpose {{\n"
+_NO_OLD_DATA = "no-old-data.md"
 _HOW_TO_ADD = (
     f"Add {COMPAT_FOLDER}/NAME/ with a write script that runs on the old code and a read script that "
     "runs on the new; each gets a data folder as its argument."
@@ -98,15 +99,29 @@ def _with_files(change: ChangeUnderReview, files: Files, rescan: Rescan) -> Chec
         return verdict(NAME, [Objection(text, retired)], "")
     if covering:
         names = some(f"{pair.folder} ({_origin(change, pair, files)})" for pair in covering)
-        return CheckResult(NAME, "passed", f"The new code reads old data, and refuses it damaged: {names}.")
+        text = f"A script that runs the new code passes on old data, and fails on it damaged: {names}."
+        return CheckResult(NAME, "passed", text)
     lack = "No compatibility pair runs the changed code" if pairs else "There is no compatibility pair"
     if not retired and _is_negotiated(rescan):
         text = "A negotiated key exchange stores no data, and old peers are still offered their methods."
         return CheckResult(NAME, "not-run", text)
     has_old_data = any(use.purpose in _NEED_A_PAIR and language_of(use.path) for use in rescan.removed)
+    if change.by_model and has_old_data and (note := _no_old_data_note(change, rescan)):
+        claim = f"{lack}. {note} says that no old data needs to be read"
+        if change.waivers.cover_file(note):
+            return CheckResult(NAME, "not-run", f"{claim}, and a person has confirmed that.")
+        return verdict(NAME, [Objection(f"{claim}, which only a person can confirm", note)], "")
     if retired or (change.by_model and has_old_data):
         return CheckResult(NAME, "failed", f"{lack}, and this fix needs one. {_HOW_TO_ADD}")
     return CheckResult(NAME, "not-run", f"{lack}, so nothing shows that old data or old peers still work.")
+
+
+def _no_old_data_note(change: ChangeUnderReview, rescan: Rescan) -> str:
+    """The file in which this fix says why it has no pair. Code that is kept to read old data belies it."""
+    if any(use.status == "legacy-read" for use in rescan.added):
+        return ""
+    notes = (path for path in _pair_files(change.new) if PurePosixPath(path).name == _NO_OLD_DATA)
+    return next((path for path in notes if change.old.get(path) != change.new[path]), "")
 
 
 def _is_negotiated(rescan: Rescan) -> bool:
