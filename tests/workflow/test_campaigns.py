@@ -236,6 +236,25 @@ def test_a_branch_for_the_same_file_ships_ahead_of_a_campaign_whose_fix_is_then_
     assert len(rig.judged("shop").history.ships) == 2
 
 
+def test_a_model_that_declares_no_old_data_is_not_sent_back_and_the_card_names_what_to_waive(local, model):
+    require_sandbox()
+    old = "from cryptography.hazmat.primitives.asymmetric import ed25519\n\n\n"
+    old += "def new_key():\n    return ed25519.Ed25519PrivateKey.generate()\n"
+    note = "tests/compat/keys/no-old-data.md"
+    new = {"keys.py": old.replace("ed25519", "mldsa").replace("Ed25519", "MLDSA65"), note: "None is kept.\n"}
+    model(team_script(lambda request: writing(new, request)))
+    rig = local(provider="gemini")
+    rig.add_repo("shop", {"keys.py": old}, test="true")
+    rig.say("lead", "@scout scan")
+    rig.say("lead", "@scout start all eddsa")
+    card = rig.say("lead", "@migrator go", ROOM)
+    assert note in card and "`@scout start F1` shows them" in card
+    assert len(rig.events("review.verdict")) == 1
+    assert "Shipped" in rig.say(
+        "lead", ship_order(rig.say("lead", f"@migrator waive {note} for F1", ROOM)), ROOM
+    )
+
+
 def test_a_model_is_shown_a_shipped_fix_unless_its_repository_is_kept_from_models(local, model):
     require_sandbox()
 

@@ -96,6 +96,7 @@ def test_a_lifetime_is_asked_for_and_reranks(started):
 def test_a_pinned_digest_needs_a_waiver_and_not_from_the_author(started):
     rig = started({"tests/test_pinned.py": pinning("md5")})
     assert "`@migrator waive tests/test_pinned.py" in rig.say("engineer", "@migrator go", "F1")
+    assert "test_pinned.py" in rig.say("engineer", "@migrator status F1").replace("\\", "")
     assert "**Waived** by engineer" in rig.say("engineer", "@migrator waive tests/test_pinned.py", "F1")
 
     push(rig.remotes["shop"], FIX | {"tests/test_pinned.py": pinning("sha256"), "NOTES": "x"}, "mine")

@@ -9,11 +9,13 @@ from shiproom.contracts import Evidence
 from shiproom.errors import Interrupted
 from shiproom.roles.advisor.advise import consult_advisors
 from shiproom.roles.model_context import WorkspaceHooks
+from shiproom.roles.reviewer.checks.compatibility import NO_OLD_DATA
 from shiproom.signing.protocol import ApprovalRequest
 from shiproom.state import constraints, leases, rooms
 from shiproom.state.constraints import StoredConstraint
 from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
+from shiproom.testrun.excerpts import some
 from shiproom.testrun.manifests import dependency_lines
 from shiproom.verify import records
 from shiproom.workflow import assign
@@ -107,6 +109,7 @@ def request_changes(
         rounds, most = finding.rounds + 1, tx.context.config.limits.review_rounds
         finding = tx.change(finding, rounds=rounds)
         by_model = proposal.written_by == "model"
+        is_asked_for = all(path.endswith(f"/{NO_OLD_DATA}") for path in verdict.waivable)
         if any(check.inherited for check in verdict.checks):
             # No rewrite can help, so a model's rounds are not spent on it.
             reason = (
@@ -116,9 +119,9 @@ def request_changes(
             review = Stalled(job="review", payload={"agent": attempt.agent})
             assign.stall(tx, finding, attempt.agent, reason, review, advice="commands")
         # A model gets one chance to leave the existing tests alone before a person is asked.
-        elif verdict.waivable and (not by_model or rounds > 1):
+        elif verdict.waivable and (not by_model or rounds > 1 or is_asked_for):
             reason = (
-                "The checks object to something that only a person can allow. Read their objections first."
+                f"The checks object to something that only a person can allow, in {some(verdict.waivable)}."
             )
             assign.stall(tx, finding, attempt.agent, reason, advice="waive")
         elif not by_model:

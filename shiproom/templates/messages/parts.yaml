@@ -46,7 +46,7 @@ macros: |
   {%- elif finding.resume == "publish" %}
   {{ words("shipper", "publish", finding.id) }} allows that.
   {%- elif finding.resume == "waive" %}
-  {{ words("migrator", "waive TEST for", finding.id) }}, from anyone but the change's author, allows it for that test or file.
+  Read the objections first{% if finding.is_quiet %}; {{ words("scout", "start", finding.id) }} shows them{% endif %}. {{ words("migrator", "waive TEST for", finding.id) }}, from anyone but the change's author, allows it for that test or file.
   {%- elif finding.resume == "resubmit" %}
   Push the corrected branch, then write {{ words("migrator", "submit BRANCH for", finding.id) }}.
   {%- elif finding.resume in ("by-hand", "declined") %}

@@ -321,6 +321,7 @@ def test_a_model_may_say_that_there_is_no_old_data_and_only_a_person_can_confirm
     assert service.review(new | note).waivable == (path,)
     review = service.review(new | note, waivers=(path,))
     assert review.passed and review.results[4].status == "not-run"
+    assert "waived" not in review.results[2].detail
     assert "this fix needs one" in only_problem(service.review(new, waivers=(path,)), "compatibility")
 
     reader = f"\n\n# shiproom: legacy-read until {SUNSET}\ndef check(key, signature, data):\n"
@@ -329,6 +330,13 @@ def test_a_model_may_say_that_there_is_no_old_data_and_only_a_person_can_confirm
     assert "this fix needs one" in only_problem(
         service.review(keeps | note, waivers=(path,)), "compatibility"
     )
+
+
+def test_a_waiver_for_another_check_does_not_excuse_lost_tests(bench):
+    counting = """sh -c 'echo "Ran $(grep -c . shop/cases.txt) tests in 0.1s"; echo; echo OK'"""
+    shop = bench({**SHOP, "shop/cases.txt": "a\nb\n"}, counting)
+    review = shop.review({**FIX, "shop/cases.txt": "a\n"}, waivers=("shop/cases.txt",))
+    assert "2 tests ran on the base, and 1 now" in only_problem(review, "existing-tests")
 
 
 def test_a_reader_that_must_change_with_the_code_needs_a_waiver(vault):

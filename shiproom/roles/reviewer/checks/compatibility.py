@@ -31,7 +31,7 @@ NAME = "compatibility"
 _NEED_A_PAIR = ("encryption", "key-exchange", "signature", "key")
 _STORED = ("hash", "mac", "encryption")
 _NOT_CODE = b"}} broken on purpose {{\n"
-_NO_OLD_DATA = "no-old-data.md"
+NO_OLD_DATA = "no-old-data.md"
 _HOW_TO_ADD = (
     f"Add {COMPAT_FOLDER}/NAME/ with a write script that runs on the old code and a read script that "
     "runs on the new; each gets a data folder as its argument."
@@ -120,7 +120,7 @@ def _no_old_data_note(change: ChangeUnderReview, rescan: Rescan) -> str:
     """The file in which this fix says why it has no pair. Code that is kept to read old data belies it."""
     if any(use.status == "legacy-read" for use in rescan.added):
         return ""
-    notes = (path for path in _pair_files(change.new) if PurePosixPath(path).name == _NO_OLD_DATA)
+    notes = (path for path in _pair_files(change.new) if PurePosixPath(path).name == NO_OLD_DATA)
     return next((path for path in notes if change.old.get(path) != change.new[path]), "")
 
 

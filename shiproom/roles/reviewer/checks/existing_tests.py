@@ -42,7 +42,8 @@ def check_existing_tests(change: ChangeUnderReview) -> CheckResult:
     open_ones = [item for item in found if not (item.waiver and change.waivers.cover_test(item.waiver))]
     summary = f"The base's {count(base.executed, 'test')}" if base.executed else "The base's tests"
     summary += " ran on the new code; none fails, is removed or is skipped"
-    waived = f", but for the waived {some(change.waivers.texts)}." if change.waivers.texts else "."
+    lifted = [*_waived_files(change), *(item.waiver for item in found)]
+    waived = f", but for the waived {some(lifted)}." if lifted else "."
     summary = "No test runs on the base commit." if base.executed == 0 else summary + waived
     return verdict(NAME, _fewest_waivers(open_ones), summary, "" if overlay.passed else overlay.output)
 
@@ -58,10 +59,19 @@ def check_test_edits(change: ChangeUnderReview) -> CheckResult:
 
 
 def _restores(change: ChangeUnderReview, item: Change) -> bool:
+    return _affects_tests(change, item) and not change.waivers.cover_file(item.path)
+
+
+def _waived_files(change: ChangeUnderReview) -> list[str]:
+    """A waiver that was given for another check excuses nothing here."""
+    paths = (item.path for item in change.changes if _affects_tests(change, item))
+    return list(filter(change.waivers.cover_file, paths))
+
+
+def _affects_tests(change: ChangeUnderReview, item: Change) -> bool:
     """A new helper or fixture stays, since nothing old loads it. A new test could patch the old ones."""
     rules, path = change.rules, item.path
-    belongs = change.steers_tests(path) or (rules.is_test(path) if item.old else rules.is_test_module(path))
-    return belongs and not change.waivers.cover_file(path)
+    return change.steers_tests(path) or (rules.is_test(path) if item.old else rules.is_test_module(path))
 
 
 def _edits(change: ChangeUnderReview, item: Change, executed: int | None) -> Iterator[Objection]:
@@ -119,7 +129,7 @@ def _losses(
                 yield Objection(f"{test} {'is skipped' if test in skipped else 'no longer runs'}", test)
         elif (run.executed or 0) < (base.executed or 0) and run.passed:
             suspects = [item.path for item in change.changes if item.old and item.path in files]
-            if suspects or not change.waivers.texts:
+            if suspects or not _waived_files(change):
                 text = f"{count(base.executed or 0, 'test')} ran on the base, and {run.executed or 0} now"
                 yield from (Objection(text, path) for path in suspects or [""])
 
