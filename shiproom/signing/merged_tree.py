@@ -21,7 +21,9 @@ def plan_landing(store: ObjectStore, onto: str, before: str, after: str) -> Land
     tree = edit_tree(store, head, {change.path: change.new for change in wanted})
     if clashes := set(wanted) ^ set(trees.changes(head, tree)):
         paths = show_paths(change.path for change in clashes)
-        raise Refused("conflict", f"The branch has since changed {paths}. This needs a new fix and review.")
+        raise Refused(
+            "conflict", f"The protected branch has since changed {paths}. This needs a new fix and review."
+        )
     return Landing(onto, before, after, tree)
 
 

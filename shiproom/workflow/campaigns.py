@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from shiproom.config import Config
 from shiproom.llm.providers import ProviderSpec
 from shiproom.scanner.algorithms import UNRESOLVED
+from shiproom.scanner.parsers import language_of
 from shiproom.state import campaigns, findings
 from shiproom.state.campaigns import Campaign
 from shiproom.state.findings import Finding
@@ -23,7 +24,9 @@ SETTLED = tuple(name for name in STANDINGS if name not in UNSETTLED)
 # Whatever their algorithm, key exchanges in OpenSSH's settings take one fix, unlike those in code.
 SSH = "SSH"
 # Without a model, a campaign for any other family would be declined in every repository.
-FAMILIES_WITH_A_RECIPE = ("TLS", SSH, "MD5", "SHA-1")
+FAMILIES_WITH_A_RECIPE = ("TLS", SSH)
+# These have none for a settings file, such as a list of MACs in sshd_config.
+FAMILIES_WITH_A_RECIPE_FOR_CODE = ("MD5", "SHA-1")
 _BY_STATE = {"asking": "waiting for answers", "fixing": "under way", "in-review": "under way"}
 
 
@@ -98,7 +101,8 @@ def by_git(summaries: Iterable[CampaignSummary], rows: Mapping[str, Row]) -> lis
 
 
 def is_to_start(row: Row) -> bool:
-    return row.outcome == "to do" and not row.finding.queued
+    # `start` goes by the database, which the next scan brings up to date with Git.
+    return row.outcome == "to do" and not row.finding.queued and not row.disagreements
 
 
 def by_family(rows: Iterable[Row]) -> dict[str, list[Finding]]:
@@ -129,12 +133,21 @@ def repos_with_a_model(config: Config, template: Template) -> frozenset[str]:
     )
 
 
+def fixable_repos(family: str, listed: Iterable[Finding], with_a_model: Collection[str]) -> set[str]:
+    """Those in which a model or a recipe could write a fix for one of these findings."""
+    return {
+        finding.repo
+        for finding in listed
+        if finding.repo in with_a_model
+        or family in FAMILIES_WITH_A_RECIPE
+        or (family in FAMILIES_WITH_A_RECIPE_FOR_CODE and language_of(finding.path))
+    }
+
+
 def proposals(rows: Iterable[Row], with_a_model: Collection[str]) -> list[CampaignProposal]:
     """Those that could bring a fix to several repositories, the widest first."""
     found = []
     for family, listed in by_family(rows).items():
-        repos = {finding.repo for finding in listed}
-        fixable = [repo for repo in repos if family in FAMILIES_WITH_A_RECIPE or repo in with_a_model]
-        if len(fixable) > 1 and family != UNRESOLVED.family:
-            found.append(CampaignProposal(family, len(listed), len(repos)))
+        if len(fixable_repos(family, listed, with_a_model)) > 1 and family != UNRESOLVED.family:
+            found.append(CampaignProposal(family, len(listed), len({finding.repo for finding in listed})))
     return sorted(found, key=lambda each: -each.repos)

@@ -215,6 +215,28 @@ def test_ssh_settings_are_one_campaign_and_only_what_can_be_fixed_is_proposed(lo
     assert set(re.findall(r"start all (\w+)", rig.say("lead", "@scout status"))) == {"RSA", "ECDH"}
 
 
+def test_weak_lines_beside_an_ssh_setting_do_not_take_its_file_and_a_rewind_shows_on_the_card(local):
+    rig = local()
+    for name in ("shop", "search"):
+        rig.add_repo(name, {"sshd_config": "KexAlgorithms curve25519-sha256\nMACs hmac-sha1\n"}, test="true")
+    assert re.findall(r"start all ([\w-]+)", rig.say("lead", "@scout scan")) == ["SSH"]
+    assert "start all SSH" in rig.say("lead", "@scout start all ecdh")
+
+    assert "It takes 2 findings" in rig.say("lead", "@scout start all").partition("Campaign 1: SSH")[2]
+    rig.say("lead", "@migrator 1. Yes", ROOM)
+    rig.say("lead", ship_order(rig.say("lead", "@migrator go", ROOM)), ROOM)
+
+    for bare in rig.remotes.values():
+        git(bare, "update-ref", "refs/heads/main", "main~1")
+    # The first asks the repository, and the second has its answer.
+    for _ in range(2):
+        card = rig.say("lead", "@scout status", ROOM)
+        assert "SSH**: 2 open again" in card
+        assert "this card follows Git" in card
+    assert "start all" not in rig.say("lead", "@scout status")
+    assert "start all SSH" in rig.say("lead", "@scout scan")
+
+
 def test_a_branch_for_the_same_file_ships_ahead_of_a_campaign_whose_fix_is_then_written_again(local):
     rig = local()
     code = "import hashlib\n\n\ndef tag(data):\n    return hashlib.md5(data).hexdigest()\n\n\n"

@@ -19,7 +19,7 @@ from shiproom.state.findings import Finding
 from shiproom.templates.messages import Markdown
 from shiproom.workflow import assign
 from shiproom.workflow.attempt import JobAttempt
-from shiproom.workflow.campaigns import by_family, under_way
+from shiproom.workflow.campaigns import SSH, by_family, fixable_repos, repos_with_a_model, under_way
 from shiproom.workflow.lifecycle import IN_PROGRESS
 from shiproom.workflow.request import Declined, Request
 
@@ -68,8 +68,13 @@ def start_all(request: Request) -> None:
         running = [each.campaign for each in under_way(tx.db) if families_named(word, [each.campaign.family])]
         room = rooms.by_subject(tx.db, running[-1].subject) if running else None
         link = Markdown(room.link if room else "")
-        raise Declined("campaign.nothing-to-start", word=word, repos=repos, groups=groups, link=link)
-    for family in families:
+        in_ssh = families_named(word, [finding.family for finding in groups.get(SSH, [])])
+        raise Declined(
+            "campaign.nothing-to-start", word=word, repos=repos, groups=groups, link=link, in_ssh=in_ssh
+        )
+    with_a_model = repos_with_a_model(tx.context.config, tx.context.template)
+    # A file goes to the first campaign that wants it, which should not be one that can only decline.
+    for family in sorted(families, key=lambda each: not fixable_repos(each, groups[each], with_a_model)):
         payload: dict[str, Any] = {
             "number": campaigns.take_number(tx.db),
             "family": family,

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from shiproom.roles.scout.campaigns.card import post_card
 from shiproom.roles.scout.inventory import InventoryTable
 from shiproom.state import campaigns, constraints, findings, jobs, memos, rooms
+from shiproom.state.campaigns import Campaign
 from shiproom.templates.messages import Markdown
 from shiproom.workflow import work_limit
 from shiproom.workflow.attempt import JobAttempt
@@ -22,11 +23,12 @@ def status(request: Request) -> None:
     """Serves `why` too, which is the status of one finding."""
     tx, context = request.tx, request.tx.context
     about = request.command.finding or request.room_finding
-    if not about and (campaign := campaigns.get(tx.db, request.room_campaign)):
-        post_card(tx, CampaignSummary.read(tx.db, campaign))
-        return
+    campaign = None if about else campaigns.get(tx.db, request.room_campaign)
     repos, only = list(context.config.repos), None
-    if about or request.command.verb == "why":
+    if campaign:
+        signed = {each.repo for each in findings.several(tx.db, campaign.members) if each.ship or each.risk}
+        repos = [repo for repo in repos if repo in signed]
+    elif about or request.command.verb == "why":
         finding = tx.finding(about)
         # Only a ship or a risk rests on Git.
         repos = [finding.repo] if finding.repo in repos and (finding.ship or finding.risk) else []
@@ -35,11 +37,14 @@ def status(request: Request) -> None:
     snapshot = FindingsSnapshot.read(tx.db, only)
     readings = known_readings(context.workspace, context.config, snapshot.claims(), repos)
     if len(readings) < len(repos):
-        tx.enqueue("status", "status", request.origin, agent=request.agent, about=about, repos=repos)
+        asked = {"agent": request.agent, "about": about, "campaign": campaign.number if campaign else 0}
+        tx.enqueue("status", "status", request.origin, repos=repos, **asked)
+        return
+    rows = rows_of(snapshot, readings, snapshot.claims())
+    if campaign:
+        _post_card(tx, campaign, rows)
     else:
-        _answer(
-            tx, request.agent, request.place, about, rows_of(snapshot, readings, snapshot.claims()), readings
-        )
+        _answer(tx, request.agent, request.place, about, rows, readings)
 
 
 def status_after_asking(attempt: JobAttempt) -> None:
@@ -49,7 +54,16 @@ def status_after_asking(attempt: JobAttempt) -> None:
     readings = present_readings(workspace, config, claims, [r for r in attempt["repos"] if r in config.repos])
     with attempt.final_transaction() as tx:
         rows = rows_of(FindingsSnapshot.read(tx.db), readings, claims)
-        _answer(tx, attempt.agent, attempt.origin.place, attempt["about"], rows, readings)
+        if campaign := campaigns.get(tx.db, attempt["campaign"]):
+            _post_card(tx, campaign, rows)
+        else:
+            _answer(tx, attempt.agent, attempt.origin.place, attempt["about"], rows, readings)
+
+
+def _post_card(tx: Transaction, campaign: Campaign, rows: Mapping[str, Row]) -> None:
+    members = [rows[member] for member in campaign.members if member in rows]
+    summary = CampaignSummary.of(campaign, {row.key: row.finding for row in members})
+    post_card(tx, summary, [row.finding for row in members if row.disagreements])
 
 
 def _answer(

@@ -41,11 +41,13 @@ macros: |
 nothing-to-start: |
   {% if link %}
   Those are under way already, in {{ link }}.
+  {% elif in_ssh %}
+  The {{ in_ssh[0] }} findings that are left to start{% if repos %} in {{ repos[0] | code }}{% endif %} stand in OpenSSH's settings, so their family is SSH.
   {% else %}
   No finding{% if word %} of a family called {{ word | code }}{% endif %} is left to start{% if repos %} in {{ repos[0] | code }}{% endif %}.
   {% endif %}
   {% if groups %}
-  These families have some: {% for family, listed in groups.items() %}{{ family }} ({{ listed | length }}){{ "." if loop.last else "," }} {% endfor %}Write {{ words("scout", "start all", groups | first, "in " ~ repos[0] if repos else "") }}, for example.
+  These families have some: {% for family, listed in groups.items() %}{{ family }} ({{ listed | length }}){{ "." if loop.last else "," }} {% endfor %}Write {{ words("scout", "start all", "SSH" if in_ssh else groups | first, "in " ~ repos[0] if repos else "") }}, for example.
   {% endif %}
 none-free: |
   No campaign for {{ family }} was started. {% if chosen.same_file %}Other fixes are changing the files of {{ campaigns.ids(chosen.same_file) }}. Write {{ words("scout", "start all", family) }} again once those are settled.{% else %}Its findings have all been started meanwhile.{% endif %}
@@ -204,6 +206,10 @@ card: |
   {% set approved = summary.by_standing["approved"] %}
   **{{ summary.campaign.title }}**: {{ campaigns.counted(summary) }}.
 
+  {% if disputed %}
+  Git and the database disagree on {{ campaigns.ids(disputed) }}, and this card follows Git. {{ words("scout", "why", disputed[0].id) }} says what to do.
+
+  {% endif %}
   {% for fixes in shown %}
   **{{ campaigns.group(fixes | map(attribute="finding") | list) }}** {{ "change the same lines in the same way. The first" if fixes[1:] else "changes this" }}:
 

@@ -36,7 +36,7 @@ def reports(summary: CampaignSummary, standings: Sequence[str] = REPORTED) -> di
     return {f.id: report_of(name, f) for name in standings for f in summary.by_standing[name]}
 
 
-def post_card(tx: Transaction, summary: CampaignSummary) -> None:
+def post_card(tx: Transaction, summary: CampaignSummary, disputed: Sequence[Finding] = ()) -> None:
     campaign = summary.campaign
     fixes = [
         ApprovedFix(finding, ApprovalCard.required(tx.db, finding.id), Candidate.required(tx.db, finding.id))
@@ -53,6 +53,7 @@ def post_card(tx: Transaction, summary: CampaignSummary) -> None:
     head = render(
         "campaign.card",
         summary=summary,
+        disputed=disputed,
         shown=shown,
         unshown=[fix.finding for group in groups if group not in shown for fix in group],
         # Warnings first, and then what sets a few findings apart.
