@@ -234,7 +234,9 @@ def test_weak_lines_beside_an_ssh_setting_do_not_take_its_file_and_a_rewind_show
         assert "SSH**: 2 open again" in card
         assert "this card follows Git" in card
     assert "start all" not in rig.say("lead", "@scout status")
-    assert "start all SSH" in rig.say("lead", "@scout scan")
+    scanned = rig.say("lead", "@scout scan")
+    assert "start all SSH" in scanned
+    assert "has lost commits" in scanned and "shiproom judge" not in scanned
 
 
 def test_a_branch_for_the_same_file_ships_ahead_of_a_campaign_whose_fix_is_then_written_again(local):

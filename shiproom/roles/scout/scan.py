@@ -185,8 +185,10 @@ def _record(tx: Transaction, scanned: Scanned) -> News:
     _require_latest(tx, repo, scanned.turn)
     memos.TURN_RECORDED.put(tx.db, scanned.turn, repo)
     problem = history.problem.message if history.problem else None
-    if memos.REPO_PROBLEM.changed(tx.db, problem, repo) and problem:
-        tx.post("scout", tx.intake, "scout.history-broken", repo=repo, problem=problem)
+    if memos.REPO_PROBLEM.changed(tx.db, problem, repo) and history.problem:
+        # What is left after a rewind passes `judge`: only the signer knows that there was more.
+        is_rewound = history.problem.code == "history-rewound"
+        tx.post("scout", tx.intake, "scout.history-broken", repo=repo, problem=problem, is_rewound=is_rewound)
     today = report.options.today
     sunsets = [use.sunset for use in report.uses if use.sunset and use.sunset >= today]
     summary = memos.ScanSummary(

@@ -54,7 +54,7 @@ news: |
   {% endif %}
 history-broken: |
   {{ lead | ping }} the signed history of {{ repo | code }} **does not verify**. {{ problem }}
-  Nothing can ship there until that is settled; {{ ("shiproom judge " ~ repo) | code }} has the details.
+  Nothing can ship there until that is settled{% if not is_rewound %}; {{ ("shiproom judge " ~ repo) | code }} has the details{% endif %}.
 inventory: |
   **{{ document.name | capitalize }}:** {{ parts.tally(table.tally) or "no findings" }}.{{ parts.changes(table.tally) }}
 
