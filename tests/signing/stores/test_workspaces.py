@@ -1,10 +1,10 @@
 """Whole workspaces with their keys in a store, through the commands."""
 
 import json
-import os
 import shutil
 import zipfile
 from contextlib import nullcontext
+from pathlib import Path
 from threading import Thread
 
 import pytest
@@ -78,7 +78,7 @@ def test_a_move_leaves_an_offline_root_key_which_can_then_replace_a_lost_store(k
     code, said = command(*move)
     assert code == 2 and "in AWS KMS" in home.check_keys()
     for file in said.partition("first delete: ")[2].split():
-        os.remove(file)
+        Path(file).unlink()
     assert command("keys", "publish", "--root-key", offline, "--signer-dir", home.path)[0] == 0
     assert command(*move, "--root-to", kms.uri)[0] == 0
     assert home.settings().root != root and len(kms.enabled()) == 8
