@@ -241,7 +241,12 @@ class SignerFolder:
         if store and store == self.root_place():
             self.keys.require_ready(settings.root)
         where = f", in {store.name}" if store else ""
-        return f"{len(daily)} signing keys, {settings.algorithm} with Ed25519{where}"
+        left = (
+            ". Replaced keys are still to be destroyed: run `shiproom keys publish`"
+            if settings.retired
+            else ""
+        )
+        return f"{len(daily)} signing keys, {settings.algorithm} with Ed25519{where}{left}"
 
     def _has_root_at(self, settings: Settings, place: KeyPlace) -> bool:
         if not isinstance(place, Path):

@@ -82,7 +82,10 @@ def examine(workspace: Workspace) -> Iterator[Diagnosis]:
             # `status`, chat and the board go by this answer too.
             gate = gate_state.probe(workspace, config, name)
             if reach.ok and signing:
-                fix = f"Run `shiproom gate install {name}`; `shiproom judge {name}` examines the history."
+                fix = (
+                    f"For the hook or the policy, run `shiproom gate install {name}`. For the history, "
+                    f"see `shiproom judge {name}` and `shiproom gate recover --help`."
+                )
                 look = partial(_gate, workspace, signing, name, repo, template, gate)
                 yield _attempt(f"gate {name}", look, fix)
             if reach.ok and repo.forge:

@@ -80,6 +80,12 @@ def test_a_lead_runs_a_campaign_with_the_boards_words_alone(tmp_path, page):
         for told in ("Started by lead", "The order “submit” from lead was refused"):
             expect(page.locator("#timeline")).to_contain_text(told)
 
+        # What is left of the rewound history verifies, and after a scan the database agrees with it.
+        rig.say("lead", "@scout scan a")
+        look()
+        expect(page.locator("#assurance")).to_contain_text("1 with a problem at the last scan")
+        expect(page.locator("#assurance .verified")).to_have_count(0)
+
 
 def test_words_name_this_workspaces_accounts_and_link_the_room_and_the_pull_request(copy, page):
     room, pull = "http://127.0.0.1:1/team/channels/pq-f4", "http://127.0.0.1:1/pay/pulls/7"

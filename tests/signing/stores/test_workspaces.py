@@ -76,7 +76,7 @@ def test_a_move_leaves_an_offline_root_key_which_can_then_replace_a_lost_store(k
     kms.keys.clear()
     # The new keys work at once. Only a person can tell a lost store from another account.
     code, said = command(*move)
-    assert code == 2 and "in AWS KMS" in home.check_keys()
+    assert code == 2 and "in AWS KMS in eu-west-1. Replaced keys are still" in home.check_keys()
     for file in said.partition("first delete: ")[2].split():
         Path(file).unlink()
     assert command("keys", "publish", "--root-key", offline, "--signer-dir", home.path)[0] == 0
