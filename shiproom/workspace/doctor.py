@@ -83,7 +83,7 @@ def examine(workspace: Workspace) -> Iterator[Diagnosis]:
             gate = gate_state.probe(workspace, config, name)
             if reach.ok and signing:
                 fix = (
-                    f"For the hook or the policy, run `shiproom gate install {name}`. For the history, "
+                    f"Run `shiproom gate install {name}` for the hook or the policy. For the history, "
                     f"see `shiproom judge {name}` and `shiproom gate recover --help`."
                 )
                 look = partial(_gate, workspace, signing, name, repo, template, gate)
